@@ -1,0 +1,73 @@
+"""Turns raw scores into error rates, by what validation people scored. `unmask-train calibrate` measures it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Tail:
+    """How often cases of one kind reach a score: `rates[i]` of them reach `scores[i]` in a perfect picture."""
+
+    scores: tuple[float, ...]
+    rates: tuple[float, ...]
+    widening: float
+    """How much higher they reach in the poorest picture. It is never negative: poor quality only adds doubt."""
+
+    def rate(self, score: float, quality: float) -> float:
+        if math.isnan(score):
+            raise ValueError("a network gave a score that is not a number")
+        return math.exp(np.interp(score - self.widening * (1 - quality), self.scores, np.log(self.rates)))
+
+
+@dataclass(frozen=True)
+class Check:
+    """A weighted sum of measurements, as log odds of an attack, and how high it gets for genuine people."""
+
+    weights: tuple[float, ...]
+    bias: float
+    genuine: Tail
+
+    def logit(self, measurements: Sequence[float]) -> float:
+        return self.bias + sum(weight * value for weight, value in zip(self.weights, measurements, strict=True))
+
+
+@dataclass(frozen=True)
+class IdentityCalibration:
+    model: str
+    mismatch: Check
+    strangers: Tail
+    """Of the cosine between two different people."""
+
+    def own_photo_rate(self, cosine: float) -> float:
+        """The share of pairs of good photos of one person that are at most this alike."""
+        return self.mismatch.genuine.rate(self.mismatch.logit((cosine,)), 1)
+
+
+@dataclass(frozen=True)
+class ForgeryCalibration:
+    models: dict[str, str]
+    picture: Check
+    picture_and_head: Check
+    morph: Check
+    bystanders: Tail
+    """Of the cosine between a driver and one watchlist entry of someone else."""
+
+
+@dataclass(frozen=True)
+class ErrorRates:
+    false_alert: float = 0.01
+    """Of genuine participants who raise any alert."""
+    false_match: float = 1e-4
+    """Of strangers whose face passes for the claimed person's."""
+    false_trace: float = 0.01
+    """Of searches that name someone when the driver is not on the watchlist."""
+
+
+@dataclass(frozen=True)
+class Limits:
+    identity: IdentityCalibration
+    forgery: ForgeryCalibration
+    rates: ErrorRates

@@ -1,0 +1,112 @@
+"""What the networks read from faces and references, and the numbers that a verdict is decided on."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from models.arrays import Floats
+from monitor.analysis.rolling import RollingMean, unit
+
+
+@dataclass(frozen=True)
+class CloseLook:
+    """The outputs of the costlier networks, which do not see every frame. Embeddings have unit length."""
+
+    swap_logit: float
+    morph_logit: float
+    driver: Floats
+    morph: Floats
+
+
+@dataclass(frozen=True)
+class Reading:
+    identity: Floats
+    close_look: CloseLook | None
+
+
+@dataclass(frozen=True)
+class Reference:
+    identity: Floats
+    close_look: CloseLook
+    quality: float
+
+
+@dataclass(frozen=True, eq=False)
+class Claim:
+    name: str
+    references: tuple[Reference, ...]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A live face against one reference. The similarities are cosines."""
+
+    identity: float
+    driver: float
+    morph: float
+    morph_logit: float
+    """The reference's own traces of blending."""
+    reference_quality: float
+
+
+@dataclass(frozen=True)
+class Evidence:
+    quality: float
+    swap_logit: float
+    comparisons: tuple[Comparison, ...]
+    """One for each reference of the claimed person; none where the face claims nobody."""
+
+    def average(self, name: str) -> float:
+        """The mean of one field of the comparisons, in which better references count for more."""
+        weights = [each.reference_quality for each in self.comparisons]
+        return float(np.average([getattr(each, name) for each in self.comparisons], weights=weights))
+
+
+class Tally:
+    """One face's rolling means. Without a half-life it covers the whole track."""
+
+    def __init__(self, half_life_s: float = math.inf) -> None:
+        self._identity, self._quality = RollingMean(half_life_s), RollingMean(half_life_s)
+        # A swap can be switched on with no other change, so its evidence is the first to fade.
+        self._swap = RollingMean(half_life_s / 2)
+        self._driver, self._morph = RollingMean(half_life_s), RollingMean(half_life_s)
+
+    def add(self, reading: Reading, *, quality: float, at_s: float) -> None:
+        samples: list[tuple[RollingMean, Floats | float]] = [
+            (self._identity, reading.identity),
+            (self._quality, quality),
+        ]
+        if look := reading.close_look:
+            samples += [(self._swap, look.swap_logit), (self._driver, look.driver), (self._morph, look.morph)]
+        for mean, sample in samples:
+            mean.add(sample, quality=quality, at_s=at_s)
+
+    @property
+    def identity(self) -> Floats | None:
+        return None if self._identity.mean is None else unit(self._identity.mean)
+
+    @property
+    def driver(self) -> Floats | None:
+        return None if self._driver.mean is None else unit(self._driver.mean)
+
+    @property
+    def quality(self) -> float:
+        return 0.0 if self._quality.mean is None else float(self._quality.mean)
+
+    def evidence(self, claim: Claim | None) -> Evidence | None:
+        """None until the first close look."""
+        identity, driver, morph = self.identity, self.driver, self._morph.mean
+        if identity is None or driver is None or morph is None or self._swap.mean is None:
+            return None
+        comparisons = tuple(
+            Comparison(
+                identity=float(identity @ reference.identity),
+                driver=float(driver @ reference.close_look.driver),
+                morph=float(unit(morph) @ reference.close_look.morph),
+                morph_logit=reference.close_look.morph_logit,
+                reference_quality=reference.quality,
+            )
+            for reference in (claim.references if claim else ())
+        )
+        return Evidence(self.quality, float(self._swap.mean), comparisons)

@@ -1,0 +1,135 @@
+"""One person's face over time: its evidence, its present verdict and its incident."""
+
+import math
+from dataclasses import dataclass, replace
+
+from models.arrays import Image
+from monitor.analysis.calibration import Limits
+from monitor.analysis.evidence import Claim, Reading, Tally
+from monitor.analysis.quality import Quality
+from monitor.analysis.verdicts import Decision, Verdict, decide
+
+_HALF_LIFE_S = 2.0
+_ENOUGH_LOOKS = 2
+_HOLD_S = 0.35  # a suspicion must outlast this, and a further close look, before it alerts
+_BLINK_S = 1.5  # a verdict outlives its last usable frame by this much
+_AFRESH_AFTER_S = 3.0
+_LOOK_EVERY_S, _LOOK_IN_DOUBT_EVERY_S, _DOUBT_LASTS_S = 0.95, 0.35, 3.0
+_LOOKING = Decision(Verdict.UNDECIDED, "Still looking at the face.")
+NO_FACE = Decision(Verdict.UNDECIDED, "No face is in view.")
+
+
+@dataclass(eq=False)
+class Incident:
+    """One alert. It follows the gravest verdict that its face has held."""
+
+    decision: Decision
+    at_s: float
+
+
+class Face:
+    def __init__(self, track: int) -> None:
+        self.track = track
+        self.whole = Tally()
+        self.incident: Incident | None = None
+        self.predecessor: Incident | None = None
+        """The incident of the face that this one replaced on the same head."""
+        self.claim: Claim | None = None
+        self.former_claim: Claim | None = None
+        """The last claim under which it was verified or alerted."""
+        self.head: Image | None = None
+        self.quality: Quality | None = None
+        self.size_px = self.prominence = 0.0
+        self.frames = self.usable_frames = 0
+        self.seen_at_s = self._usable_at_s = -math.inf
+        self.has_seen_enough = False
+        self.start_afresh()
+
+    def start_afresh(self) -> None:
+        self.recent = Tally(_HALF_LIFE_S)
+        self._looks = 0
+        self._looked_at_s = -math.inf
+        self._decision = _LOOKING
+        self._suspect_since_s: float | None = None
+        self._hurry_until_s = -math.inf
+
+    def wants_close_look(self, quality: Quality, at_s: float) -> bool:
+        if quality.flaw:
+            return self.whole.driver is None  # one look, so that even an undecided face has scores
+        hurried = (
+            self._looks <= _ENOUGH_LOOKS or at_s < self._hurry_until_s or at_s - self._usable_at_s > _AFRESH_AFTER_S
+        )
+        return at_s - self._looked_at_s >= (_LOOK_IN_DOUBT_EVERY_S if hurried else _LOOK_EVERY_S)
+
+    def hurry(self, at_s: float) -> None:
+        """Look closely more often for a while, because something changed."""
+        self._hurry_until_s = at_s + _DOUBT_LASTS_S
+
+    def add(self, reading: Reading, head: Image, quality: Quality, size_px: float, at_s: float) -> None:
+        self.head, self.quality, self.size_px, self.seen_at_s = head, quality, size_px, at_s
+        self.frames += 1
+        self.prominence += size_px**2
+        self.whole.add(reading, quality=quality.score, at_s=at_s)
+        if quality.flaw:
+            return
+        if at_s - self._usable_at_s > _AFRESH_AFTER_S:
+            self.start_afresh()
+        self._usable_at_s = at_s
+        self.usable_frames += 1
+        self.recent.add(reading, quality=quality.score, at_s=at_s)
+        if reading.close_look:
+            self._looks, self._looked_at_s = self._looks + 1, at_s
+
+    def judge(self, claim: Claim | None, limits: Limits, at_s: float) -> None:
+        """Decides on the recent evidence, and opens or updates the incident."""
+        evidence = self.recent.evidence(claim)
+        if claim is not self.claim:
+            self.claim, self._decision, self._suspect_since_s = claim, _LOOKING, None
+        if evidence is None or self._usable_at_s < at_s:
+            return
+        decision = decide(evidence, limits)
+        if self._looks < _ENOUGH_LOOKS:
+            self._decision = replace(self._decision, scores=decision.scores)
+            return
+        self.has_seen_enough = True
+        if self.incident or decision.verdict is Verdict.VERIFIED:
+            self.former_claim = claim or self.former_claim
+        if decision.verdict.gravity > self._decision.verdict.gravity and not self.incident:
+            self.hurry(at_s)
+        if not decision.verdict.alerts:
+            self._decision, self._suspect_since_s = decision, None
+            return
+        if self._suspect_since_s is None:
+            self._suspect_since_s = at_s
+        self._decision = decision
+        if self._looked_at_s - self._suspect_since_s >= _HOLD_S:
+            self.alert(decision, at_s)
+
+    def alert(self, decision: Decision, at_s: float) -> None:
+        # A flickering swap shows a new identity again and again, and is still one incident.
+        if (
+            not self.incident
+            and self.predecessor
+            and decision.verdict is self.predecessor.decision.verdict is Verdict.SWAP
+        ):
+            self.incident = self.predecessor
+        self.incident = self.incident or Incident(decision, at_s)
+        if decision.verdict.gravity >= self.incident.decision.verdict.gravity:
+            self.incident.decision = decision
+
+    def decision(self, at_s: float) -> Decision:
+        """The present verdict. A face that has alerted keeps that verdict: switching a swap off does not verify it."""
+        if self.incident:
+            return replace(self.incident.decision, scores=self._decision.scores)
+        if at_s - self._usable_at_s > _BLINK_S:
+            return replace(self._decision, verdict=Verdict.UNDECIDED, reason=self.obstacle(at_s))
+        if self._decision.verdict.alerts:
+            return replace(self._decision, verdict=Verdict.UNDECIDED, reason="Checking a suspicion.")
+        return self._decision
+
+    def obstacle(self, at_s: float) -> str:
+        flaw = self.quality.flaw if self.quality else None
+        return f"The face is {flaw}." if flaw and at_s - self.seen_at_s <= _BLINK_S else NO_FACE.reason
+
+    def is_present(self, at_s: float) -> bool:
+        return at_s - self.seen_at_s <= _BLINK_S

@@ -1,0 +1,123 @@
+"""From evidence to a verdict, as a pure function."""
+
+import math
+from dataclasses import dataclass
+from enum import StrEnum
+
+from monitor.analysis.calibration import Check, Limits
+from monitor.analysis.evidence import Comparison, Evidence
+
+
+class Verdict(StrEnum):
+    """From the most reassuring to the gravest."""
+
+    VERIFIED = "verified"
+    CLEAR = "clear"
+    UNDECIDED = "undecided"
+    MORPH = "morph"
+    IMPOSTOR = "impostor"
+    SWAP = "swap"
+
+    @property
+    def gravity(self) -> int:
+        return list(Verdict).index(self)
+
+    @property
+    def alerts(self) -> bool:
+        return self.gravity > Verdict.UNDECIDED.gravity
+
+
+@dataclass(frozen=True)
+class Scores:
+    """From 0 to 1; higher is more the claimed person, more swapped, more morphed."""
+
+    identity: float | None = None
+    swap: float | None = None
+    morph: float | None = None
+
+
+@dataclass(frozen=True)
+class Decision:
+    verdict: Verdict
+    reason: str
+    scores: Scores = Scores()
+
+
+# Each check's part of the false-alert rate.
+_IDENTITY_SHARE, _SWAP_SHARE, _MORPH_SHARE = 0.5, 0.25, 0.25
+_DOUBT = 8  # a forgery score this many times more common than its alert limit still withholds `verified`
+
+
+@dataclass(frozen=True)
+class _Finding:
+    logit: float
+    rate: float
+    """The share of genuine people who look at least this suspicious."""
+
+    @classmethod
+    def of(cls, check: Check, measurements: tuple[float, ...], quality: float, tries: int = 1) -> "_Finding":
+        logit = check.logit(measurements)
+        return cls(logit, check.genuine.rate(logit, quality) * tries)
+
+    @property
+    def score(self) -> float:
+        return 0.5 + 0.5 * math.tanh(self.logit / 4)  # a flattened logistic, which keeps extreme scores apart
+
+
+def pair_quality(evidence: Evidence) -> float:
+    return math.sqrt(evidence.quality * evidence.average("reference_quality"))
+
+
+def swap_measurements(evidence: Evidence) -> tuple[float, ...]:
+    return evidence.swap_logit, evidence.average("driver")
+
+
+def morph_measurements(comparison: Comparison) -> tuple[float, ...]:
+    return comparison.morph_logit, comparison.morph
+
+
+def decide(evidence: Evidence, limits: Limits) -> Decision:
+    picture = _Finding.of(limits.forgery.picture, (evidence.swap_logit,), evidence.quality)
+    if evidence.comparisons:
+        return _decide_claim(evidence, picture, limits)
+    scores = Scores(swap=picture.score)
+    if picture.rate < limits.rates.false_alert * _SWAP_SHARE:
+        return Decision(Verdict.SWAP, "The picture shows traces of a face swap.", scores)
+    if picture.rate < limits.rates.false_alert * _SWAP_SHARE * _DOUBT:
+        return Decision(Verdict.UNDECIDED, "There are weak signs of a face swap.", scores)
+    return Decision(Verdict.CLEAR, "The face claims nobody and shows no sign of a swap.", scores)
+
+
+def _decide_claim(evidence: Evidence, picture: _Finding, limits: Limits) -> Decision:
+    quality, similarity, allowed = pair_quality(evidence), evidence.average("identity"), limits.rates.false_alert
+    mismatch = _Finding.of(limits.identity.mismatch, (similarity,), quality)
+    unlike_owner = mismatch.rate < allowed * _IDENTITY_SHARE
+    unlike_strangers = limits.identity.strangers.rate(similarity, quality) <= limits.rates.false_match
+    morph = max(
+        (
+            _Finding.of(limits.forgery.morph, morph_measurements(each), quality, tries=len(evidence.comparisons))
+            for each in evidence.comparisons
+        ),
+        key=lambda finding: finding.logit,
+    )
+    # An impostor's head differs from the reference too, so the head counts only under a face that passes.
+    swap = picture
+    if unlike_strangers:
+        swap = _Finding.of(limits.forgery.picture_and_head, swap_measurements(evidence), evidence.quality)
+    scores = Scores(identity=1 - mismatch.score, swap=swap.score, morph=morph.score)
+
+    if swap.rate < allowed * _SWAP_SHARE:
+        return Decision(Verdict.SWAP, "The picture shows traces of a face swap.", scores)
+    if unlike_owner and not unlike_strangers:
+        return Decision(Verdict.IMPOSTOR, "The face does not match the claimed person's reference.", scores)
+    if morph.rate < allowed * _MORPH_SHARE:
+        return Decision(Verdict.MORPH, "The reference photo looks blended from two people.", scores)
+    if unlike_owner or not unlike_strangers:
+        return Decision(Verdict.UNDECIDED, "The face resembles the reference, but not closely enough.", scores)
+    if swap.rate < allowed * _SWAP_SHARE * _DOUBT:
+        return Decision(Verdict.UNDECIDED, "The face matches, but there are weak signs of a face swap.", scores)
+    if morph.rate < allowed * _MORPH_SHARE * _DOUBT:
+        return Decision(
+            Verdict.UNDECIDED, "The face matches, but the reference may be blended from two people.", scores
+        )
+    return Decision(Verdict.VERIFIED, "The face matches the claim, with no sign of a swap or a morph.", scores)

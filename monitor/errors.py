@@ -1,0 +1,5 @@
+"""The error that users see."""
+
+
+class InputError(Exception):
+    """Something that the user gave cannot be used. The message is one line: the input, the cause and the way out."""

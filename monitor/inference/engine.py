@@ -1,0 +1,130 @@
+"""All the networks together, and the one step that takes frames of any number of streams through them."""
+
+import shutil
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+import cv2
+import numpy as np
+
+from models.arrays import Floats, Image
+from models.catalogue import SHIPPED_WEIGHTS, Network, model_id, weights_file
+from monitor.analysis.calibration import ErrorRates, ForgeryCalibration, IdentityCalibration, Limits
+from monitor.analysis.evidence import Claim, CloseLook, Reading, Reference
+from monitor.analysis.rolling import unit
+from monitor.analysis.sampling import Frame
+from monitor.analysis.stream import StreamAnalyser
+from monitor.errors import InputError
+from monitor.inference import identity
+from monitor.inference.mtcnn import Mtcnn
+from monitor.inference.onnx_runtime import Session
+from monitor.settings import Settings
+
+Device: TypeAlias = Literal["auto", "cpu", "cuda"]
+Runner: TypeAlias = Callable[[Image], Floats]
+IDENTITY_CALIBRATION, FORGERY_CALIBRATION = "identity-calibration.json", "forgery-calibration.json"
+FORGERY_NETWORKS = (Network.SWAP, Network.MORPH, Network.TRACER)
+
+
+def _has_cuda() -> bool:
+    import torch
+
+    return torch.cuda.is_available()
+
+
+def _pick_device(device: Device) -> str:
+    if device == "auto":  # importing torch takes seconds, which a host with no NVIDIA driver is spared
+        return "cuda" if shutil.which("nvidia-smi") and _has_cuda() else "cpu"
+    if device == "cuda" and not _has_cuda():
+        raise InputError("--device cuda: torch finds no CUDA device. Use --device cpu.")
+    return device
+
+
+class Engine:
+    """Safe to share between threads."""
+
+    def __init__(
+        self,
+        *,
+        identity_model: str = "auto",
+        weights: Path = SHIPPED_WEIGHTS,
+        device: Device = "auto",
+        rates: ErrorRates | None = None,
+    ) -> None:
+        cv2.setNumThreads(1)
+        self.device, self._weights, self._rates = _pick_device(device), weights, rates or ErrorRates()
+        self.detector = Mtcnn(SHIPPED_WEIGHTS)
+        self._runners = {network: self._runner(network) for network in FORGERY_NETWORKS}
+        self.forgery_models = {str(each): model_id(weights_file(weights, each)) for each in FORGERY_NETWORKS}
+        self.identity = identity.choose(identity_model, self._builtin)
+
+    @classmethod
+    def from_settings(cls, settings: Settings) -> "Engine":
+        rates = ErrorRates(settings.false_alert_rate, settings.false_match_rate, settings.false_trace_rate)
+        return cls(
+            identity_model=settings.identity_model, weights=settings.weights, device=settings.device, rates=rates
+        )
+
+    def _runner(self, network: Network) -> Runner:
+        file = weights_file(self._weights, network)
+        if self.device != "cpu":
+            from monitor.inference.torch_runtime import TorchRunner
+
+            return TorchRunner(network, file, self.device)
+        return Session(file).in_batches
+
+    def _builtin(self) -> identity.IdentityModel:
+        file = self._weights / IDENTITY_CALIBRATION
+        return identity.IdentityModel(
+            "builtin",
+            model_id=model_id(weights_file(self._weights, Network.IDENTITY)),
+            embed=self._runner(Network.IDENTITY),
+            calibration=identity.read_json(IdentityCalibration, file) if file.exists() else None,
+        )
+
+    @property
+    def id(self) -> str:
+        """Names every network at once. Whatever was embedded under another id must be embedded again."""
+        return "-".join([self.identity.model_id, *self.forgery_models.values()])
+
+    @cached_property
+    def limits(self) -> Limits:
+        forgery, slot = identity.read_json(ForgeryCalibration, self._weights / FORGERY_CALIBRATION), self.identity
+        if forgery.models != self.forgery_models:
+            raise InputError(f"{self._weights}: the calibration is for other weights. Run `unmask-train calibrate`.")
+        if slot.calibration is None or slot.calibration.model != slot.model_id:
+            raise InputError(f"Identity model {slot.name}: this file is not calibrated. Run `unmask-train calibrate`.")
+        return Limits(slot.calibration, forgery, self._rates)
+
+    def analyser(self, claim: Claim | None) -> StreamAnalyser:
+        return StreamAnalyser(self.detector, self.limits, claim)
+
+    def read(self, heads: Sequence[Image], closely: Sequence[bool]) -> list[Reading]:
+        if not heads:
+            return []
+        batch = np.stack(heads)
+        looks = iter(self._look_closely(batch[np.array(closely)]) if any(closely) else [])
+        identities = unit(self.identity.embed(batch))
+        return [
+            Reading(each, next(looks) if wanted else None) for each, wanted in zip(identities, closely, strict=True)
+        ]
+
+    def _look_closely(self, heads: Image) -> list[CloseLook]:
+        logits, morphs, drivers = (self._runners[network](heads) for network in FORGERY_NETWORKS)
+        return [
+            CloseLook(float(pair[0]), float(pair[1]), driver, morph)
+            for pair, driver, morph in zip(logits, unit(drivers), unit(morphs), strict=True)
+        ]
+
+    def reference(self, head: Image, quality: float) -> Reference:
+        return Reference(unit(self.identity.embed(head[None]))[0], self._look_closely(head[None])[0], quality)
+
+    def analyse(self, work: Sequence[tuple[StreamAnalyser, Frame]]) -> None:
+        """One frame from each stream; their faces go through each network as one batch."""
+        seen = [analyser.observe(frame) for analyser, frame in work]
+        everyone = [sighting for sightings in seen for sighting in sightings]
+        readings = iter(self.read([each.head for each in everyone], [each.wants_close_look for each in everyone]))
+        for (analyser, _), sightings in zip(work, seen, strict=True):
+            analyser.absorb(sightings, [next(readings) for _ in sightings])

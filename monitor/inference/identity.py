@@ -1,0 +1,113 @@
+"""The identity slot: the built-in model, SFace, or any ONNX face model in a folder with a manifest."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, TypeVar
+
+import numpy as np
+from pydantic import TypeAdapter, ValidationError
+
+from models.alignment import HEAD_POINTS, similarity, warp
+from models.arrays import Floats, Image
+from models.catalogue import SHIPPED_WEIGHTS, model_id
+from monitor.analysis.calibration import IdentityCalibration
+from monitor.errors import InputError
+from monitor.inference.onnx_runtime import Session
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+MANIFEST = "manifest.json"
+SFACE_MANIFEST = SHIPPED_WEIGHTS / "sface.json"
+_SFACE_REPOSITORY = "opencv/face_recognition_sface"
+
+
+@dataclass(frozen=True)
+class Manifest:
+    name: str
+    file: str
+    size_px: int
+    points: tuple[tuple[float, float], ...]
+    """Where the five landmarks belong in the model's input."""
+    channels: Literal["rgb", "bgr"] = "rgb"
+    mean: float = 0
+    scale: float = 1
+    """The input is (pixel − mean) × scale, float32, (1, 3, size_px, size_px)."""
+    calibration: IdentityCalibration | None = None
+
+
+@dataclass(frozen=True)
+class IdentityModel:
+    name: str
+    model_id: str
+    embed: Callable[[Image], Floats]
+    calibration: IdentityCalibration | None
+
+
+def read_json(shape: type[T], file: Path) -> T:
+    try:
+        return TypeAdapter(shape).validate_json(file.read_text(encoding="utf-8-sig"))
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(f"{file}: {'.'.join(map(str, first['loc']))} {first['msg']}. See docs/models.md.") from error
+    except (OSError, UnicodeError) as error:
+        raise InputError(f"{file}: cannot be read ({getattr(error, 'strerror', 'not UTF-8')}).") from error
+
+
+def from_manifest(manifest: Manifest, file: Path) -> IdentityModel:
+    session = Session(file)
+    matrix = similarity(HEAD_POINTS, np.array(manifest.points))
+    order = 1 if manifest.channels == "rgb" else -1
+
+    def embed(heads: Image) -> Floats:
+        faces = np.stack([warp(head, matrix, manifest.size_px)[..., ::order] for head in heads])
+        inputs = (faces.transpose(0, 3, 1, 2).astype(np.float32, order="C") - manifest.mean) * manifest.scale
+        return session.in_batches(inputs)
+
+    return IdentityModel(manifest.name, model_id(file), embed, manifest.calibration)
+
+
+def manifest_of(folder: Path) -> Manifest:
+    """A folder holds a manifest and its model, or SFace's own file alone, as on an air-gapped host."""
+    sface = read_json(Manifest, SFACE_MANIFEST)
+    if not (folder / MANIFEST).exists() and (folder / sface.file).exists():
+        return sface
+    return read_json(Manifest, folder / MANIFEST)
+
+
+def from_folder(folder: Path) -> IdentityModel:
+    manifest = manifest_of(folder)
+    return from_manifest(manifest, folder / manifest.file)
+
+
+def from_hub() -> IdentityModel:
+    """SFace from Hugging Face's cache, downloaded first if it is not there."""
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    manifest = read_json(Manifest, SFACE_MANIFEST)
+    file = try_to_load_from_cache(_SFACE_REPOSITORY, manifest.file)
+    if not isinstance(file, str):
+        try:
+            file = hf_hub_download(_SFACE_REPOSITORY, manifest.file, token=False, etag_timeout=5)
+        except Exception as error:  # the hub's client passes on its HTTP library's errors, which differ by version
+            raise InputError(
+                f"SFace could not be downloaded from huggingface.co ({type(error).__name__}). "
+                "Name a folder that holds it with --identity-model."
+            ) from error
+    return from_manifest(manifest, Path(file))
+
+
+def choose(choice: str, builtin: Callable[[], IdentityModel]) -> IdentityModel:
+    """`choice` is auto, builtin, sface or a folder."""
+    if choice == "builtin":
+        return builtin()
+    if choice not in ("auto", "sface"):
+        return from_folder(Path(choice))
+    try:
+        return from_hub()
+    except InputError as error:
+        if choice == "sface":
+            raise
+        log.warning("%s Using the built-in identity model, which is undecided more often.", error)
+        return builtin()

@@ -1,0 +1,44 @@
+"""ONNX Runtime sessions as plain functions of one array."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+import onnxruntime
+
+from models.arrays import Floats
+from monitor.errors import InputError
+
+_MOST_IN_BATCH = 8  # larger batches outgrow the cache and run slower
+_AVX512_VNNI = 23  # CV_CPU_AVX_512VNNI, which the Python package does not name
+
+onnxruntime.disable_telemetry_events()  # for Windows builds, which ignore ORT_DISABLE_TELEMETRY
+
+
+class Session:
+    """Runs on the caller's thread alone: streams are spread over the cores, not the layers of one network."""
+
+    def __init__(self, file: Path) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.log_severity_level = 3
+        # The arena would keep the memory of the largest batch or photo for good.
+        options.enable_cpu_mem_arena = False
+        if not cv2.checkHardwareSupport(_AVX512_VNNI):
+            # Without VNNI, x86 sums of signed int8 products saturate. These kernels are exact, and a third slower.
+            options.add_session_config_entry("session.x64quantprecision", "1")
+        try:
+            self._session = onnxruntime.InferenceSession(file, options, providers=["CPUExecutionProvider"])
+        except Exception as error:  # ONNX Runtime's errors have no base class of their own
+            raise InputError(f"{file}: not a model that ONNX Runtime can load ({type(error).__name__}).") from error
+        first = self._session.get_inputs()[0]
+        self._input = first.name
+        self._most = 1 if first.shape[0] == 1 else _MOST_IN_BATCH
+
+    def __call__(self, batch: Floats) -> list[Floats]:
+        outputs: list[Floats] = self._session.run(None, {self._input: batch})
+        return outputs
+
+    def in_batches(self, rows: Floats) -> Floats:
+        """The first output for any number of rows, whatever batch the file takes."""
+        return np.concatenate([self(rows[start : start + self._most])[0] for start in range(0, len(rows), self._most)])
