@@ -1,0 +1,102 @@
+"""The standard that a reference must meet, for `enroll`, `replay` and the API alike."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from models.arrays import Image
+from monitor.analysis.detection import Detector
+from monitor.analysis.evidence import Reference
+from monitor.analysis.quality import Flaw, cut_head
+from monitor.analysis.sampling import Frame
+from monitor.errors import InputError
+from monitor.inference.engine import Engine
+from monitor.sources.recordings import Recording
+
+LEAST_WIDTH_PX = 64
+MOST_VIDEO_S = 120
+_LEAST_SHARPNESS = 0.155
+_RIVAL_SIZE = 0.7
+_OTHER_PERSON_RATE = 0.01  # two pictures are of different people when fewer true pairs are this unlike
+_ADVICE = {
+    Flaw.DARK: "Use a photo in better light.",
+    Flaw.WASHED_OUT: "Use a photo with more contrast.",
+    Flaw.BLURRED: "Use a sharper photo.",
+    Flaw.TURNED: "Use a photo from the front.",
+    Flaw.CUT_OFF: "Use a photo of the whole face.",
+}
+
+
+@dataclass(frozen=True)
+class Portrait:
+    name: str
+    """The file that it came from."""
+    head: Image
+    quality: float
+
+
+def find_portrait(image: Image, name: str, detector: Detector) -> Portrait:
+    for share in (8, 50):  # the finer search is slow, and only needed when the face is small
+        if faces := detector.detect(image, min_face_px=max(min(image.shape[:2]) / share, 16)):
+            break
+    else:
+        raise InputError(f"{name}: no face was found. Use an upright photo of the person's face.")
+    face = faces[0]
+    if face.width_px < LEAST_WIDTH_PX:
+        raise InputError(
+            f"{name}: the face is {int(face.width_px)} px wide; a reference needs at least {LEAST_WIDTH_PX}. "
+            "Use a closer or larger photo."
+        )
+    if len(faces) > 1 and faces[1].size_px >= _RIVAL_SIZE * face.size_px:
+        raise InputError(f"{name}: there are two faces of similar size. Crop it to the one person.")
+    head, quality = cut_head(image, face)
+    if flaw := quality.flaw or (Flaw.BLURRED if quality.sharpness < _LEAST_SHARPNESS else None):
+        raise InputError(f"{name}: the face is {flaw}. {_ADVICE[flaw]}")
+    return Portrait(name, head, quality.score)
+
+
+def read_portrait(path: Path, engine: Engine) -> Portrait:
+    """From a photo, or the best frame of a short video."""
+    recording = Recording(path)
+    portraits = _portraits(recording, recording.frames(per_second=2), engine.detector)
+    best = max(portraits, key=lambda portrait: portrait.quality)
+    if len(portraits) > 1:
+        readings = engine.read([each.head for each in (best, *portraits)], [False] * (len(portraits) + 1))
+        odd = [_are_different(float(readings[0].identity @ each.identity), engine) for each in readings[1:]]
+        if sum(odd) > len(odd) / 5:
+            raise InputError(f"{path}: the video shows more than one person. Trim it to the one.")
+    return best
+
+
+def _portraits(recording: Recording, frames: Iterable[Frame], detector: Detector) -> list[Portrait]:
+    portraits, refusals = [], []
+    for frame in frames:
+        if max(frame.at_s, recording.stated_seconds or 0) > MOST_VIDEO_S:
+            raise InputError(f"{recording.path}: a reference video may last {MOST_VIDEO_S} s at most. Trim it.")
+        try:
+            portraits.append(find_portrait(frame.image, str(recording.path), detector))
+        except InputError as refusal:
+            refusals.append(str(refusal))
+    # One lucky frame in which the detector missed the second face does not make a video of two people clear.
+    crowded = [refusal for refusal in refusals if "two faces" in refusal]
+    if not portraits or len(crowded) > len(portraits):
+        raise InputError(max(refusals, key=refusals.count))
+    return portraits
+
+
+def _are_different(cosine: float, engine: Engine) -> bool:
+    return engine.limits.identity.own_photo_rate(cosine) < _OTHER_PERSON_RATE
+
+
+def embed_portraits(portraits: Sequence[Portrait], engine: Engine, known: Sequence[Reference] = ()) -> list[Reference]:
+    """Refuses pictures of different people, since each of them could then pass under the one name."""
+    references = [engine.reference(portrait.head, portrait.quality) for portrait in portraits]
+    faces = [each.identity for each in (*known, *references)]
+    for count, portrait in enumerate(portraits, len(known)):
+        if count and _are_different(float(np.mean(np.array(faces[:count]) @ faces[count])), engine):
+            if known:
+                raise InputError(f"{portrait.name}: someone else is enrolled under this name. Use another name.")
+            raise InputError(f"{portrait.name}: this is not the same person as in {portraits[0].name}. Leave one out.")
+    return references

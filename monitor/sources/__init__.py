@@ -1,0 +1,1 @@
+"""The ways in. Each yields pictures with their time."""

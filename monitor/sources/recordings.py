@@ -1,0 +1,98 @@
+"""Reads a file, a video or a still, as sampled frames."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import av
+import numpy as np
+from av.container import InputContainer
+from av.video.reformatter import VideoReformatter
+from av.video.stream import VideoStream
+
+from monitor.analysis.sampling import Frame, Sampler
+from monitor.errors import InputError
+from monitor.sources.photos import MOST_MEGAPIXELS, NotAPhotoError, read_photo
+
+_PHOTO_STREAMS = {".mjpeg", ".mjpg"}  # videos that begin as a JPEG does
+_MISSING_END_S = 1.0
+
+
+class Recording:
+    """After `frames` is used up, `seconds` is what was read, and `warning` says what was not."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.seconds = 0.0
+        self.stated_seconds: float | None = None
+        self.warning: str | None = None
+        self._damaged_packets = 0
+
+    def frames(self, per_second: float) -> Iterator[Frame]:
+        if self.path.suffix.lower() not in _PHOTO_STREAMS:
+            try:
+                yield Frame(read_photo(self.path, str(self.path)), 0.0)
+                return
+            except NotAPhotoError:
+                pass
+        with self._open() as container:
+            stream = container.streams.best("video")
+            if not isinstance(stream, VideoStream):
+                raise InputError(f"{self.path}: the file has no video in it.")
+            yield from self._sample(container, stream, Sampler(per_second))
+        self._account_for_losses()
+
+    def _open(self) -> InputContainer:
+        try:
+            # Without the list, a playlist could send FFmpeg to the network.
+            options = {"protocol_whitelist": "file"}
+            return av.open(f"file:{self.path}", container_options=options, metadata_errors="ignore")
+        except av.FFmpegError as error:
+            cause = (
+                "not a photo or a video, or cut short before its index"
+                if self.path.stat().st_size
+                else "the file is empty"
+            )
+            raise InputError(f"{self.path}: {cause}.") from error
+
+    def _sample(self, container: InputContainer, stream: VideoStream, sampler: Sampler) -> Iterator[Frame]:
+        if stream.codec_context is None:
+            raise InputError(f"{self.path}: FFmpeg has no decoder for this video.")
+        if stream.width * stream.height > MOST_MEGAPIXELS * 1e6:
+            raise InputError(f"{self.path}: its frames are past the limit of {MOST_MEGAPIXELS} megapixels.")
+        stream.thread_type = "AUTO"
+        if stream.duration and stream.time_base:
+            self.stated_seconds = float(stream.duration * stream.time_base)
+        elif container.duration:
+            self.stated_seconds = container.duration / av.time_base
+        usual_step_s = 1 / float(stream.guessed_rate or 25)
+        reformatter, stretch = VideoReformatter(), float(stream.sample_aspect_ratio or 1)
+        at_s, before_s = 0.0, None
+        for count, frame in enumerate(self._decode(container, stream)):
+            if count:  # raw streams have no times, and joined ones start theirs again
+                timed = frame.time is not None and before_s is not None and frame.time > before_s
+                at_s += frame.time - before_s if timed and before_s is not None else usual_step_s
+            before_s = frame.time
+            lasts_s = float(frame.duration * frame.time_base) if frame.duration and frame.time_base else usual_step_s
+            self.seconds = at_s + lasts_s
+            if sampler.takes(at_s):
+                image = reformatter.reformat(frame, round(frame.width * stretch), frame.height, "rgb24").to_ndarray()
+                yield Frame(np.ascontiguousarray(np.rot90(image, round(frame.rotation / 90))), at_s)
+
+    def _decode(self, container: InputContainer, stream: VideoStream) -> Iterator[av.VideoFrame]:
+        try:
+            for packet in container.demux(stream):
+                self._damaged_packets += packet.is_corrupt
+                try:
+                    yield from stream.decode(packet)
+                except av.FFmpegError:
+                    self._damaged_packets += 1
+        except av.FFmpegError:
+            self._damaged_packets += 1
+
+    def _account_for_losses(self) -> None:
+        if not self.seconds:
+            raise InputError(f"{self.path}: no frame could be decoded.")
+        if self.stated_seconds and self.seconds < self.stated_seconds - _MISSING_END_S:
+            self.warning = f"{self.path}: cut short; read {self.seconds:.1f} s of {self.stated_seconds:.1f} s."
+        elif self._damaged_packets:
+            self.warning = f"{self.path}: damaged in places; read what could be decoded of {self.seconds:.1f} s."

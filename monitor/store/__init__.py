@@ -1,0 +1,1 @@
+"""What outlives the process: people, alerts and tokens in SQL, and the watchlist index built from them."""
