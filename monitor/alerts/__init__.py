@@ -1,0 +1,1 @@
+"""Alerts: stored first, then pushed."""

@@ -1,0 +1,1 @@
+"""The HTTP API, the event websocket and the dashboard's files."""

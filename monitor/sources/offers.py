@@ -1,0 +1,39 @@
+"""Checks a sender's SDP offer, and adjusts the answer."""
+
+import re
+
+from aiortc.sdp import SessionDescription
+
+from monitor.errors import InputError
+
+_START_BITRATE = "x-google-start-bitrate=1500"
+NO_CODEC = "The offer has no video codec that can be used. Send VP8, or baseline H.264 with packetization-mode=1."
+
+
+def screen_offer(sdp: str, *, reach_out: bool) -> str:
+    """Without `reach_out` the offer's addresses are removed: the sender calls us, and we call no host that it names."""
+    try:
+        media = SessionDescription.parse(sdp).media
+    except Exception as error:  # the parser has no error of its own: it asserts, indexes and converts
+        raise InputError("The body is not an SDP offer.") from error
+    videos = [each for each in media if each.kind == "video" and each.direction in (None, "sendonly", "sendrecv")]
+    if len(videos) != 1:
+        raise InputError(f"The offer sends {len(videos)} video tracks. Send exactly one for each participant.")
+    if any(each.kind not in ("audio", "video") for each in media) or len(media) > 2:
+        raise InputError("The offer may hold one video track and one audio track, and nothing else.")
+
+    def is_kept(line: str) -> bool:
+        # The sender's address is learnt from its own checks, for which ICE only waits while more candidates may come.
+        if line.startswith("a=end-of-candidates"):
+            return False
+        return not line.startswith("a=candidate:") or (reach_out and ".local " not in line)
+
+    return "".join(f"{line}\r\n" for line in sdp.splitlines() if is_kept(line))
+
+
+def finish_answer(sdp: str) -> str:
+    """Chromium stays at 360p unless the answer names a starting bit rate."""
+    if re.search(r"^m=video 0 ", sdp, re.MULTILINE):
+        raise InputError(NO_CODEC)
+    sdp = re.sub(r"^a=rtpmap:(\d+) VP8/90000\r\n", rf"\g<0>a=fmtp:\1 {_START_BITRATE}\r\n", sdp, flags=re.MULTILINE)
+    return re.sub(r"^a=fmtp:\d+ [^\r]*profile-level-id[^\r]*", rf"\g<0>;{_START_BITRATE}", sdp, flags=re.MULTILINE)

@@ -1,0 +1,1 @@
+"""The dashboard: plain ES modules in `static`, served as they are."""
