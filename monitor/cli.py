@@ -1,0 +1,140 @@
+"""The `unmask` command. Each command imports what it needs when it is called, so that `--help` is instant."""
+
+import asyncio
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit, Option, Typer
+
+from monitor.commands.terminal import run_command
+from monitor.errors import InputError
+
+if TYPE_CHECKING:
+    from monitor.settings import Settings
+
+app = Typer(
+    help="A real-time monitor against video-call fraud.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+Config = Annotated[Path | None, Option(metavar="FILE", envvar="UNMASK_CONFIG", help="Settings, as TOML.")]
+Data = Annotated[Path | None, Option(metavar="DIR", help="Where people and alerts are stored.")]
+IdentityModel = Annotated[
+    str | None,
+    Option(metavar="builtin|sface|FOLDER", help="By default SFace, or the built-in model where SFace cannot be had."),
+]
+Watchlist = Annotated[
+    Path | None, Option(metavar="FOLDER", help="One photo a person, named by its file, to trace drivers against.")
+]
+Json = Annotated[bool, Option("--json", help="Print JSON, and nothing else, on standard output.")]
+_UNATTENDED_DEMO_S = 12
+
+
+def _settings(config: Path | None, **flags: object) -> "Settings":
+    from monitor.settings import load_settings
+
+    return load_settings(config, **flags)
+
+
+@app.command()
+def demo(
+    port: Annotated[int, Option(help="0 takes a free one.")] = 0,
+    seconds: Annotated[
+        float | None, Option(min=1, help="By default until Ctrl-C on a terminal, and 12 elsewhere.")
+    ] = None,
+) -> None:
+    """Start the service and play a synthetic meeting into it."""
+    from monitor.commands.demo import demo
+
+    asyncio.run(demo(port, seconds or (None if sys.stdout.isatty() else _UNATTENDED_DEMO_S)))
+
+
+@app.command()
+def serve(
+    host: Annotated[str | None, Option(help="The address to listen on; 127.0.0.1 by default.")] = None,
+    port: Annotated[int | None, Option(help="8080 by default.")] = None,
+    data: Data = None,
+    config: Config = None,
+    identity_model: IdentityModel = None,
+) -> None:
+    """Watch live calls, and serve the dashboard."""
+    from monitor.commands.serve import serve
+
+    asyncio.run(serve(_settings(config, host=host, port=port, data=data, identity_model=identity_model)))
+
+
+@app.command()
+def enroll(
+    name: str,
+    files: Annotated[list[Path], Argument(metavar="PHOTO_OR_VIDEO...")],
+    watchlist: Annotated[bool, Option("--watchlist", help="Trace swaps against this person.")] = False,
+    data: Data = None,
+    config: Config = None,
+    identity_model: IdentityModel = None,
+) -> None:
+    """Store a person's reference pictures. If one is refused, none is stored."""
+    from monitor.commands.enroll import enroll
+
+    raise Exit(enroll(name, files, _settings(config, data=data, identity_model=identity_model), watchlist=watchlist))
+
+
+@app.command()
+def replay(
+    clip: Annotated[Path | None, Argument(metavar="VIDEO_OR_PHOTO")] = None,
+    reference: Annotated[
+        list[Path] | None, Option(metavar="PHOTO", help="The claimed person; may be repeated.")
+    ] = None,
+    batch: Annotated[Path | None, Option(metavar="CALLS.csv", help="Calls to replay: id, clip, reference.")] = None,
+    watchlist: Watchlist = None,
+    as_json: Json = False,
+    config: Config = None,
+    identity_model: IdentityModel = None,
+) -> None:
+    """Check a recording, a still or a batch. Exits 0 with no alert, 1 with an alert, 2 on bad input."""
+    from monitor.commands.replay import replay_batch, replay_one
+
+    settings = _settings(config, identity_model=identity_model)
+    if clip and not batch:
+        raise Exit(replay_one(clip, reference or [], watchlist, settings, as_json=as_json))
+    if batch and not clip and not reference:
+        raise Exit(replay_batch(batch, watchlist, settings, as_json=as_json))
+    raise InputError("Name either one recording, with any --reference, or a --batch file alone.")
+
+
+@app.command()
+def evaluate(
+    calls: Annotated[Path, Argument(metavar="CALLS.csv", help="A batch with a truth column.")],
+    watchlist: Watchlist = None,
+    report: Annotated[Path | None, Option(metavar="FILE.html", help="Also write the figures and the mistakes.")] = None,
+    as_json: Json = False,
+    config: Config = None,
+    identity_model: IdentityModel = None,
+) -> None:
+    """Measure the error rates on labelled calls."""
+    from monitor.commands.evaluate import evaluate
+
+    evaluate(calls, watchlist, report, _settings(config, identity_model=identity_model), as_json=as_json)
+
+
+@app.command()
+def bench(
+    call: Annotated[
+        tuple[Path, Path] | None, Option(metavar="VIDEO PHOTO", help="Measure on this call and reference.")
+    ] = None,
+    seconds: Annotated[float, Option(min=1, help="The length of the rendered 720p call that is used otherwise.")] = 30,
+    baseline: Annotated[Path | None, Option(metavar="FOLDER", help="YuNet and SFace; downloaded otherwise.")] = None,
+    as_json: Json = False,
+    config: Config = None,
+    identity_model: IdentityModel = None,
+) -> None:
+    """Measure the pipeline's cost beside OpenCV's YuNet and SFace."""
+    from monitor.commands.bench import bench
+
+    bench(call, seconds, baseline, _settings(config, identity_model=identity_model or "builtin"), as_json=as_json)
+
+
+def main() -> None:
+    run_command(app)

@@ -1,0 +1,1 @@
+"""What each command does, and what it prints. `monitor.cli` imports one only when it is called."""

@@ -1,0 +1,61 @@
+"""`unmask demo`."""
+
+import asyncio
+import secrets
+import tempfile
+
+from monitor.alerts.events import Subscription
+from monitor.api.server import Server
+from monitor.commands.serve import until_stopped
+from monitor.commands.terminal import out
+from monitor.demo.cast import Cast
+from monitor.demo.meeting import api_client, meeting
+from monitor.inference.engine import Engine
+from monitor.live.service import Service
+from monitor.settings import load_settings
+
+
+async def demo(port: int, seconds: float | None) -> None:
+    token = secrets.token_urlsafe(32)
+    with tempfile.TemporaryDirectory(prefix="unmask-demo-") as data:
+        settings = load_settings(
+            host="127.0.0.1", port=port, data=data, admin_token=token, identity_model="builtin", ice_servers=[]
+        )
+        engine = Engine.from_settings(settings)
+        server, cast = Server(settings, engine), Cast(engine.detector)
+        out.print("A synthetic meeting: two public-domain portraits, set in motion and sent over WebRTC.")
+        out.print(f"Dashboard: {server.url}/#token={token}")
+        out.print(f"It ends after {seconds:g} s.\n" if seconds else "Press Ctrl-C to end it.\n")
+        async with (
+            server.running(),
+            api_client(server.url, token) as client,
+            meeting(client, cast),
+            asyncio.TaskGroup() as tasks,
+        ):
+            with server.service.events.subscribe() as changes:
+                narrating = tasks.create_task(_narrate(server.service, changes))
+                await until_stopped(seconds)
+                narrating.cancel()
+            out.print(f"\n{len(server.service.alerts.newest(100))} alerts were stored.")
+
+
+async def _narrate(service: Service, changes: Subscription) -> None:
+    said: set[str] = set()
+    async for _ in changes:
+        alerts = await asyncio.to_thread(service.alerts.newest, 100)
+        lines = [
+            f"{each.participant:<9} {each.verdict:<9} claims {each.claims}. {each.reason}"
+            for call in service.calls()
+            for each in call.participants
+            if each.verdict != "undecided"
+        ]
+        lines += [
+            f"{alert.participant:<9} traced to {lead.person}, on the watchlist."
+            for alert in alerts
+            for lead in alert.traced
+            if lead.match
+        ]
+        for line in lines:
+            if line not in said:
+                said.add(line)
+                out.print(line)

@@ -1,0 +1,82 @@
+"""`unmask replay`."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from pydantic_core import to_json
+
+from monitor.commands.terminal import BAD_INPUT, err, out, plain, progress
+from monitor.inference.engine import Engine
+from monitor.replay import BATCH_COLUMNS, CallReport, FaceReport, Replayer
+from monitor.settings import Settings
+from monitor.sources.batch import Row, read_batch
+
+
+def replayer_for(settings: Settings, watchlist: Path | None) -> Replayer:
+    replayer = Replayer(
+        Engine.from_settings(settings), frames_per_second=settings.frames_per_second, workers=settings.workers
+    )
+    if watchlist:
+        replayer.watch(watchlist)
+    return replayer
+
+
+def replay_one(clip: Path, references: list[Path], watchlist: Path | None, settings: Settings, *, as_json: bool) -> int:
+    replayer = replayer_for(settings, watchlist)
+    with progress() as bars:
+        bar = bars.add_task("Replaying", total=None)
+        report = replayer.replay(
+            plain(clip.stem),
+            clip,
+            references,
+            lambda read: bars.update(bar, total=read.stated_seconds, completed=read.seconds),
+        )
+    return _show([report], as_json=as_json)
+
+
+def replay_batch(file: Path, watchlist: Path | None, settings: Settings, *, as_json: bool) -> int:
+    rows = read_batch(file, BATCH_COLUMNS)
+    return _show(with_progress(replayer_for(settings, watchlist), rows), as_json=as_json)
+
+
+def with_progress(replayer: Replayer, rows: Sequence[Row]) -> Iterator[CallReport]:
+    with progress() as bars:
+        yield from bars.track(replayer.replay_rows(rows), total=len(rows), description="Replaying")
+
+
+def _show(reports: Iterable[CallReport], *, as_json: bool) -> int:
+    """Returns the exit status. Bad input outranks an alert: an unchecked call must not pass for a checked one."""
+    status, outcomes = 0, Counter[str]()
+    for report in reports:
+        if problem := report.error or report.warning:
+            err.print(plain(problem))
+        if as_json:
+            fields = {name: value for name, value in vars(report).items() if value is not None}
+            print(to_json(fields, ensure_ascii=True).decode(), flush=True)
+        elif not report.error:
+            _describe(report)
+        status = max(status, BAD_INPUT if report.error else int(report.verdict.alerts))
+        outcomes["unreadable" if report.error else report.verdict] += 1
+    if not as_json and outcomes.total() > 1:
+        out.print(
+            f"\n{outcomes.total()} calls: " + ", ".join(f"{count} {name}" for name, count in outcomes.most_common())
+        )
+    return status
+
+
+def _describe(report: CallReport) -> None:
+    length = f"{report.seconds:.1f} s" if report.seconds else "a still"
+    style = "bold red" if report.verdict.alerts else "bold"
+    out.print(f"{plain(report.id)} ({length}): {report.verdict.upper()}. {report.reason}", style=style)
+    for face in report.faces:
+        out.print(f"  Face {face.track}: {', '.join(_details(face))}")
+
+
+def _details(face: FaceReport) -> Iterator[str]:
+    yield face.verdict
+    yield from (f"alert at {alert.at_s:.1f} s" for alert in face.alerts)
+    yield from (f"{name} {score:.2f}" for name, score in vars(face.scores).items() if score is not None)
+    if face.traced:
+        best = face.traced[0]
+        yield f"watchlist lead {plain(best.person)} ({best.score:.2f})" if best.match else "no match on the watchlist"

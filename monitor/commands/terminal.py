@@ -1,0 +1,36 @@
+"""Results go to standard output; progress, warnings and errors to standard error."""
+
+import logging
+import sys
+from collections.abc import Callable
+
+from rich.console import Console
+from rich.progress import Progress
+
+from monitor.errors import InputError
+
+BAD_INPUT, CRASH = 2, 3
+# Names come from users, so nothing in them is markup.
+out = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
+err = Console(markup=False, emoji=False, highlight=False, soft_wrap=True, stderr=True)
+
+
+def plain(text: str) -> str:
+    """Without the control characters that could move a terminal's cursor or break a line."""
+    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
+
+
+def progress() -> Progress:
+    return Progress(console=err, transient=True, disable=not err.is_terminal, redirect_stdout=sys.stdout.isatty())
+
+
+def run_command(app: Callable[[], object]) -> None:
+    logging.basicConfig(format="%(message)s", level=logging.WARNING)
+    try:
+        app()
+    except InputError as error:
+        err.print(plain(str(error)))
+        sys.exit(BAD_INPUT)
+    except Exception:
+        logging.exception("Unmask failed.")
+        sys.exit(CRASH)  # Python's own 1 would read as "alert"

@@ -1,0 +1,35 @@
+"""Writes rendered pictures as a call's codec would carry them."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import IO, Literal
+
+import av
+
+from models.arrays import Image
+
+_ENCODERS = {
+    "h264": ("libx264", {"preset": "veryfast", "tune": "zerolatency", "profile": "baseline"}),
+    "vp8": ("libvpx", {"deadline": "realtime", "cpu-used": "-6", "lag-in-frames": "0"}),
+}
+
+
+def write_video(
+    target: Path | IO[bytes],
+    images: Iterable[Image],
+    *,
+    per_second: int,
+    bit_rate: int,
+    codec: Literal["h264", "vp8"] = "h264",
+) -> None:
+    """A Matroska file. All the images have one size, with even sides."""
+    with av.open(target, "w", format="matroska") as container:
+        name, options = _ENCODERS[codec]
+        stream = container.add_stream(name, rate=per_second, options=options)
+        assert isinstance(stream, av.VideoStream)
+        stream.bit_rate, stream.thread_count = bit_rate, 1
+        for count, image in enumerate(images):
+            if not count:
+                stream.height, stream.width = image.shape[:2]
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(image, format="rgb24")))
+        container.mux(stream.encode(None))

@@ -1,0 +1,1 @@
+"""Figures from labelled calls, and benchmarks."""

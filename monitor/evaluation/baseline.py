@@ -1,0 +1,49 @@
+"""The fastest peer, for identity alone: OpenCV's YuNet at 320 px and SFace."""
+
+from pathlib import Path
+
+import cv2
+
+from models.arrays import Floats, Image
+from monitor.errors import InputError
+
+_FILES = {
+    "face_detection_yunet": "face_detection_yunet_2023mar.onnx",
+    "face_recognition_sface": "face_recognition_sface_2021dec.onnx",
+}
+_DETECT_WIDTH_PX = 320
+
+
+def _model(name: str, folder: Path | None) -> str:
+    if folder:
+        if not (folder / _FILES[name]).is_file():
+            raise InputError(f"{folder}: it does not hold {_FILES[name]}.")
+        return str(folder / _FILES[name])
+    from huggingface_hub import hf_hub_download
+
+    try:
+        return hf_hub_download(f"opencv/{name}", _FILES[name], token=False, etag_timeout=5)
+    except Exception as error:  # the hub's client passes on its HTTP library's errors, which differ by version
+        raise InputError(
+            f"{_FILES[name]} could not be downloaded. Name a folder that holds it with --baseline."
+        ) from error
+
+
+class OpenCvPipeline:
+    def __init__(self, folder: Path | None) -> None:
+        cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
+        self._detector = cv2.FaceDetectorYN.create(
+            _model("face_detection_yunet", folder), "", (_DETECT_WIDTH_PX,) * 2, 0.7
+        )
+        self._recogniser = cv2.FaceRecognizerSF.create(_model("face_recognition_sface", folder), "")
+
+    def embed(self, bgr: Image) -> list[Floats]:
+        scale = _DETECT_WIDTH_PX / bgr.shape[1]
+        small = cv2.resize(bgr, None, fx=scale, fy=scale)
+        self._detector.setInputSize(small.shape[1::-1])
+        faces = self._detector.detect(small)[1]
+        return (
+            []
+            if faces is None
+            else [self._recogniser.feature(self._recogniser.alignCrop(bgr, face / scale)) for face in faces]
+        )

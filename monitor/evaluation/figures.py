@@ -1,0 +1,111 @@
+"""What `unmask evaluate` reports of a set of labelled calls."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from monitor.analysis.verdicts import Verdict
+from monitor.errors import InputError
+from monitor.evaluation.statistics import Estimate, auc, by_person, equal_error_rate, separation, share
+from monitor.replay import CallReport, FaceReport
+from monitor.sources.batch import Row
+
+TRUTHS = {
+    "genuine": None,
+    "impostor": Verdict.IMPOSTOR,
+    "swap": Verdict.SWAP,
+    "morph": Verdict.MORPH,
+    "reenactment": Verdict.SWAP,
+}
+ALL_SETS = "all sets"
+_NO_SCORE = 0.5
+
+
+def truth_of(row: Row) -> str:
+    truth = row.cells["truth"].lower()
+    if truth not in TRUTHS:
+        raise InputError(f"{row.file}, line {row.line}: the truth {truth!r} is not one of {', '.join(TRUTHS)}.")
+    return truth
+
+
+@dataclass(frozen=True)
+class Case:
+    row: Row
+    report: CallReport
+
+    @property
+    def truth(self) -> str:
+        return truth_of(self.row)
+
+    @property
+    def person(self) -> str:
+        return self.row.cells.get("driver") or self.row.cells.get("claimed") or self.row.cells["clip"]
+
+    @property
+    def face(self) -> FaceReport | None:
+        return self.report.faces[0] if self.report.faces else None
+
+    @property
+    def alerted_at_s(self) -> float | None:
+        return min((alert.at_s for face in self.report.faces for alert in face.alerts), default=None)
+
+    def score(self, name: str) -> float:
+        """A call with no face or no readable reference stays in the figures, with a score that says nothing."""
+        score: float | None = getattr(self.face.scores, name) if self.face else None
+        return _NO_SCORE if score is None else score
+
+
+def _share(cases: Sequence[Case], hit: Callable[[Case], bool]) -> Estimate | None:
+    return share([hit(case) for case in cases], [case.person for case in cases])
+
+
+def _alerted(case: Case) -> bool:
+    return case.alerted_at_s is not None
+
+
+def _verified(case: Case) -> bool:
+    return case.report.verdict is Verdict.VERIFIED
+
+
+def _traced(case: Case) -> bool:
+    return bool(case.face and case.face.traced and case.face.traced[0].person == case.row.cells["driver"])
+
+
+def figures(cases: Sequence[Case], watched: set[str]) -> dict[str, Estimate | None]:
+    """Shares are from 0 to 1. A figure is None where the set has no case for it."""
+    of = {truth: [case for case in cases if case.truth == truth] for truth in TRUTHS}
+    claiming = {truth: [case for case in group if case.row.cells["reference"]] for truth, group in of.items()}
+    result = {
+        "false alerts": _share(of["genuine"], _alerted),
+        "genuine verified": _share(claiming["genuine"], _verified),
+    }
+    for truth, verdict in TRUTHS.items():
+        if verdict:
+            result[f"{truth}s alerted"] = _share(of[truth], _alerted)
+            result[f"{truth}s named"] = _share(of[truth], lambda case: case.report.verdict is TRUTHS[case.truth])
+            result[f"{truth}s wrongly verified"] = _share(claiming[truth], _verified)
+    for name, measure, truth, pool in (
+        ("swap AUC", auc, "swap", of),
+        ("morph D-EER", equal_error_rate, "morph", claiming),
+    ):
+        both = pool[truth] + pool["genuine"]
+        scores, attacks = [case.score(truth) for case in both], [case.truth == truth for case in both]
+        result[name] = separation(measure, scores, attacks, [case.person for case in both])
+    result["trace top-1"] = _share([case for case in of["swap"] if case.row.cells.get("driver") in watched], _traced)
+    timed = [case for case in cases if case.truth != "genuine" and _alerted(case) and case.report.seconds]
+    result["median seconds to alert"] = by_person(
+        lambda rows: float(np.median(rows)),
+        np.array([case.alerted_at_s for case in timed]),
+        [case.person for case in timed],
+    )
+    result["calls unreadable"] = _share(cases, lambda case: case.report.error is not None)
+    return result
+
+
+def figures_by_set(cases: Sequence[Case], watched: set[str]) -> dict[str, dict[str, Estimate | None]]:
+    sets: dict[str, list[Case]] = {}
+    for case in cases:
+        if name := case.row.cells.get("set"):
+            sets.setdefault(name, []).append(case)
+    return {name: figures(group, watched) for name, group in (sets | {ALL_SETS: list(cases)}).items()}
