@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 
 from models.arrays import Image
 from monitor.analysis.calibration import Limits
-from monitor.analysis.evidence import Claim, Reading, Tally
+from monitor.analysis.evidence import Claim, Evidence, Reading, Tally
 from monitor.analysis.quality import Quality
 from monitor.analysis.verdicts import Decision, Verdict, decide
 
-_HALF_LIFE_S = 2.0
+_HALF_LIFE_S, _LASTING_HALF_LIFE_S = 2.0, 30.0
+_SUDDEN_RARITY = 100  # how much rarer than the usual limit a score must be to alert on a few seconds of a long call
 _ENOUGH_LOOKS = 2
 _HOLD_S = 0.35  # a suspicion must outlast this, and a further close look, before it alerts
 _BLINK_S = 1.5  # a verdict outlives its last usable frame by this much
@@ -46,6 +47,10 @@ class Face:
         self.start_afresh()
 
     def start_afresh(self) -> None:
+        self._lasting = Tally(_LASTING_HALF_LIFE_S)
+        self._resume()
+
+    def _resume(self) -> None:
         self.recent = Tally(_HALF_LIFE_S)
         self._looks = 0
         self._looked_at_s = -math.inf
@@ -73,10 +78,11 @@ class Face:
         if quality.flaw:
             return
         if at_s - self._usable_at_s > _AFRESH_AFTER_S:
-            self.start_afresh()
+            self._resume()
         self._usable_at_s = at_s
         self.usable_frames += 1
-        self.recent.add(reading, quality=quality.score, at_s=at_s)
+        for tally in (self.recent, self._lasting):
+            tally.add(reading, quality=quality.score, at_s=at_s)
         if reading.close_look:
             self._looks, self._looked_at_s = self._looks + 1, at_s
 
@@ -96,7 +102,7 @@ class Face:
             self.former_claim = claim or self.former_claim
         if decision.verdict.gravity > self._decision.verdict.gravity and not self.incident:
             self.hurry(at_s)
-        if not decision.verdict.alerts:
+        if not decision.verdict.alerts or not self._is_confirmed(decision.verdict, evidence, limits):
             self._decision, self._suspect_since_s = decision, None
             return
         if self._suspect_since_s is None:
@@ -104,6 +110,12 @@ class Face:
         self._decision = decision
         if self._looked_at_s - self._suspect_since_s >= _HOLD_S:
             self.alert(decision, at_s)
+
+    def _is_confirmed(self, suspicion: Verdict, recent: Evidence, limits: Limits) -> bool:
+        """The rates hold for one decision, and a long call takes thousands. So a suspicion must last, or be stark."""
+        strict = replace(limits, rates=replace(limits.rates, false_alert=limits.rates.false_alert / _SUDDEN_RARITY))
+        lasting = self._lasting.evidence(self.claim)
+        return suspicion in (decide(recent, strict).verdict, lasting and decide(lasting, limits).verdict)
 
     def alert(self, decision: Decision, at_s: float) -> None:
         # A flickering swap shows a new identity again and again, and is still one incident.
