@@ -73,7 +73,7 @@ def face_mask(points: Points, outline: Outline) -> Floats:
         out = side * (1 - side * turn)
         corners += [
             eye + np.array([out * outline.beside_eyes * 0.6, -outline.above_eyes]),
-            eye + np.array([out * outline.beside_eyes, max(0, -outline.above_eyes)]),
+            eye + np.array([out * outline.beside_eyes, 0]),
             mouth + np.array([out * outline.beside_mouth, 0]),
             mouth + np.array([-side * 8, outline.below_mouth]),
         ]

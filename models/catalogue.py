@@ -5,6 +5,7 @@ from enum import StrEnum
 from pathlib import Path
 
 SHIPPED_WEIGHTS = Path(__file__).parent / "weights"
+TRAINING_RECORD = "training.json"
 DETECTOR_STAGES = ("pnet", "rnet", "onet")
 
 

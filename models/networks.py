@@ -18,7 +18,7 @@ TRANSPOSED = ".transposed"
 
 
 def build(network: Network) -> nn.Module:
-    return TraceViT() if network is Network.SWAP else FaceResNet(whole_head=network is Network.TRACER)
+    return TraceViT() if network is Network.SWAP else FaceResNet(around_face=network is Network.TRACER)
 
 
 def load(network: Network, file: Path) -> nn.Module:

@@ -37,16 +37,16 @@ class Portrait:
     quality: float
 
 
-def find_portrait(image: Image, name: str, detector: Detector) -> Portrait:
+def find_portrait(image: Image, name: str, detector: Detector, least_width_px: int = LEAST_WIDTH_PX) -> Portrait:
     for share in (8, 50):  # the finer search is slow, and only needed when the face is small
         if faces := detector.detect(image, min_face_px=max(min(image.shape[:2]) / share, 16)):
             break
     else:
         raise InputError(f"{name}: no face was found. Use an upright photo of the person's face.")
     face = faces[0]
-    if face.width_px < LEAST_WIDTH_PX:
+    if face.width_px < least_width_px:
         raise InputError(
-            f"{name}: the face is {int(face.width_px)} px wide; a reference needs at least {LEAST_WIDTH_PX}. "
+            f"{name}: the face is {int(face.width_px)} px wide; a reference needs at least {least_width_px}. "
             "Use a closer or larger photo."
         )
     if len(faces) > 1 and faces[1].size_px >= _RIVAL_SIZE * face.size_px:

@@ -6,17 +6,20 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
+from models.arrays import Floats
 from monitor.analysis.evidence import Claim
 from monitor.analysis.face import NO_FACE, Face
 from monitor.analysis.verdicts import Decision, Scores, Verdict
 from monitor.errors import InputError
 from monitor.inference.engine import Engine
-from monitor.references import embed_portraits, read_portrait
+from monitor.references import embed_portraits, find_portrait, read_portrait
 from monitor.sources.batch import Row
+from monitor.sources.photos import read_photo
 from monitor.sources.recordings import Recording
 from monitor.store.watchlist import Lead, Watchlist
 
 BATCH_COLUMNS = ("id", "clip", "reference")
+_LEAST_WATCHED_PX = 40  # a watchlist photo verifies nobody, and a better one is seldom to be had
 _PHOTO_SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".heic", ".heif", ".avif", ".bmp", ".tif", ".tiff"}
 
 
@@ -53,6 +56,7 @@ class Replayer:
     def __init__(self, engine: Engine, *, frames_per_second: float, workers: int) -> None:
         self._engine, self._frames_per_second, self._workers = engine, frames_per_second, workers
         self.watchlist = Watchlist([], engine.limits)
+        self.refused_photos: list[str] = []
         self._claim = lru_cache(1024)(self._read_claim)
 
     def watch(self, folder: Path) -> None:
@@ -65,10 +69,17 @@ class Replayer:
         if not photos:
             raise InputError(f"{folder}: there is no photo in it. A watchlist is a folder with one photo a person.")
         with ThreadPoolExecutor(self._workers) as pool:
-            drivers = [claim.references[0].close_look.driver for claim in pool.map(self._claim, photos)]
-        self.watchlist = Watchlist(
-            [(photo.stem, each) for photo, each in zip(photos, drivers, strict=True)], self._engine.limits
-        )
+            self.watchlist = Watchlist([each for each in pool.map(self._entry, photos) if each], self._engine.limits)
+
+    def _entry(self, photo: Path) -> tuple[str, Floats] | None:
+        try:
+            portrait = find_portrait(
+                read_photo(photo, str(photo)), str(photo), self._engine.detector, _LEAST_WATCHED_PX
+            )
+        except InputError as error:
+            self.refused_photos.append(f"{error} It is left off the watchlist.")
+            return None
+        return photo.stem, self._engine.reference(portrait.head, portrait.quality).close_look.driver
 
     def _read_claim(self, *references: Path) -> Claim:
         portraits = [read_portrait(path, self._engine) for path in references]

@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, Va
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
 
 from models.catalogue import SHIPPED_WEIGHTS
+from monitor.analysis.calibration import ErrorRates
 from monitor.errors import InputError
 
 Folder = Annotated[Path, AfterValidator(Path.expanduser)]
@@ -39,9 +40,9 @@ class Settings(BaseSettings):
     workers: int = Field(default_factory=lambda: min(os.cpu_count() or 1, 8), ge=1)
     frames_per_second: float = Field(5, ge=1, le=30)
 
-    false_alert_rate: float = Field(0.01, ge=1e-5, le=0.1)
-    false_match_rate: float = Field(1e-4, ge=1e-7, le=0.01)
-    false_trace_rate: float = Field(0.01, ge=1e-5, le=0.1)
+    false_alert_rate: float = Field(ErrorRates.false_alert, ge=1e-5, le=0.1)
+    false_match_rate: float = Field(ErrorRates.false_match, ge=1e-7, le=0.01)
+    false_trace_rate: float = Field(ErrorRates.false_trace, ge=1e-5, le=0.1)
 
 
 def load_settings(file: Path | None = None, **flags: object) -> Settings:

@@ -58,7 +58,7 @@ class ForgeryCalibration:
 
 @dataclass(frozen=True)
 class ErrorRates:
-    false_alert: float = 0.01
+    false_alert: float = 0.02
     """Of genuine participants who raise any alert."""
     false_match: float = 1e-4
     """Of strangers whose face passes for the claimed person's."""

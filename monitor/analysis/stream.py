@@ -54,6 +54,8 @@ class StreamAnalyser:
             wanted = face is None or face in self._changing or face.wants_close_look(quality, frame.at_s)
             sightings.append(Sighting(tracklet, head, quality, wanted))
         self._bound = {tracklet: face for tracklet, face in self._bound.items() if self._tracker.holds(tracklet)}
+        for face in set(self.faces).difference(self._bound.values()):
+            face.head = None  # hundreds of departed faces may be remembered
         return sightings
 
     def absorb(self, sightings: list[Sighting], readings: list[Reading]) -> None:

@@ -19,6 +19,8 @@ def replayer_for(settings: Settings, watchlist: Path | None) -> Replayer:
     )
     if watchlist:
         replayer.watch(watchlist)
+    for refusal in sorted(replayer.refused_photos):
+        err.print(plain(refusal))
     return replayer
 
 
@@ -32,12 +34,13 @@ def replay_one(clip: Path, references: list[Path], watchlist: Path | None, setti
             references,
             lambda read: bars.update(bar, total=read.stated_seconds, completed=read.seconds),
         )
-    return _show([report], as_json=as_json)
+    return _show([report], replayer, as_json=as_json)
 
 
 def replay_batch(file: Path, watchlist: Path | None, settings: Settings, *, as_json: bool) -> int:
     rows = read_batch(file, BATCH_COLUMNS)
-    return _show(with_progress(replayer_for(settings, watchlist), rows), as_json=as_json)
+    replayer = replayer_for(settings, watchlist)
+    return _show(with_progress(replayer, rows), replayer, as_json=as_json)
 
 
 def with_progress(replayer: Replayer, rows: Sequence[Row]) -> Iterator[CallReport]:
@@ -45,9 +48,9 @@ def with_progress(replayer: Replayer, rows: Sequence[Row]) -> Iterator[CallRepor
         yield from bars.track(replayer.replay_rows(rows), total=len(rows), description="Replaying")
 
 
-def _show(reports: Iterable[CallReport], *, as_json: bool) -> int:
+def _show(reports: Iterable[CallReport], replayer: Replayer, *, as_json: bool) -> int:
     """Returns the exit status. Bad input outranks an alert: an unchecked call must not pass for a checked one."""
-    status, outcomes = 0, Counter[str]()
+    status, outcomes = BAD_INPUT if replayer.refused_photos else 0, Counter[str]()
     for report in reports:
         if problem := report.error or report.warning:
             err.print(plain(problem))

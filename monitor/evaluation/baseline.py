@@ -6,6 +6,7 @@ import cv2
 
 from models.arrays import Floats, Image
 from monitor.errors import InputError
+from monitor.inference.hub import download
 
 _FILES = {
     "face_detection_yunet": "face_detection_yunet_2023mar.onnx",
@@ -19,14 +20,7 @@ def _model(name: str, folder: Path | None) -> str:
         if not (folder / _FILES[name]).is_file():
             raise InputError(f"{folder}: it does not hold {_FILES[name]}.")
         return str(folder / _FILES[name])
-    from huggingface_hub import hf_hub_download
-
-    try:
-        return hf_hub_download(f"opencv/{name}", _FILES[name], token=False, etag_timeout=5)
-    except Exception as error:  # the hub's client passes on its HTTP library's errors, which differ by version
-        raise InputError(
-            f"{_FILES[name]} could not be downloaded. Name a folder that holds it with --baseline."
-        ) from error
+    return str(download(f"opencv/{name}", _FILES[name], flag="--baseline"))
 
 
 class OpenCvPipeline:

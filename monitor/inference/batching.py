@@ -76,7 +76,11 @@ class Batcher:
             stream.prepare()
         failed = await asyncio.get_running_loop().run_in_executor(pool, self._analyse, batch)
         for stream, arrival in batch.items():
-            await stream.analysed(arrival, failed=stream in failed)
+            try:
+                await stream.analysed(arrival, failed=stream in failed)
+            except Exception:
+                log.exception("A stream's result could not be recorded.")
+                await stream.analysed(arrival, failed=True)
 
     def _analyse(self, batch: dict[Stream, Arrival]) -> set[Stream]:
         """The streams that could not be analysed. One of them must not fail the others."""

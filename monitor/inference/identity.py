@@ -14,6 +14,7 @@ from models.arrays import Floats, Image
 from models.catalogue import SHIPPED_WEIGHTS, model_id
 from monitor.analysis.calibration import IdentityCalibration
 from monitor.errors import InputError
+from monitor.inference.hub import download
 from monitor.inference.onnx_runtime import Session
 
 log = logging.getLogger(__name__)
@@ -82,20 +83,8 @@ def from_folder(folder: Path) -> IdentityModel:
 
 
 def from_hub() -> IdentityModel:
-    """SFace from Hugging Face's cache, downloaded first if it is not there."""
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
-
     manifest = read_json(Manifest, SFACE_MANIFEST)
-    file = try_to_load_from_cache(_SFACE_REPOSITORY, manifest.file)
-    if not isinstance(file, str):
-        try:
-            file = hf_hub_download(_SFACE_REPOSITORY, manifest.file, token=False, etag_timeout=5)
-        except Exception as error:  # the hub's client passes on its HTTP library's errors, which differ by version
-            raise InputError(
-                f"SFace could not be downloaded from huggingface.co ({type(error).__name__}). "
-                "Name a folder that holds it with --identity-model."
-            ) from error
-    return from_manifest(manifest, Path(file))
+    return from_manifest(manifest, download(_SFACE_REPOSITORY, manifest.file, flag="--identity-model"))
 
 
 def choose(choice: str, builtin: Callable[[], IdentityModel]) -> IdentityModel:
@@ -103,7 +92,9 @@ def choose(choice: str, builtin: Callable[[], IdentityModel]) -> IdentityModel:
     if choice == "builtin":
         return builtin()
     if choice not in ("auto", "sface"):
-        return from_folder(Path(choice))
+        if not choice or not Path(choice).expanduser().is_dir():
+            raise InputError(f"Identity model {choice!r}: it is not auto, builtin, sface or a folder.")
+        return from_folder(Path(choice).expanduser())
     try:
         return from_hub()
     except InputError as error:
