@@ -1,0 +1,119 @@
+"""Pairs the validation calls with references, and fits every limit on them."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from models.arrays import Floats
+from monitor.analysis.calibration import Check, ForgeryCalibration, IdentityCalibration, Tail
+from monitor.analysis.evidence import Claim, Evidence
+from monitor.analysis.verdicts import morph_measurements, pair_quality, swap_measurements
+from training.tails import fit_check, fit_tail
+from training.validation import Seen, Validation
+
+_PAIRS_THAT_AGREE = 4
+
+
+@dataclass(frozen=True)
+class Calls:
+    """The evidence of each kind of validation call."""
+
+    unclaimed: list[Evidence]
+    unclaimed_swaps: list[Evidence]
+    genuine: list[Evidence]
+    impostors: list[Evidence]
+    """Against the closest look-alike among the validation people."""
+    swaps: list[Evidence]
+    morphs: list[Evidence]
+
+
+def _evidence(pairs: Iterable[tuple[Seen, Seen | None]]) -> list[Evidence]:
+    results = []
+    for live, claimed in pairs:
+        if live.call and (claimed is None or claimed.reference):
+            claim = Claim("", (claimed.reference,)) if claimed and claimed.reference else None
+            results.append(live.call.evidence(claim))
+    return [each for each in results if each]
+
+
+def pair_up(validation: Validation) -> Calls:
+    """No call meets a reference that was made from the same photo."""
+    of: dict[str, list[Seen]] = {}
+    for each in validation.real:
+        of.setdefault(each.person, []).append(each)
+
+    def others(person: str, row: int) -> list[Seen]:
+        return [each for each in of.get(person, []) if each.row != row][:3]
+
+    calls, references = _usable(validation)
+    cosines = _cosines(calls, references, "identity")
+    return Calls(
+        unclaimed=_evidence((each, None) for each in validation.real),
+        unclaimed_swaps=_evidence((each, None) for each in validation.swaps),
+        genuine=_evidence(
+            (group[index], group[(index + step) % len(group)])
+            for group in of.values()
+            for index in range(len(group))
+            for step in range(1, min(len(group), 3))
+        ),
+        impostors=_evidence((call, references[np.nanargmax(row)]) for call, row in zip(calls, cosines, strict=True)),
+        swaps=_evidence((swap, other) for swap in validation.swaps for other in others(swap.other, swap.other_row)),
+        morphs=_evidence(
+            (live, morph)
+            for morph in validation.morphs
+            for live in others(morph.person, morph.row)[:1] + others(morph.other, morph.other_row)[:1]
+        ),
+    )
+
+
+def _usable(validation: Validation) -> tuple[list[Seen], list[Seen]]:
+    return [each for each in validation.real if each.call], [each for each in validation.real if each.reference]
+
+
+def _cosines(calls: list[Seen], references: list[Seen], embedding: str) -> Floats:
+    """(calls, references) for `identity` or `driver`; NaN where both are of one person."""
+    live = np.array([getattr(each.call, embedding) for each in calls], np.float32)
+    known = [each.reference for each in references if each.reference]
+    stored = np.array([each.identity if embedding == "identity" else each.close_look.driver for each in known])
+    same = np.array([each.person for each in calls])[:, None] == [each.person for each in references]
+    return np.where(same, np.nan, live @ stored.T)
+
+
+def _strangers(calls: list[Seen], references: list[Seen], embedding: str) -> Tail:
+    cosines = _cosines(calls, references, embedding)
+    live = np.array([each.call.quality for each in calls if each.call])[:, None]
+    stored = np.array([each.reference.quality for each in references if each.reference])
+    # A trace knows only the call's quality.
+    qualities = np.sqrt(live * stored) if embedding == "identity" else np.broadcast_to(live, cosines.shape)
+    kept = ~np.isnan(cosines)
+    return fit_tail(cosines[kept], qualities[kept], people_agree=_PAIRS_THAT_AGREE)
+
+
+def _check(
+    genuine: list[Evidence],
+    attacks: list[Evidence],
+    measure: Callable[[Evidence], tuple[float, ...]],
+    quality: Callable[[Evidence], float],
+) -> Check:
+    rows = [np.array([measure(each) for each in group]) for group in (genuine, attacks)]
+    return fit_check(rows[0], rows[1], np.array([quality(each) for each in genuine]))
+
+
+def calibrate_identity(validation: Validation, model: str) -> IdentityCalibration:
+    calls = pair_up(validation)
+    mismatch = _check(calls.genuine, calls.impostors, lambda each: (each.average("identity"),), pair_quality)
+    return IdentityCalibration(model, mismatch, _strangers(*_usable(validation), "identity"))
+
+
+def calibrate_forgery(validation: Validation, models: dict[str, str]) -> ForgeryCalibration:
+    calls, (real, references) = pair_up(validation), _usable(validation)
+    return ForgeryCalibration(
+        models=models,
+        picture=_check(
+            calls.unclaimed, calls.unclaimed_swaps, lambda each: (each.swap_logit,), lambda each: each.quality
+        ),
+        picture_and_head=_check(calls.genuine, calls.swaps, swap_measurements, lambda each: each.quality),
+        morph=_check(calls.genuine, calls.morphs, lambda each: morph_measurements(each.comparisons[0]), pair_quality),
+        bystanders=_strangers(real + validation.swaps, references, "driver"),
+    )

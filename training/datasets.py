@@ -1,0 +1,107 @@
+"""The public data sets as one list of labelled photos, with every test person left out."""
+
+import csv
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Literal
+
+Split = Literal["train", "val", "test"]
+_SWAPS_PER_ORIGINAL = 3
+_LAST_CFP_TRAINING_PERSON = 450
+_LONDON_VALIDATION_PEOPLE = 10
+# Model-labelled, by comparing the faces of the two sets.
+_IN_LFW_BY_ANOTHER_NAME = {"beyonce", "cristinafernandezdekirchner", "diegomaradona", "receperdogen", "ziyizhang"}
+
+
+@dataclass(frozen=True)
+class Photo:
+    path: Path
+    source: str
+    split: Split
+    person: str = ""
+    """Who sat at the camera; empty where the set does not say."""
+    method: str = ""
+    """The tool that forged the face; empty for a real one."""
+    original: Path | None = None
+    """The same moment before it was forged."""
+
+
+def public_photos(data: Path, lists: Path) -> list[Photo]:
+    """`data` holds dfdc, ff-crops, lfw and cfp; `lists` holds london, dfdc-people.csv and lfw-reserved.txt."""
+    return [
+        *_dfdc(data / "dfdc", lists),
+        *_face_forensics(data),
+        *_celebrities(data, lists),
+        *_london(lists / "london"),
+    ]
+
+
+def read_table(file: Path) -> list[dict[str, str]]:
+    with file.open(encoding="utf-8-sig", newline="") as stream:
+        return list(csv.DictReader(stream))
+
+
+def _dfdc(folder: Path, lists: Path) -> Iterator[Photo]:
+    reals = {
+        row["video"]: Photo(folder / "faces" / f"{row['video']}.jpg", "dfdc", row["split"], f"dfdc:{row['person']}")  # type: ignore[arg-type]
+        for row in read_table(lists / "dfdc-people.csv")
+    }
+    yield from reals.values()
+    taken: Counter[Path] = Counter()
+    for row in read_table(folder / "metadata.csv"):
+        real = reals.get(Path(row["original"]).stem)
+        if real and taken[real.path] < (_SWAPS_PER_ORIGINAL if real.split == "train" else 1):
+            taken[real.path] += 1
+            yield replace(
+                real, path=real.path.with_stem(Path(row["videoname"]).stem), method="dfdc", original=real.path
+            )
+
+
+def _face_forensics(data: Path) -> Iterator[Photo]:
+    for path in sorted(data.glob("ff-crops/*/*/*.jpg")):
+        yield Photo(path, "ff", "train", method="" if path.parent.name == "youtube" else path.parent.name)
+
+
+def _celebrities(data: Path, lists: Path) -> Iterator[Photo]:
+    """LFW and CFP share people, who get one label and the stricter of their two splits."""
+    splits: dict[str, Split] = {}
+    photos = []
+    for path in sorted(data.glob("lfw/photos/*/*.jpg")):
+        name = _plain(path.parent.name)
+        splits[name] = "val" if path.parent.name[0] in "ABC" else "train"
+        photos.append((path, "lfw", name))
+    in_lfw = set(splits)
+    names = (data / "cfp/Data/list_name.txt").read_text(encoding="latin-1").splitlines()
+    # CFP misspells many names, some of them test people's. A name that is nearly one of LFW's is left out.
+    respelt = _IN_LFW_BY_ANOTHER_NAME | {
+        name for name in set(map(_plain, names)) - in_lfw if get_close_matches(name, in_lfw, 1, 0.8)
+    }
+    for path in sorted(data.glob("cfp/Data/Images/*/*/frontal/*.jpg")):
+        number = int(path.parents[1].name)
+        name = _plain(names[number - 1])
+        if name in respelt:
+            continue
+        splits[name] = "val" if number > _LAST_CFP_TRAINING_PERSON else splits.get(name, "train")
+        photos.append((path, "cfp", name))
+    reserved = {_plain(name) for name in (lists / "lfw-reserved.txt").read_text().split()}
+    for path, source, name in photos:
+        if name not in reserved:
+            yield Photo(path, source, splits[name], f"{'lfw' if name in in_lfw else 'cfp'}:{name}")
+
+
+def _plain(name: str) -> str:
+    return re.sub("[^a-z]", "", unicodedata.normalize("NFKD", name).lower())
+
+
+def _london(folder: Path) -> Iterator[Photo]:
+    rows = read_table(folder / "people.csv")
+    validation = [row["person"] for row in rows if row["split"] == "train"][-_LONDON_VALIDATION_PEOPLE:]
+    for row in rows:
+        split: Split = "test" if row["split"] == "test" else "val" if row["person"] in validation else "train"
+        for path in sorted(folder.glob(f"*/{row['person']}.jpg")):
+            yield Photo(path, "london", split, f"london:{row['person']}")

@@ -1,0 +1,95 @@
+"""Turns torch modules into the ONNX files that ship."""
+
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import onnx
+import torch
+from onnx import numpy_helper
+from onnxruntime import quantization
+from torch import Tensor, nn
+
+from models.arrays import Image
+from models.catalogue import DETECTOR_STAGES, weights_file
+from models.networks import TRANSPOSED
+from models.vit import TraceViT
+
+_QUANTISATION = {"per_channel": True, "weight_type": quantization.QuantType.QInt8}
+
+
+def export_detector(folder: Path) -> None:
+    """MTCNN stays in floating point: it is 2 MB, and every alignment rests on its landmarks."""
+    from facenet_pytorch import ONet, PNet, RNet
+
+    free = torch.export.Dim.DYNAMIC
+    stages = (
+        (PNet(), (1, 3, 64, 96), {2: free, 3: free}),
+        (RNet(), (2, 3, 24, 24), {0: free}),
+        (ONet(), (2, 3, 48, 48), {0: free}),
+    )
+    for name, (module, shape, axes) in zip(DETECTOR_STAGES, stages, strict=True):
+        onnx.save(_to_onnx(module, torch.zeros(shape), axes), weights_file(folder, name))
+
+
+def export(module: nn.Module, heads: Image, file: Path) -> None:
+    """Writes `module` in int8. `heads` (n, 224, 224, 3) are typical inputs, which set the activations' ranges."""
+    is_transformer = isinstance(module, TraceViT)
+    example = torch.from_numpy(heads[: 1 if is_transformer else 2])
+    graph = _to_onnx(module, example, {} if is_transformer else {0: torch.export.Dim.DYNAMIC})
+    _name_weights(graph, module)
+    with tempfile.TemporaryDirectory() as scratch:
+        source = Path(scratch, "float.onnx")
+        onnx.save(graph, source)
+        if is_transformer:
+            # A transformer's activations have outliers that no fixed range holds. Ranges found at run time span the
+            # batch, so the file takes one head at a time, and no face's score depends on another's.
+            quantization.quantize_dynamic(source, file, op_types_to_quantize=["MatMul"], **_QUANTISATION)
+        else:
+            quantization.quantize_static(
+                source,
+                file,
+                _Examples(heads),
+                op_types_to_quantize=["Conv", "Relu", "Add", "MaxPool", "AveragePool", "Pad"],
+                activation_type=quantization.QuantType.QUInt8,
+                extra_options={"CalibMovingAverage": True},
+                **_QUANTISATION,
+            )
+
+
+class _Examples:
+    def __init__(self, heads: Image) -> None:
+        self._batches: Iterator[Image] = (heads[start : start + 8] for start in range(0, len(heads), 8))
+
+    def get_next(self) -> dict[str, Image] | None:
+        return next(({"input": batch} for batch in self._batches), None)
+
+
+def _to_onnx(module: nn.Module, example: Tensor, axes: dict[int, object]) -> onnx.ModelProto:
+    program = torch.onnx.export(
+        module.eval(), (example,), input_names=["input"], dynamic_shapes=(axes,), opset_version=20, verbose=False
+    )
+    assert program is not None
+    model: onnx.ModelProto = program.model_proto
+    # The exporter notes stack traces, with the paths of the machine that ran it.
+    graph = model.graph
+    for part in (graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
+        part.ClearField("metadata_props")
+    graph.ClearField("value_info")
+    return model
+
+
+def _name_weights(model: onnx.ModelProto, module: nn.Module) -> None:
+    """Gives back their names to the weights that the exporter folded, so that torch can load the file too."""
+    names = {weight.numpy().tobytes(): name for name, weight in module.state_dict().items()}
+    names |= {
+        weight.T.numpy().tobytes(): name + TRANSPOSED
+        for name, weight in module.state_dict().items()
+        if weight.ndim == 2
+    }
+    renamed = {}
+    for tensor in model.graph.initializer:
+        if name := names.get(numpy_helper.to_array(tensor).tobytes()):
+            renamed[tensor.name], tensor.name = name, name
+    for node in model.graph.node:
+        node.input[:] = [renamed.get(name, name) for name in node.input]

@@ -1,0 +1,78 @@
+"""Trains the network that a recipe names. It needs the workspace, and nothing of the service."""
+
+import json
+import time
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import torch
+from torch.nn.functional import normalize
+
+from models import networks
+from models.catalogue import SHIPPED_WEIGHTS, TRAINING_RECORD, Network, weights_file
+from models.resnet import FaceResNet
+from models.vit import TraceViT
+from training.forge import Forge
+from training.likeness import likeness
+from training.loop import Machine, Objective, train
+from training.objectives import PersonObjective, TraceObjective
+from training.recipe import Recipe
+from training.samples import PersonSamples, Samples, SwapSamples
+from training.workspace import Workspace, load_weights, save_weights
+
+
+def runs(network: str, workspace: Workspace) -> list[dict[str, Any]]:
+    """The runs, in order, that made the workspace's weights of a network."""
+    record = workspace.record(network)
+    return json.loads(record.read_text()) if record.exists() else []
+
+
+def is_fitted(recipe: Recipe, workspace: Workspace) -> bool:
+    return any(run["recipe"] == asdict(recipe) for run in runs(recipe.network, workspace))
+
+
+def fit(recipe: Recipe, workspace: Workspace, machine: Machine) -> list[float]:
+    """Returns each step's loss."""
+    started_s = time.monotonic()
+    forge = Forge(workspace, likeness(workspace, machine), "train")
+    torch.manual_seed(recipe.seed)
+    objective, samples = _task(recipe, workspace, forge)
+    earlier = _continue(objective.network, recipe.network, workspace) if recipe.continues else []
+    losses = train(objective, samples, recipe, workspace.checkpoint(recipe.network), machine)
+    save_weights(objective.network, workspace.trained(recipe.network))
+    record = {
+        "recipe": asdict(recipe),
+        "sources": np.unique(forge.labels.source[forge.real]).tolist(),
+        "device": "CPU" if machine.device == "cpu" else torch.cuda.get_device_name(),
+        "minutes": round((time.monotonic() - started_s) / 60, 1),
+        "losses": [round(float(part.mean()), 4) for part in np.array_split(losses, min(len(losses), 10))],
+    }
+    workspace.record(recipe.network).write_text(json.dumps([*earlier, record]))
+    workspace.checkpoint(recipe.network).unlink(missing_ok=True)
+    return losses
+
+
+def _continue(network: torch.nn.Module, name: str, workspace: Workspace) -> list[dict[str, Any]]:
+    if earlier := runs(name, workspace):
+        load_weights(network, workspace.trained(name))
+        return earlier
+    network.load_state_dict(networks.load(Network(name), weights_file(SHIPPED_WEIGHTS, name)).state_dict())
+    return list(json.loads((SHIPPED_WEIGHTS / TRAINING_RECORD).read_text())[name])
+
+
+def _task(recipe: Recipe, workspace: Workspace, forge: Forge) -> tuple[Objective, Samples]:
+    network = networks.build(Network(recipe.network))
+    if isinstance(network, TraceViT):
+        load_weights(network.trunk, workspace.start("vit"))
+        for parameter in network.trunk.parameters():
+            parameter.requires_grad = parameter.ndim == 1 or not recipe.norms_only
+        return TraceObjective(network, **recipe.loss), SwapSamples(forge, recipe)
+    load_weights(network, workspace.start("resnet"))
+    assert isinstance(network, FaceResNet)
+    forge.likeness.fold_into(network)
+    samples = PersonSamples(forge, recipe)
+    centres = np.stack(
+        [forge.likeness.embeddings[forge.by_person[name]].mean(axis=0, dtype=np.float32) for name in samples.people]
+    )
+    return PersonObjective(network, normalize(torch.from_numpy(centres)), **recipe.loss), samples

@@ -1,0 +1,111 @@
+"""The groups of heads that each network learns from."""
+
+import numpy as np
+from numpy.random import Generator, default_rng
+from torch.utils.data import Dataset
+
+from models.arrays import Image
+from training import damage, synthesis
+from training.forge import Forge
+from training.loop import Group
+from training.recipe import Recipe
+
+UNKNOWN = -1
+"""A label that the loss leaves out."""
+
+
+class Samples(Dataset[Group]):
+    def __init__(self, forge: Forge, recipe: Recipe) -> None:
+        self.forge, self._seed = forge, recipe.seed
+        absent = {"paired_swap": not len(forge.paired_swaps), "lone_swap": not len(forge.lone_swaps)}
+        self._mix = {kind: share for kind, share in recipe.mix.items() if not absent.get(kind)}
+
+    def __getitem__(self, index: int) -> Group:
+        return self.draw(default_rng([self._seed, index]))
+
+    def draw(self, rng: Generator) -> Group:
+        raise NotImplementedError
+
+    def kind(self, rng: Generator) -> str:
+        shares = np.array(list(self._mix.values()))
+        return list(self._mix)[rng.choice(len(shares), p=shares / shares.sum())]
+
+
+class SwapSamples(Samples):
+    """A real head and a forgery of it, through the same damage. The labels are (swapped, morphed)."""
+
+    def __init__(self, forge: Forge, recipe: Recipe) -> None:
+        super().__init__(forge, recipe)
+        self._rows = forge.by_share_of_source(forge.real)
+
+    def draw(self, rng: Generator) -> Group:
+        kind = self.kind(rng)
+        row, real, forged = self._pair(kind, rng)
+        seed = rng.integers(2**62)
+        heads = []
+        for image in (real, forged):
+            same = default_rng(seed)
+            heads.append(damage.damage(damage.meeting_filters(image, self.forge.labels.points[row], same), same))
+        labels = [(0, 0), (UNKNOWN, 1) if kind == "morph" else (1, UNKNOWN)]
+        return {"heads": np.stack(heads), "labels": np.array(labels, np.float32)}
+
+    def _pair(self, kind: str, rng: Generator) -> tuple[int, Image, Image]:
+        forge = self.forge
+        if kind == "paired_swap":
+            swap = rng.choice(forge.paired_swaps)
+            row = forge.labels.original[swap]
+            return row, forge.pack.head(row), forge.pack.head(swap)
+        if kind == "lone_swap":
+            swap = rng.choice(forge.lone_swaps)
+            fellows = forge.by_source[forge.labels.source[swap]]
+            return swap, forge.pack.head(rng.choice(fellows if len(fellows) else forge.real)), forge.pack.head(swap)
+        row = self._rows.draw(rng)
+        head = forge.head(row)
+        if kind == "morph":
+            return (
+                row,
+                synthesis.resample(head.image, rng),
+                synthesis.morph(head, forge.head(forge.partner(row, rng)), rng),
+            )
+        real = synthesis.wear(head.image, rng) if rng.random() < 0.3 else head.image
+        return row, real, forge.swap(kind, row, head, rng)
+
+
+class PersonSamples(Samples):
+    """Two photos of one person, the second forged as the recipe's mix says, each clean and damaged.
+
+    `people` numbers the person, and `morphed` marks a head that is half someone else.
+    """
+
+    def __init__(self, forge: Forge, recipe: Recipe) -> None:
+        super().__init__(forge, recipe)
+        # The identity model is measured on LFW, so it sees nobody who is in it.
+        self.people = sorted(
+            name for name in forge.by_person if recipe.network != "identity" or not name.startswith("lfw:")
+        )
+        self._numbers = {name: number for number, name in enumerate(self.people)}
+        self._rows = forge.by_person_fairly(np.concatenate([forge.by_person[name] for name in self.people]))
+
+    def draw(self, rng: Generator) -> Group:
+        forge, kind = self.forge, self.kind(rng)
+        swap = int(rng.choice(forge.paired_swaps)) if kind == "paired_swap" else None
+        row = self._rows.draw(rng) if swap is None else forge.labels.original[swap]
+        rows = [forge.another_photo(row, rng), row]
+        first, second = map(forge.head, rows)
+        if swap is not None:
+            shown = forge.pack.head(swap)
+        elif kind == "morph":
+            pair = [second, forge.head(forge.partner(row, rng))]
+            shown = synthesis.morph(pair.pop(rng.integers(2)), pair[0], rng)
+        else:
+            shown = second.image if kind == "real" else forge.swap(kind, row, second, rng)
+        heads = [
+            damage.damage(damage.meeting_filters(image, head.points, rng), rng)
+            for image, head in ((first.image, first), (shown, second))
+        ]
+        return {
+            "heads": np.stack(heads),
+            "teacher": forge.likeness.embeddings[rows].astype(np.float32),
+            "people": np.full(2, self._numbers[forge.labels.person[row]]),
+            "morphed": np.array([False, kind == "morph"]),
+        }

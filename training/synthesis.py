@@ -1,0 +1,80 @@
+"""Swaps and morphs in enough variety that no single trace gives them away."""
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from models import blending
+from models.alignment import HEAD_PX
+from models.arrays import Floats, Image
+from models.blending import Head, Outline
+from training import damage
+
+
+def random_outline(rng: Generator) -> Outline:
+    """From brows to lower lip, as the first swappers cut, to hairline and jaw."""
+    reach = rng.uniform(0, 1)
+    above, beside, below, cheek = np.array([14, 15, 10, 9]) + np.array([28, 16, 26, 21]) * (
+        reach + rng.normal(0, 0.15, 4)
+    )
+    return Outline(above, beside, below, cheek, feather=rng.uniform(1.5, 8))
+
+
+def wobble(rng: Generator, deviation_px: float) -> Floats:
+    cells = int(rng.integers(4, 10))
+    coarse = rng.normal(0, deviation_px, (cells, cells, 2)).astype(np.float32)
+    return cv2.resize(coarse, (HEAD_PX, HEAD_PX), interpolation=cv2.INTER_CUBIC)
+
+
+def fit(driver: Head, donor: Head, rng: Generator) -> Image:
+    flow = (
+        blending.fitting_flow(driver, donor) if rng.random() < 0.6 else blending.point_flow(driver.points, donor.points)
+    )
+    return blending.displace(donor.image, flow)
+
+
+def disturb(image: Image, rng: Generator) -> Image:
+    """A face that differs from itself as a swapper's output would (Shiohara and Yamasaki, 2022)."""
+    image = damage.recolour(image, rng, rng.uniform(0.15, 0.6))
+    return blending.displace(image, wobble(rng, rng.uniform(0.5, 2.5)) + rng.normal(0, 1.5, 2).astype(np.float32))
+
+
+def paste(face: Image, driver: Head, rng: Generator, *, recolour: bool) -> Image:
+    """Sets `face`, already fitted, into the driver's head: blurrier than its surroundings, as sharp, or sharper."""
+    outline = random_outline(rng)
+    mask = blending.displace(blending.face_mask(driver.points, outline), wobble(rng, 2.5))
+    head = driver.image
+    if recolour:
+        face = blending.match_colour(face, head, mask)
+        if rng.random() < 0.6:
+            face = blending.match_lighting(face, head, rng.uniform(8, 25))
+    finish = rng.random()
+    if finish < 0.3:
+        face = damage.soften(face, rng, rng.uniform(0.3, 0.7))
+    elif finish < 0.55:
+        face = damage.sharpen(damage.smooth_skin(face, rng), rng)
+    if 0.4 < finish < 0.7:
+        head = wear(head, rng)
+    # A donor photo's edge would leave a black wedge that no real swapper makes.
+    shown = cv2.blur((cv2.cvtColor(face, cv2.COLOR_RGB2GRAY) > 1).astype(np.float32), (9, 9))
+    return blending.blend(face, head, mask * (2 * shown - 1).clip(0, 1))
+
+
+def wear(image: Image, rng: Generator) -> Image:
+    """A poor camera's picture, which a restored face stands out from."""
+    image = damage.soften(image, rng, rng.uniform(0.35, 0.8))
+    return damage.add_noise(image, rng, rng.uniform(1, 5)) if rng.random() < 0.4 else image
+
+
+def morph(host: Head, partner: Head, rng: Generator) -> Image:
+    outline = None if rng.random() < 0.1 else random_outline(rng)
+    image = blending.morph(host, partner, outline, share=rng.uniform(0.38, 0.6))
+    if rng.random() < 0.5:
+        image = blending.match_lighting(image, host.image, rng.uniform(15, 40))
+    return damage.sharpen(image, rng) if rng.random() < 0.25 else image
+
+
+def resample(image: Image, rng: Generator) -> Image:
+    """The warp and retouching of a morph without the second person, for the bona fide photos beside it."""
+    image = blending.displace(image, wobble(rng, 1))
+    return damage.sharpen(image, rng) if rng.random() < 0.15 else image
