@@ -1,0 +1,37 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PEERS := .venv/peer-models
+
+.PHONY: demo test lint bench wheel-check
+
+demo: $(BIN)/unmask
+	$(BIN)/unmask demo
+
+test: .venv/dev $(PEERS)
+	tests/loopback-only $(BIN)/pytest $(ARGS)
+
+lint: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: $(PEERS)
+	$(BIN)/unmask bench --baseline $(PEERS)
+
+wheel-check: .venv/dev
+	.ci/check-wheel
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+$(BIN)/unmask: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+.venv/dev: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@
+
+$(PEERS): tests/peer_models.py | .venv/dev
+	$(BIN)/python tests/peer_models.py $@
+	touch $@

@@ -1,0 +1,84 @@
+"""A scripted scene in place of the detector and the networks, so that the analysis is tested with numbers alone."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from models.alignment import HEAD_POINTS
+from monitor.analysis.calibration import Check, ErrorRates, ForgeryCalibration, IdentityCalibration, Limits, Tail
+from monitor.analysis.detection import Detection, overlap
+from monitor.analysis.evidence import Claim, CloseLook, Reading, Reference
+from monitor.analysis.rolling import unit
+from monitor.analysis.sampling import Frame
+from monitor.analysis.stream import StreamAnalyser
+
+RATES = (0.9, 0.1, 0.01, 1e-3, 1e-4, 1e-9)
+FORGERY = Tail((-6, -2, 0, 2, 4, 14), RATES, widening=2)
+STRANGERS = Tail((-0.2, 0.2, 0.4, 0.5, 0.6, 1.1), RATES, widening=0.05)
+LIMITS = Limits(
+    IdentityCalibration("scripted", Check((-20,), 10, Tail((-8, -3, 0, 2, 4, 14), RATES, widening=3)), STRANGERS),
+    ForgeryCalibration({}, Check((1,), 0, FORGERY), Check((1, -2), 2, FORGERY), Check((1, -2), 2, FORGERY), STRANGERS),
+    ErrorRates(false_alert=0.01),
+)
+OWNER, STRANGER, THIRD = np.eye(8)[:3]
+_TEXTURE = cv2.blur(np.random.default_rng(0).integers(256, size=(360, 640, 3), dtype=np.uint8), (3, 3))
+
+
+def resembling(cosine):
+    return cosine * OWNER + np.sqrt(1 - cosine**2) * STRANGER
+
+
+def claim(morph_logit=-6):
+    return Claim("owner", (Reference(OWNER, CloseLook(-6, morph_logit, OWNER, OWNER), quality=1),))
+
+
+@dataclass
+class Actor:
+    identity: np.ndarray
+    left: float = 100
+    size: float = 120
+    swap_logit: float = -6
+    head: np.ndarray | None = None
+
+    def detection(self):
+        points = (HEAD_POINTS - (52, 70)) * self.size / 120 + (self.left, 60)
+        return Detection(np.array([self.left, 60, self.left + self.size, 60 + self.size]), points, 1.0)
+
+    def reading(self, closely):
+        driver = self.identity if self.head is None else self.head
+        return Reading(unit(self.identity), CloseLook(self.swap_logit, -6, driver, self.identity) if closely else None)
+
+
+class Scene:
+    def __init__(self, claimed=None, per_second=5):
+        self.analyser = StreamAnalyser(self, LIMITS, claimed)
+        self.actors, self.searches, self.close_looks = [], 0, 0
+        self.at_s, self._step_s = 0.0, 1 / per_second
+        self.verdicts = []
+
+    def detect(self, image, *, min_face_px):
+        self.searches += 1
+        return [actor.detection() for actor in self.actors]
+
+    def _near(self, box):
+        return next((each for each in self.actors if overlap(box[None], each.detection().box[None]) > 0.6), None)
+
+    def follow(self, image, boxes):
+        return [actor.detection() if (actor := self._near(box)) else None for box in boxes]
+
+    def play(self, seconds, *actors, light=1.0):
+        """Returns the participant's verdict at the end."""
+        self.actors, image = actors, (_TEXTURE * light).astype(np.uint8)
+        for _ in range(round(seconds / self._step_s)):
+            sightings = self.analyser.observe(Frame(image, self.at_s))
+            self.close_looks += sum(each.wants_close_look for each in sightings)
+            readings = [self._near(each.tracklet.detection.box).reading(each.wants_close_look) for each in sightings]
+            self.analyser.absorb(sightings, readings)
+            self.verdicts.append(self.analyser.decision().verdict)
+            self.at_s += self._step_s
+        return self.verdicts[-1]
+
+    @property
+    def incidents(self):
+        return list({face.incident: None for face in self.analyser.faces if face.incident})

@@ -1,0 +1,137 @@
+import json
+import os
+import signal
+import socket
+import subprocess
+
+import httpx
+import numpy as np
+import pytest
+
+from tests.media import film
+from tests.serving import UNMASK, serve_command
+
+
+def unmask(*arguments, cwd=None):
+    return subprocess.run([UNMASK, *map(str, arguments)], capture_output=True, text=True, cwd=cwd, timeout=200)
+
+
+@pytest.mark.parametrize(
+    ("clip", "reference", "verdict", "status"),
+    [
+        ("astronaut.mkv", "astronaut.png", "verified", 0),
+        ("admiral.mkv", "astronaut.png", "impostor", 1),
+        ("admiral.png", "astronaut.png", "impostor", 1),
+        ("swap.mkv", "astronaut.png", "swap", 1),
+        ("astronaut.mkv", "morph.png", "morph", 1),
+        ("admiral.mkv", None, "clear", 0),
+    ],
+)
+def test_replay_prints_one_line_of_json_and_its_status(media, clip, reference, verdict, status):
+    claim = ["--reference", reference] if reference else []
+    result = unmask("replay", clip, *claim, "--watchlist", "watchlist", "--json", cwd=media)
+    report = json.loads(result.stdout)
+    (face,) = report["faces"]
+    assert (result.returncode, face["verdict"], result.stderr) == (status, verdict, "")
+    assert [alert["kind"] for alert in face["alerts"]] == [verdict] * status
+    assert [score is not None for score in face["scores"].values()] == [bool(reference), True, bool(reference)]
+    assert face["traced"][0]["person"] == ("astronaut" if clip.startswith("astronaut") else "admiral")
+    assert (report["id"], report["seconds"]) == (clip[:-4], 3 if clip.endswith("mkv") else 0)
+
+
+def test_replay_is_repeatable_and_readable(media):
+    one, other = (unmask("replay", "swap.mkv", "--reference", "astronaut.png", cwd=media).stdout for _ in range(2))
+    assert one == other
+    assert one.startswith("swap (3.0 s): SWAP. ")
+
+
+def test_recording_without_a_face_is_undecided(tmp_path):
+    result = unmask("replay", film(tmp_path / "a.mkv", lambda _: np.zeros((64, 64, 3), np.uint8), seconds=1), "--json")
+    assert (result.returncode, json.loads(result.stdout)["verdict"]) == (0, "undecided")
+
+
+def test_bad_input_is_one_line_and_status_two(media):
+    result = unmask("replay", "astronaut.mkv", "--reference", "gone\n.jpg", "--json", cwd=media)
+    assert (result.returncode, result.stdout, result.stderr) == (2, "", "gone\\n.jpg: No such file or directory.\n")
+
+
+def test_unusable_watchlist_photo_is_named_and_the_rest_are_traced(media, tmp_path):
+    (tmp_path / "broken.jpg").write_text("hello")
+    (tmp_path / "Zoë.PNG").write_bytes((media / "astronaut.png").read_bytes())
+    result = unmask("replay", media / "astronaut.mkv", "--watchlist", tmp_path, "--json")
+    assert [lead["person"] for lead in json.loads(result.stdout)["faces"][0]["traced"]] == ["Zoë"]
+    assert (result.returncode, "broken.jpg: not a JPEG" in result.stderr) == (2, True)
+
+
+def test_bad_row_of_a_batch_gets_an_error_and_the_rest_go_on(media):
+    (media / "batch.csv").write_text(
+        "id;clip;reference\na;gone.mp4;\nb;;\nc;admiral.png;astronaut.png\nd;admiral.png;\n"
+    )
+    result = unmask("replay", "--batch", media / "batch.csv", "--json")
+    reports = [json.loads(line) for line in result.stdout.splitlines()]
+    assert [(each["id"], "error" in each, each["verdict"]) for each in reports] == [
+        ("a", True, "undecided"),
+        ("b", True, "undecided"),
+        ("c", False, "impostor"),
+        ("d", False, "clear"),
+    ]
+    assert result.returncode == 2
+
+
+def test_enroll_names_each_refused_file_and_stores_nothing(media, tmp_path):
+    result = unmask("enroll", "A", "astronaut.png", "gone.jpg", "watchlist", cwd=media)
+    assert (result.returncode, [line.split(":")[0] for line in result.stderr.splitlines()]) == (
+        2,
+        ["gone.jpg", "watchlist"],
+    )
+    assert not (tmp_path / "data").exists()
+
+
+def test_serve_shows_its_token_once_sees_enrolments_and_stops_cleanly(media):
+    with serve_command() as (process, url, printed):
+        headers = {"Authorization": f"Bearer {(token := printed.splitlines()[0].split()[-1])}"}
+        assert unmask("enroll", "A", media / "astronaut.mkv", "--watchlist").returncode == 0
+        people = httpx.get(f"{url}/api/people", headers=headers, trust_env=False).json()["items"]
+        assert people == [{"id": 1, "name": "A", "watchlist": True, "references": 1}]
+        process.send_signal(signal.SIGINT)
+        assert process.wait(20) == 0
+    with serve_command() as (_, url, printed):
+        assert token not in printed
+        assert httpx.get(f"{url}/api/people", headers=headers, trust_env=False).is_success
+
+
+def test_busy_port_does_not_use_up_the_token():
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        result = unmask("serve", "--port", taken.getsockname()[1])
+    assert (result.returncode, "cannot listen" in result.stderr) == (2, True)
+    with serve_command() as (_, _, printed):
+        assert "shown only this once" in printed
+
+
+def test_evaluate_prints_figures_and_writes_a_report(media, tmp_path):
+    rows = [
+        "a,<b>,genuine,astronaut.mkv,astronaut.png,astronaut",
+        "b,<b>,swap,swap.mkv,astronaut.png,admiral",
+        "c,,impostor,gone.mp4,admiral.png,x",
+    ]
+    (media / "labelled.csv").write_text("\n".join(["id,set,truth,clip,reference,driver", *rows]))
+    result = unmask(
+        "evaluate", "labelled.csv", "--watchlist", "watchlist", "--json", "--report", tmp_path / "r.html", cwd=media
+    )
+    sets = json.loads(result.stdout)
+    wanted = {"false alerts": 0, "genuine verified": 1, "swaps named": 1, "swap AUC": 1, "trace top-1": 1}
+    assert {name: sets["<b>"][name]["value"] for name in wanted} == wanted
+    assert sets["all sets"]["impostors alerted"]["value"] == 0
+    assert "&lt;b&gt;" in (tmp_path / "r.html").read_text()
+
+
+def test_bench_measures_both_pipelines_on_the_same_frames(peer_models):
+    timings = json.loads(unmask("bench", "--seconds", 2, "--baseline", peer_models, "--json").stdout)
+    assert (timings["verdict"], timings["analysed_frames"]) == ("verified", 10)
+    assert min(timings["unmask_cpu_ms_a_frame"], timings["opencv_cpu_ms_a_frame"]) > 0
+
+
+def test_demo_leaves_the_users_store_alone():
+    result = unmask("demo", "--seconds", 2)
+    assert (result.returncode, "synthetic" in result.stdout, result.stderr) == (0, True, "")
+    assert not os.path.lexists(os.environ["UNMASK_DATA"])

@@ -1,0 +1,173 @@
+import asyncio
+import json
+import re
+import subprocess
+import threading
+from contextlib import AsyncExitStack
+
+import httpx
+import psutil
+import pytest
+import websockets
+from aiortc import AudioStreamTrack, RTCConfiguration, RTCPeerConnection
+from aiortc.codecs.vpx import Vp8Decoder
+
+from monitor.demo.cast import ADMIRAL, ASTRONAUT
+from monitor.demo.meeting import enroll, meeting
+from monitor.demo.publisher import RenderedTrack, publishing
+from monitor.sources import rtc_internals
+from tests.serving import TOKEN, has, participant, serving
+
+
+def camera(actor, per_second=10):
+    return RenderedTrack(actor.puppet((480, 360)).frame, per_second)
+
+
+async def test_meeting_of_four_gets_its_verdicts_and_each_alert_is_stored_before_it_is_pushed(engine, cast):
+    async with serving(engine) as (server, client):
+        url, headers = f"ws{server.url[4:]}/api/events", {"Authorization": f"Bearer {TOKEN}"}
+        async with websockets.connect(url, additional_headers=headers, proxy=None) as events, meeting(client, cast):
+            pushed = set()
+            async with asyncio.timeout(40):
+                while len(pushed) < 3:
+                    if (event := json.loads(await events.recv()))["type"] == "alert":
+                        pushed.add(event["alert"]["id"])
+                        assert pushed <= {each.id for each in server.service.alerts.newest(10)}
+            for role in cast.roles:
+                await participant(client, role.name, has(verdict=role.truth))
+        alerts = {each["kind"]: each for each in (await client.get("/api/alerts")).json()["items"]}
+    assert {kind: each["participant"] for kind, each in alerts.items()} == {
+        "impostor": "Impostor",
+        "swap": "Swap",
+        "morph": "Morph",
+    }
+    assert [(lead["person"], lead["match"]) for lead in alerts["swap"]["traced"]] == [(ADMIRAL, True)]
+
+
+async def test_ffmpeg_publishes_with_sound_and_is_noticed_when_killed(engine, cast, ffmpeg, media):
+    if "whip" not in (await asyncio.to_thread(subprocess.getoutput, f"{ffmpeg} -muxers")):
+        pytest.skip("this FFmpeg has no WHIP muxer; it came with version 8")
+    async with serving(engine) as (server, client):
+        await enroll(client, "A", cast.astronaut.photo)
+        encoding = "-c:v libx264 -profile:v baseline -tune zerolatency -bf 0 -g 10 -c:a libopus -ar 48000 -ac 2"
+        sender = await asyncio.create_subprocess_exec(
+            *(ffmpeg, "-v", "error", "-nostdin", "-re", "-stream_loop", "-1", "-i", media / "astronaut.mkv"),
+            *f"-re -f lavfi -i sine {encoding} -f whip -authorization {TOKEN}".split(),
+            f"{server.url}/whip/call/ffmpeg?claims=A",
+        )
+        try:
+            await participant(client, "ffmpeg", has(verdict="verified"))
+            sockets = {each.laddr.ip for each in psutil.Process().net_connections("udp")}
+        finally:
+            sender.kill()
+            await sender.wait()
+        assert sockets == {"127.0.0.1"}
+        assert (await participant(client, "ffmpeg", has(link="lost"), timeout_s=5))["verdict"] == "undecided"
+
+
+async def test_camera_switched_off_lapses_the_verdict_and_leaving_ends_it(engine, cast):
+    async with serving(engine) as (_, client):
+        await enroll(client, ASTRONAUT, cast.astronaut.photo)
+        async with publishing(client, camera(cast.astronaut), "call", "a", ASTRONAUT.upper()) as peer:
+            await participant(client, "a", has(verdict="verified", claims=ASTRONAUT))
+            peer.getSenders()[0].replaceTrack(None)
+            view = await participant(client, "a", has(link="stalled"))
+            assert [view["verdict"], view["faces"][0]["verdict"]] == ["undecided"] * 2
+        async with asyncio.timeout(5):
+            while (await client.get("/api/calls")).json()["items"]:
+                await asyncio.sleep(0.05)
+
+
+async def test_second_stream_replaces_the_first_and_inherits_incidents_but_not_trust(engine, cast):
+    async with serving(engine) as (_, client), AsyncExitStack() as senders:
+        await enroll(client, "A", cast.astronaut.photo)
+        for actor, verdict in ((cast.admiral, "impostor"), (cast.astronaut, "verified"), (cast.admiral, "impostor")):
+            await senders.enter_async_context(publishing(client, camera(actor), "call", "a", "A"))
+            assert (await participant(client, "a", bool))["verdict"] != "verified"
+            await participant(client, "a", has(verdict=verdict))
+        assert len((await client.get("/api/alerts")).json()["items"]) == 1
+
+
+async def test_removing_the_claimed_person_withdraws_the_verdict(engine, cast):
+    async with serving(engine) as (_, client):
+        await enroll(client, "A", cast.astronaut.photo)
+        async with publishing(client, camera(cast.astronaut), "call", "a", "A"):
+            await participant(client, "a", has(verdict="verified"))
+            await client.delete("/api/people/1")
+            assert "no longer enrolled" in (await participant(client, "a", bool))["reason"]
+
+
+async def test_overload_drops_frames_and_withdraws_the_verdict(engine, cast, monkeypatch):
+    release = threading.Event()
+    async with serving(engine) as (_, client), publishing(client, camera(cast.astronaut), "call", "a"):
+        await participant(client, "a", has(verdict="clear"))
+        analyse = engine.analyse
+        monkeypatch.setattr(engine, "analyse", lambda work: release.wait(30) and analyse(work))
+        view = await participant(client, "a", lambda view: "overloaded" in view["reason"])
+        release.set()
+        assert (view["verdict"], view["frames_dropped"] > 3) == ("undecided", True)
+        await participant(client, "a", has(verdict="clear"))
+
+
+async def test_failed_model_gives_undecided(engine, cast, monkeypatch):
+    async with serving(engine) as (_, client), publishing(client, camera(cast.astronaut), "call", "a"):
+        await participant(client, "a", has(verdict="clear"))
+        monkeypatch.setattr(engine, "read", lambda *_: 1 / 0)
+        await participant(client, "a", has(verdict="undecided", reason="The analysis failed."))
+
+
+async def test_decoder_that_falls_behind_skips_ahead_and_recovers(engine, cast, monkeypatch):
+    release, decode, backlog, seen = threading.Event(), Vp8Decoder.decode, rtc_internals.backlog, []
+    monkeypatch.setattr(rtc_internals, "backlog", lambda receiver: seen.append(backlog(receiver)) or seen[-1])
+    async with serving(engine) as (_, client), publishing(client, camera(cast.astronaut, 20), "call", "a"):
+        await participant(client, "a", has(verdict="clear"))
+        monkeypatch.setattr(Vp8Decoder, "decode", lambda *given: release.wait(30) and decode(*given))
+        await participant(client, "a", lambda view: view["link"] == "stalled" and seen[-1] < max(seen))
+        release.set()
+        assert 30 < max(seen) < 60
+        await participant(client, "a", has(verdict="clear"))
+
+
+async def test_stream_past_the_limit_is_refused(engine, cast):
+    async with serving(engine, max_streams=1) as (_, client), publishing(client, camera(cast.admiral), "call", "a"):
+        await participant(client, "a", has(link="live"))
+        with pytest.raises(httpx.HTTPStatusError, match="503"):
+            async with publishing(client, camera(cast.admiral), "call", "b"):
+                pass
+
+
+@pytest.fixture
+async def offer(cast):
+    peer = RTCPeerConnection(RTCConfiguration(iceServers=[]))
+    for track in (AudioStreamTrack(), camera(cast.admiral)):
+        peer.addTransceiver(track, direction="sendonly")
+    rtc_internals.listen_only_on(peer, "127.0.0.1")
+    await peer.setLocalDescription(await peer.createOffer())
+    sdp = peer.localDescription.sdp
+    await peer.close()
+    return sdp
+
+
+async def post(client, sdp):
+    return await client.post("/whip/call/a", headers={"Content-Type": "application/sdp"}, content=sdp)
+
+
+async def test_offer_without_a_usable_codec_is_refused(engine, offer):
+    async with serving(engine) as (_, client):
+        response = await post(client, re.sub("VP8|H264", "AV1", offer))
+    assert (response.status_code, "VP8" in response.json()["detail"]) == (422, True)
+
+
+async def test_addresses_in_an_offer_are_never_contacted(engine, offer):
+    heard = []
+
+    class Listener(asyncio.DatagramProtocol):
+        def datagram_received(self, data, address):
+            heard.append(data)
+
+    bait, _ = await asyncio.get_running_loop().create_datagram_endpoint(Listener, ("127.0.0.1", 0))
+    async with serving(engine) as (_, client):
+        response = await post(client, re.sub(r"\d+ typ host", f"{bait.get_extra_info('sockname')[1]} typ host", offer))
+        await asyncio.sleep(1)
+    bait.close()
+    assert (response.status_code, heard) == (201, [])
