@@ -47,8 +47,22 @@ class IdentityCalibration:
 
 
 @dataclass(frozen=True)
+class Flicker:
+    """What an inner face that changes more than its head adds to the swap network's logit."""
+
+    face_weight: float = 0
+    head_weight: float = 0
+    usual: float = 0
+
+    def suspicion(self, steps: tuple[float, float] | None) -> float:
+        """Never negative: a steady face proves nothing, since today's swappers are steady."""
+        return max(self.face_weight * steps[0] + self.head_weight * steps[1] - self.usual, 0) if steps else 0
+
+
+@dataclass(frozen=True)
 class ForgeryCalibration:
     models: dict[str, str]
+    flicker: Flicker
     picture: Check
     picture_and_head: Check
     morph: Check

@@ -8,6 +8,8 @@ import numpy as np
 from models.arrays import Floats
 from monitor.analysis.rolling import RollingMean, unit
 
+_STEP_S = (0.3, 1.3)  # close looks this far apart make a step; it covers 2 frames a second
+
 
 @dataclass(frozen=True)
 class CloseLook:
@@ -56,6 +58,10 @@ class Evidence:
     swap_logit: float
     comparisons: tuple[Comparison, ...]
     """One for each reference of the claimed person; none where the face claims nobody."""
+    steps: tuple[float, float] | None = None
+    """The mean log distance that the inner face and the head move between close looks; None for a still."""
+    switched: bool = False
+    """The face has just taken another's place on the same head."""
 
     def average(self, name: str) -> float:
         """The mean of one field of the comparisons, in which better references count for more."""
@@ -71,6 +77,8 @@ class Tally:
         # A swap can be switched on with no other change, so its evidence is the first to fade.
         self._swap = RollingMean(half_life_s / 2)
         self._driver, self._morph = RollingMean(half_life_s), RollingMean(half_life_s)
+        self._steps = RollingMean(2 * half_life_s)
+        self._last: tuple[CloseLook, float] | None = None
 
     def add(self, reading: Reading, *, quality: float, at_s: float) -> None:
         samples: list[tuple[RollingMean, Floats | float]] = [
@@ -79,6 +87,12 @@ class Tally:
         ]
         if look := reading.close_look:
             samples += [(self._swap, look.swap_logit), (self._driver, look.driver), (self._morph, look.morph)]
+            if self._last and _STEP_S[0] <= at_s - self._last[1] <= _STEP_S[1]:
+                before = self._last[0]
+                samples.append(
+                    (self._steps, np.log(1.01 - np.array([look.morph @ before.morph, look.driver @ before.driver])))
+                )
+            self._last = look, at_s
         for mean, sample in samples:
             mean.add(sample, quality=quality, at_s=at_s)
 
@@ -109,4 +123,5 @@ class Tally:
             )
             for reference in (claim.references if claim else ())
         )
-        return Evidence(self.quality, float(self._swap.mean), comparisons)
+        steps = None if self._steps.mean is None else (float(self._steps.mean[0]), float(self._steps.mean[1]))
+        return Evidence(self.quality, float(self._swap.mean), comparisons, steps)

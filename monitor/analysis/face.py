@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from models.arrays import Image
 from monitor.analysis.calibration import Limits
 from monitor.analysis.evidence import Claim, Evidence, Reading, Tally
+from monitor.analysis.motion import Motion
 from monitor.analysis.quality import Quality
 from monitor.analysis.verdicts import Decision, Verdict, decide
 
@@ -15,6 +16,7 @@ _ENOUGH_LOOKS = 2
 _HOLD_S = 0.35  # a suspicion must outlast this, and a further close look, before it alerts
 _BLINK_S = 1.5  # a verdict outlives its last usable frame by this much
 _AFRESH_AFTER_S = 3.0
+_SWITCH_COUNTS_FOR_S = 5.0
 _LOOK_EVERY_S, _LOOK_IN_DOUBT_EVERY_S, _DOUBT_LASTS_S = 0.95, 0.35, 3.0
 _LOOKING = Decision(Verdict.UNDECIDED, "Still looking at the face.")
 NO_FACE = Decision(Verdict.UNDECIDED, "No face is in view.")
@@ -40,10 +42,13 @@ class Face:
         """The last claim under which it was verified or alerted."""
         self.head: Image | None = None
         self.quality: Quality | None = None
+        self.motion = Motion.NOT_YET
         self.size_px = self.prominence = 0.0
         self.frames = self.usable_frames = 0
         self.seen_at_s = self._usable_at_s = -math.inf
         self.has_seen_enough = False
+        self.switched_at_s = -math.inf
+        """When it last took another face's place on the same head."""
         self.start_afresh()
 
     def start_afresh(self) -> None:
@@ -93,6 +98,7 @@ class Face:
             self.claim, self._decision, self._suspect_since_s = claim, _LOOKING, None
         if evidence is None or self._usable_at_s < at_s:
             return
+        evidence = replace(evidence, switched=at_s - self.switched_at_s <= _SWITCH_COUNTS_FOR_S)
         decision = decide(evidence, limits)
         if self._looks < _ENOUGH_LOOKS:
             self._decision = replace(self._decision, scores=decision.scores)
@@ -115,6 +121,7 @@ class Face:
         """The rates hold for one decision, and a long call takes thousands. So a suspicion must last, or be stark."""
         strict = replace(limits, rates=replace(limits.rates, false_alert=limits.rates.false_alert / _SUDDEN_RARITY))
         lasting = self._lasting.evidence(self.claim)
+        lasting = lasting and replace(lasting, switched=recent.switched)
         return suspicion in (decide(recent, strict).verdict, lasting and decide(lasting, limits).verdict)
 
     def alert(self, decision: Decision, at_s: float) -> None:

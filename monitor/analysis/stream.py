@@ -8,6 +8,7 @@ from monitor.analysis.calibration import Limits
 from monitor.analysis.detection import Detector
 from monitor.analysis.evidence import Claim, Reading
 from monitor.analysis.face import NO_FACE, Face
+from monitor.analysis.motion import Motion, MotionWatch
 from monitor.analysis.quality import Quality, cut_head
 from monitor.analysis.sampling import Frame
 from monitor.analysis.seat import Seat
@@ -18,7 +19,15 @@ _REMEMBERED_FACES = 256
 _CHANGE_RATE = 0.05  # a frame is someone else when fewer of a person's own photos are this unlike each other
 _RETURN_RATE = 1e-4  # a face is one seen earlier when fewer strangers are this alike
 _JOLT_RATE = 0.4
+_SAME_HEAD_RATE, _OTHER_HEAD_RATE = 1e-3, 0.02  # the share of strangers whose heads are as alike
 _CHANGING = Decision(Verdict.UNDECIDED, "The face has just changed.")
+_NOT_MOVING = Decision(Verdict.UNDECIDED, "The picture is not moving.")
+_LOOPS = {
+    Motion.FROZEN: Decision(
+        Verdict.LOOP, "The picture is frozen while video keeps arriving, as when a photo is played."
+    ),
+    Motion.REPEATING: Decision(Verdict.LOOP, "The footage repeats itself, as when a recording is played."),
+}
 
 
 @dataclass(frozen=True)
@@ -41,6 +50,7 @@ class StreamAnalyser:
         self._frames = 0
         self._tracker, self._seat = Tracker(detector), Seat()
         self._bound: dict[Tracklet, Face] = {}
+        self._watches: dict[Tracklet, MotionWatch] = {}
         self._changing: set[Face] = set()
         self._tracks = itertools.count(1)
 
@@ -53,6 +63,11 @@ class StreamAnalyser:
             face = self._bound.get(tracklet)
             wanted = face is None or face in self._changing or face.wants_close_look(quality, frame.at_s)
             sightings.append(Sighting(tracklet, head, quality, wanted))
+            if tracklet not in self._watches:
+                self._watches[tracklet] = MotionWatch(frame, tracklet.detection)
+            elif not quality.flaw:
+                self._watches[tracklet].add(frame, tracklet.detection)
+        self._watches = {tracklet: watch for tracklet, watch in self._watches.items() if self._tracker.holds(tracklet)}
         self._bound = {tracklet: face for tracklet, face in self._bound.items() if self._tracker.holds(tracklet)}
         for face in set(self.faces).difference(self._bound.values()):
             face.head = None  # hundreds of departed faces may be remembered
@@ -64,10 +79,14 @@ class StreamAnalyser:
         for sighting, reading in zip(sightings, readings, strict=True):
             if face := self._owner(sighting, reading, in_view):
                 face.add(reading, sighting.head, sighting.quality, sighting.tracklet.detection.size_px, self.at_s)
+                face.motion = self._watches[sighting.tracklet].motion
                 updated.append(face)
         self._seat.update([self._bound[each.tracklet] for each in sightings], self._matches_claim, self.at_s)
         for face in updated:
             face.judge(self._claim_of(face), self._limits, self.at_s)
+            # A portrait on the wall is frozen too, so only the main face can be a loop.
+            if face is self._seat.holder and face.has_seen_enough and face.motion in _LOOPS:
+                face.alert(_LOOPS[face.motion], self.at_s)
 
     def _owner(self, sighting: Sighting, reading: Reading, in_view: set[Face]) -> Face | None:
         """The face that a sighting belongs to, or None for one odd frame, which may be a blink or a new person."""
@@ -79,15 +98,20 @@ class StreamAnalyser:
             rate = self._limits.identity.own_photo_rate(float(known @ reading.identity))
             if rate < _JOLT_RATE:
                 before.hurry(self.at_s)
-            if rate >= _CHANGE_RATE:
+            if rate >= _CHANGE_RATE and self._head_rate(before, reading, 0) <= _OTHER_HEAD_RATE:
                 self._changing.discard(before)
                 return before
             if before not in self._changing:
                 self._changing.add(before)
                 return None
             self._changing.discard(before)
+            if rate >= _CHANGE_RATE:  # the same face on another head: a cut, or someone else wearing it
+                before.start_afresh()
+                return before
             in_view.discard(before)
         face = self._returning(reading.identity, in_view) or self._new_face()
+        if before and face is not before and self._head_rate(before, reading, 1) <= _SAME_HEAD_RATE:
+            face.switched_at_s = self.at_s
         face.start_afresh()
         in_view.add(face)
         self._bound = {tracklet: other for tracklet, other in self._bound.items() if other is not face}
@@ -97,6 +121,12 @@ class StreamAnalyser:
             if self._seat.holder is before:
                 self._seat.holder = face
         return face
+
+    def _head_rate(self, face: Face, reading: Reading, unknown: float) -> float:
+        known = face.recent.driver
+        if known is None or reading.close_look is None:
+            return unknown
+        return self._limits.forgery.bystanders.rate(float(known @ reading.close_look.driver), 1)
 
     def _returning(self, identity: Floats, in_view: set[Face]) -> Face | None:
         cosines = {
@@ -137,6 +167,8 @@ class StreamAnalyser:
         )
         if not face.incident and (replaced or face in self._changing or face.claim is not self._claim_of(face)):
             return replace(_CHANGING, scores=decision.scores)
+        if decision.verdict is Verdict.VERIFIED and face.motion is not Motion.LIVE:
+            return replace(_NOT_MOVING, scores=decision.scores)
         return decision
 
     def decision(self) -> Decision:
@@ -165,4 +197,6 @@ class StreamAnalyser:
             return replace(decision, verdict=Verdict.UNDECIDED, reason=reason)
         if decision.verdict.alerts:
             face.alert(decision, face.seen_at_s)
+        elif decision.verdict is Verdict.VERIFIED and face.motion is Motion.PAUSED:
+            decision = replace(_NOT_MOVING, scores=decision.scores)
         return replace(face.incident.decision, scores=decision.scores) if face.incident else decision

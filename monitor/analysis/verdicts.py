@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from enum import StrEnum
 
-from monitor.analysis.calibration import Check, Limits
+from monitor.analysis.calibration import Check, Flicker, Limits
 from monitor.analysis.evidence import Comparison, Evidence
 
 
@@ -15,6 +15,7 @@ class Verdict(StrEnum):
     CLEAR = "clear"
     UNDECIDED = "undecided"
     MORPH = "morph"
+    LOOP = "loop"
     IMPOSTOR = "impostor"
     SWAP = "swap"
 
@@ -45,6 +46,7 @@ class Decision:
 
 # Each check's part of the false-alert rate.
 _IDENTITY_SHARE, _SWAP_SHARE, _MORPH_SHARE = 0.5, 0.25, 0.25
+_SWITCH_RARITY = 0.1  # assumed: in at most this share of genuine calls does a hand or a mask change the face alone
 _DOUBT = 8  # a forgery score this many times more common than its alert limit still withholds `verified`
 
 
@@ -55,7 +57,7 @@ class _Finding:
     """The share of genuine people who look at least this suspicious."""
 
     @classmethod
-    def of(cls, check: Check, measurements: tuple[float, ...], quality: float, tries: int = 1) -> "_Finding":
+    def of(cls, check: Check, measurements: tuple[float, ...], quality: float, tries: float = 1) -> "_Finding":
         logit = check.logit(measurements)
         return cls(logit, check.genuine.rate(logit, quality) * tries)
 
@@ -68,8 +70,22 @@ def pair_quality(evidence: Evidence) -> float:
     return math.sqrt(evidence.quality * evidence.average("reference_quality"))
 
 
-def swap_measurements(evidence: Evidence) -> tuple[float, ...]:
-    return evidence.swap_logit, evidence.average("driver")
+def picture_measurements(evidence: Evidence, flicker: Flicker) -> tuple[float, ...]:
+    return (evidence.swap_logit + flicker.suspicion(evidence.steps),)
+
+
+def swap_measurements(evidence: Evidence, flicker: Flicker) -> tuple[float, ...]:
+    return *picture_measurements(evidence, flicker), evidence.average("driver")
+
+
+def _swap_finding(check: Check, measurements: tuple[float, ...], evidence: Evidence) -> _Finding:
+    return _Finding.of(check, measurements, evidence.quality, tries=_SWITCH_RARITY if evidence.switched else 1)
+
+
+def _swap_reason(evidence: Evidence) -> str:
+    if evidence.switched:
+        return "The face changed while the head stayed the same, and it shows traces of a face swap."
+    return "The picture shows traces of a face swap."
 
 
 def morph_measurements(comparison: Comparison) -> tuple[float, ...]:
@@ -77,12 +93,12 @@ def morph_measurements(comparison: Comparison) -> tuple[float, ...]:
 
 
 def decide(evidence: Evidence, limits: Limits) -> Decision:
-    picture = _Finding.of(limits.forgery.picture, (evidence.swap_logit,), evidence.quality)
+    picture = _swap_finding(limits.forgery.picture, picture_measurements(evidence, limits.forgery.flicker), evidence)
     if evidence.comparisons:
         return _decide_claim(evidence, picture, limits)
     scores = Scores(swap=picture.score)
     if picture.rate < limits.rates.false_alert * _SWAP_SHARE:
-        return Decision(Verdict.SWAP, "The picture shows traces of a face swap.", scores)
+        return Decision(Verdict.SWAP, _swap_reason(evidence), scores)
     if picture.rate < limits.rates.false_alert * _SWAP_SHARE * _DOUBT:
         return Decision(Verdict.UNDECIDED, "There are weak signs of a face swap.", scores)
     return Decision(Verdict.CLEAR, "The face claims nobody and shows no sign of a swap.", scores)
@@ -103,11 +119,12 @@ def _decide_claim(evidence: Evidence, picture: _Finding, limits: Limits) -> Deci
     # An impostor's head differs from the reference too, so the head counts only under a face that passes.
     swap = picture
     if unlike_strangers:
-        swap = _Finding.of(limits.forgery.picture_and_head, swap_measurements(evidence), evidence.quality)
+        measurements = swap_measurements(evidence, limits.forgery.flicker)
+        swap = _swap_finding(limits.forgery.picture_and_head, measurements, evidence)
     scores = Scores(identity=1 - mismatch.score, swap=swap.score, morph=morph.score)
 
     if swap.rate < allowed * _SWAP_SHARE:
-        return Decision(Verdict.SWAP, "The picture shows traces of a face swap.", scores)
+        return Decision(Verdict.SWAP, _swap_reason(evidence), scores)
     if unlike_owner and not unlike_strangers:
         return Decision(Verdict.IMPOSTOR, "The face does not match the claimed person's reference.", scores)
     if morph.rate < allowed * _MORPH_SHARE:

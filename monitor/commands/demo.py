@@ -36,7 +36,7 @@ async def demo(port: int, seconds: float | None) -> None:
                 narrating = tasks.create_task(_narrate(server.service, changes))
                 await until_stopped(seconds)
                 narrating.cancel()
-            out.print(f"\n{len(server.service.alerts.newest(100))} alerts were stored.")
+            out.print(f"\nAlerts stored: {len(server.service.alerts.newest(100))}")
 
 
 async def _narrate(service: Service, changes: Subscription) -> None:

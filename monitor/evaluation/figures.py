@@ -17,6 +17,7 @@ TRUTHS = {
     "swap": Verdict.SWAP,
     "morph": Verdict.MORPH,
     "reenactment": Verdict.SWAP,
+    "loop": Verdict.LOOP,
 }
 ALL_SETS = "all sets"
 _NO_SCORE = 0.5

@@ -93,7 +93,7 @@ class Engine:
     def limits(self) -> Limits:
         forgery, slot = identity.read_json(ForgeryCalibration, self._weights / FORGERY_CALIBRATION), self.identity
         if forgery.models != self.forgery_models:
-            raise InputError(f"{self._weights}: the calibration is for other weights. Run `unmask-train calibrate`.")
+            raise InputError(f"{self._weights}: the calibration is for other weights. Run `unmask-train make`.")
         if slot.calibration is None or slot.calibration.model != slot.model_id:
             raise InputError(f"Identity model {slot.name}: this file is not calibrated. Run `unmask-train calibrate`.")
         return Limits(slot.calibration, forgery, self._rates)

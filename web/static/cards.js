@@ -5,6 +5,7 @@ import { element } from "./dom.js";
 const VERDICTS = {
   swap: "▲ Face swap",
   impostor: "▲ Impostor",
+  loop: "▲ Frozen or looped video",
   morph: "▲ Morphed reference",
   undecided: "? Undecided",
   clear: "○ Clear",

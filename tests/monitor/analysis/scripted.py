@@ -6,7 +6,15 @@ import cv2
 import numpy as np
 
 from models.alignment import HEAD_POINTS
-from monitor.analysis.calibration import Check, ErrorRates, ForgeryCalibration, IdentityCalibration, Limits, Tail
+from monitor.analysis.calibration import (
+    Check,
+    ErrorRates,
+    Flicker,
+    ForgeryCalibration,
+    IdentityCalibration,
+    Limits,
+    Tail,
+)
 from monitor.analysis.detection import Detection, overlap
 from monitor.analysis.evidence import Claim, CloseLook, Reading, Reference
 from monitor.analysis.rolling import unit
@@ -18,7 +26,14 @@ FORGERY = Tail((-6, -2, 0, 2, 4, 14), RATES, widening=2)
 STRANGERS = Tail((-0.2, 0.2, 0.4, 0.5, 0.6, 1.1), RATES, widening=0.05)
 LIMITS = Limits(
     IdentityCalibration("scripted", Check((-20,), 10, Tail((-8, -3, 0, 2, 4, 14), RATES, widening=3)), STRANGERS),
-    ForgeryCalibration({}, Check((1,), 0, FORGERY), Check((1, -2), 2, FORGERY), Check((1, -2), 2, FORGERY), STRANGERS),
+    ForgeryCalibration(
+        {},
+        Flicker(3, -3, 1),
+        Check((1,), 0, FORGERY),
+        Check((1, -2), 2, FORGERY),
+        Check((1, -2), 2, FORGERY),
+        STRANGERS,
+    ),
     ErrorRates(false_alert=0.01),
 )
 OWNER, STRANGER, THIRD = np.eye(8)[:3]
@@ -40,6 +55,7 @@ class Actor:
     size: float = 120
     swap_logit: float = -6
     head: np.ndarray | None = None
+    """By default the one that goes with the face."""
 
     def detection(self):
         points = (HEAD_POINTS - (52, 70)) * self.size / 120 + (self.left, 60)
@@ -67,10 +83,12 @@ class Scene:
     def follow(self, image, boxes):
         return [actor.detection() if (actor := self._near(box)) else None for box in boxes]
 
-    def play(self, seconds, *actors, light=1.0):
-        """Returns the participant's verdict at the end."""
-        self.actors, image = actors, (_TEXTURE * light).astype(np.uint8)
+    def play(self, seconds, *actors, light=1.0, footage_at=lambda at_s: at_s):
+        """Returns the participant's verdict at the end. Each moment of the footage has a picture of its own."""
+        self.actors, texture = actors, (_TEXTURE * light).astype(np.uint8)
         for _ in range(round(seconds / self._step_s)):
+            sway = np.random.default_rng(round(1000 * footage_at(self.at_s))).integers(300, size=2)
+            image = np.roll(texture, sway, axis=(0, 1))
             sightings = self.analyser.observe(Frame(image, self.at_s))
             self.close_looks += sum(each.wants_close_look for each in sightings)
             readings = [self._near(each.tracklet.detection.box).reading(each.wants_close_look) for each in sightings]

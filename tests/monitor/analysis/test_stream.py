@@ -150,3 +150,67 @@ def test_one_glimpse_in_a_long_recording_does_not_verify():
     scene.play(0.2, Actor(OWNER))
     scene.play(10)
     assert [each.verdict for _, each in scene.analyser.conclude()] == ["undecided"]
+
+
+@pytest.mark.parametrize("per_second", [2, 5])
+def test_mild_traces_alert_only_when_the_face_has_just_changed_on_one_head(per_second):
+    def after_a_change(head):
+        scene = Scene(per_second=per_second)
+        scene.play(40, Actor(STRANGER))
+        scene.play(3, Actor(OWNER, swap_logit=0, head=head))
+        return scene.analyser.decision()
+
+    assert not after_a_change(head=OWNER).verdict.alerts
+    switched = after_a_change(head=STRANGER)
+    assert switched.verdict == "swap" and "head stayed the same" in switched.reason
+
+
+def test_covered_face_without_traces_is_no_swap():
+    scene = Scene()
+    scene.play(10, Actor(STRANGER))
+    assert scene.play(10, Actor(THIRD, head=STRANGER)) == "clear"
+
+
+def test_same_face_on_another_head_is_judged_afresh():
+    scene = Scene(claim())
+    scene.play(60, Actor(OWNER))
+    assert scene.play(3, Actor(OWNER, swap_logit=0, head=STRANGER)) == "swap"
+
+
+@pytest.mark.parametrize(("wobble", "alerts"), [(0, False), (0.3, True)])
+def test_face_that_flickers_on_a_steady_head_adds_to_the_suspicion_at_two_frames_a_second(wobble, alerts):
+    scene, rng = Scene(per_second=2), np.random.default_rng(0)
+    for _ in range(12):
+        face = OWNER + wobble * np.eye(8)[rng.integers(1, 8)] * rng.choice((-1, 1))
+        scene.play(0.5, Actor(face / np.linalg.norm(face), swap_logit=-2, head=OWNER))
+    assert bool(scene.incidents) == alerts
+
+
+@pytest.mark.parametrize("per_second", [2, 5])
+def test_photo_played_as_video_is_never_verified_and_alerts_as_a_loop(per_second):
+    scene = Scene(claim(), per_second)
+    assert scene.play(6, Actor(OWNER), footage_at=lambda _: 0) == "loop"
+    assert "verified" not in scene.verdicts
+
+
+def test_picture_that_freezes_for_a_while_is_undecided_before_it_is_a_loop():
+    scene = Scene(claim())
+    scene.play(5, Actor(OWNER))
+    assert scene.play(8, Actor(OWNER), footage_at=lambda _: 5) == "undecided"
+    assert scene.play(2, Actor(OWNER)) == "verified"
+    assert scene.play(13, Actor(OWNER), footage_at=lambda _: 5) == "loop"
+
+
+def test_stalled_network_is_not_a_loop():
+    scene = Scene(claim())
+    for _ in range(4):
+        scene.play(0.6, Actor(OWNER), footage_at=lambda _: 0)
+        scene.at_s += 2.5
+    assert scene.incidents == []
+
+
+def test_recording_that_repeats_is_a_loop_but_its_first_pass_is_not():
+    scene = Scene(claim())
+    assert scene.play(20, Actor(OWNER)) == "verified"
+    assert scene.play(6, Actor(OWNER), footage_at=lambda at_s: at_s - 20) == "loop"
+    assert len(scene.incidents) == 1

@@ -1,0 +1,102 @@
+"""Notices footage that is frozen or repeats, as when a virtual camera plays a photo or a recording."""
+
+from enum import Enum, auto
+
+import cv2
+import numpy as np
+
+from models.alignment import warp
+from models.arrays import Floats
+from monitor.analysis.detection import Detection
+from monitor.analysis.sampling import Frame
+
+_CELLS = 20
+_REMEMBERED_FRAMES = 900
+_LONGEST_STEP_S = 1.0  # a longer gap between frames is a stalled network, which counts for nothing
+_MOVEMENT = 0.12  # of the picture's contrast, in the cells that changed most; a codec's noise stays below it
+_PAUSE_S = 3.0
+# A recorder repeats the last frame while the network stalls, so a face that has moved is given longer.
+_FROZEN_FROM_THE_START_S, _FROZEN_LATER_S = 5.0, 12.0
+_SHORTEST_LOOP_S, _REPEATS_FOR_S = 0.9, 4.0
+_SAME_PATH = 0.65  # a frame retraces old footage when it is this much nearer to it than to the frame before
+
+
+class Motion(Enum):
+    NOT_YET = auto()
+    LIVE = auto()
+    PAUSED = auto()
+    FROZEN = auto()
+    REPEATING = auto()
+
+
+class MotionWatch:
+    """Watches a fixed part of the picture around one face. Following the face would add the tracker's own jitter."""
+
+    def __init__(self, frame: Frame, detection: Detection) -> None:
+        self._moved, self._still_s, self._at_s = False, 0.0, frame.at_s
+        self._aim(frame, detection)
+
+    def _aim(self, frame: Frame, detection: Detection) -> None:
+        # In shares of the picture, because a call's resolution changes.
+        extent = np.array(frame.image.shape[1::-1])
+        self._centre, self._side = detection.points.mean(axis=0) / extent, 1.3 * detection.size_px / extent[1]
+        self._rest = self._thumbnail(frame)
+        self._past, self._times = self._rest[None], np.array([frame.at_s])
+        self._retraced_s = np.zeros(1)
+        """For each past frame, how long the footage has followed the path that leads to it."""
+
+    def _thumbnail(self, frame: Frame) -> Floats:
+        extent, size_px = np.array(frame.image.shape[1::-1]), 4 * _CELLS
+        scale = size_px / (self._side * extent[1])
+        matrix = np.column_stack([scale * np.eye(2), size_px / 2 - scale * (self._centre * extent - 0.5)])
+        grey = cv2.cvtColor(warp(frame.image, matrix, size_px), cv2.COLOR_RGB2GRAY).astype(np.float32)
+        cells = cv2.resize(grey, (_CELLS, _CELLS), interpolation=cv2.INTER_AREA).ravel()
+        thumbnail: Floats = (cells - cells.mean()) / (cells.std() + 10)
+        return thumbnail
+
+    def add(self, frame: Frame, detection: Detection) -> None:
+        step_s, self._at_s = frame.at_s - self._at_s, frame.at_s
+        step_s = step_s if step_s <= 1.1 * _LONGEST_STEP_S else 0
+        extent = np.array(frame.image.shape[1::-1])
+        if np.abs(detection.points.mean(axis=0) - self._centre * extent).max() > 2 * self._side * extent[1]:
+            self._moved, self._still_s = True, 0.0
+            self._aim(frame, detection)
+            return
+        now = self._thumbnail(frame)
+        if _change(now, self._rest) > _MOVEMENT:
+            self._moved, self._still_s, self._rest = True, 0.0, now
+        else:
+            self._still_s += step_s
+        if _change(now, self._past[-1]) > _MOVEMENT:
+            self._retrace(now, step_s)
+            self._past = np.vstack([self._past[1 - _REMEMBERED_FRAMES :], now])
+            self._times = np.append(self._times[1 - _REMEMBERED_FRAMES :], frame.at_s)
+            self._retraced_s = np.append(self._retraced_s[1 - _REMEMBERED_FRAMES :], 0)
+
+    def _retrace(self, now: Floats, step_s: float) -> None:
+        """A second pass is sampled between the frames of the first, so it is compared with the lines that join them."""
+        offsets, strides = now - self._past[1:], self._past[:-1] - self._past[1:]
+        lengths, along = np.einsum("ij,ij->i", strides, strides), np.einsum("ij,ij->i", offsets, strides)
+        share = (along / lengths).clip(0, 1)
+        misses = np.einsum("ij,ij->i", offsets, offsets) - share * (2 * along - share * lengths)
+        stride = float(np.square(now - self._past[-1]).sum())
+        follows = (misses < _SAME_PATH**2 * stride) & (self._times[1:] < self._at_s - _SHORTEST_LOOP_S)
+        before = np.pad(self._retraced_s, (2, 0))
+        # One old frame further is a repeat at the same speed. None or two allow for dropped frames, at a cost.
+        best = np.maximum(before[2:-1], np.maximum(before[1:-2], before[3:]) - step_s)
+        self._retraced_s[1:] = (best + np.where(follows, step_s, -step_s)).clip(0, 2 * _REPEATS_FOR_S)
+
+    @property
+    def motion(self) -> Motion:
+        if self._retraced_s.max() >= _REPEATS_FOR_S:
+            return Motion.REPEATING
+        if self._still_s >= (_FROZEN_LATER_S if self._moved else _FROZEN_FROM_THE_START_S):
+            return Motion.FROZEN
+        if self._still_s >= _PAUSE_S:
+            return Motion.PAUSED
+        return Motion.LIVE if self._moved else Motion.NOT_YET
+
+
+def _change(one: Floats, other: Floats) -> float:
+    """Of the few cells that differ most, so that a blink counts."""
+    return float(np.partition(np.abs(one - other), -8)[-8:].mean())
