@@ -1,15 +1,16 @@
 """Pairs the validation calls with references, and fits every limit on them."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import cycle
 
 import numpy as np
 
 from models.arrays import Floats
-from monitor.analysis.calibration import Check, ForgeryCalibration, IdentityCalibration, Tail
+from monitor.analysis.calibration import Check, Flicker, ForgeryCalibration, IdentityCalibration, Tail
 from monitor.analysis.evidence import Claim, Evidence
-from monitor.analysis.verdicts import morph_measurements, pair_quality, swap_measurements
-from training.tails import fit_check, fit_tail
+from monitor.analysis.verdicts import morph_measurements, pair_quality, picture_measurements, swap_measurements
+from training.tails import fit_check, fit_flicker, fit_tail
 from training.validation import Seen, Validation
 
 _PAIRS_THAT_AGREE = 4
@@ -28,17 +29,14 @@ class Calls:
     morphs: list[Evidence]
 
 
-def _evidence(pairs: Iterable[tuple[Seen, Seen | None]]) -> list[Evidence]:
-    results = []
-    for live, claimed in pairs:
-        if live.call and (claimed is None or claimed.reference):
-            claim = Claim("", (claimed.reference,)) if claimed and claimed.reference else None
-            results.append(live.call.evidence(claim))
-    return [each for each in results if each]
+def _evidence(live: Seen, claimed: Seen | None) -> Evidence | None:
+    if not live.call or (claimed and not claimed.reference):
+        return None
+    return live.call.evidence(Claim("", (claimed.reference,)) if claimed and claimed.reference else None)
 
 
-def pair_up(validation: Validation) -> Calls:
-    """No call meets a reference that was made from the same photo."""
+def meetings(validation: Validation) -> dict[str, list[tuple[Seen, Evidence]]]:
+    """By the fields of `Calls`, with who was seen. No call meets a reference that was made from the same photo."""
     of: dict[str, list[Seen]] = {}
     for each in validation.real:
         of.setdefault(each.person, []).append(each)
@@ -48,23 +46,31 @@ def pair_up(validation: Validation) -> Calls:
 
     calls, references = _usable(validation)
     cosines = _cosines(calls, references, "identity")
-    return Calls(
-        unclaimed=_evidence((each, None) for each in validation.real),
-        unclaimed_swaps=_evidence((each, None) for each in validation.swaps),
-        genuine=_evidence(
+    pairs: dict[str, Iterable[tuple[Seen, Seen | None]]] = {
+        "unclaimed": ((each, None) for each in validation.real),
+        "unclaimed_swaps": ((each, None) for each in validation.swaps),
+        "genuine": (
             (group[index], group[(index + step) % len(group)])
             for group in of.values()
             for index in range(len(group))
             for step in range(1, min(len(group), 3))
         ),
-        impostors=_evidence((call, references[np.nanargmax(row)]) for call, row in zip(calls, cosines, strict=True)),
-        swaps=_evidence((swap, other) for swap in validation.swaps for other in others(swap.other, swap.other_row)),
-        morphs=_evidence(
+        "impostors": ((call, references[np.nanargmax(row)]) for call, row in zip(calls, cosines, strict=True)),
+        "swaps": ((swap, other) for swap in validation.swaps for other in others(swap.other, swap.other_row)),
+        "morphs": (
             (live, morph)
             for morph in validation.morphs
             for live in others(morph.person, morph.row)[:1] + others(morph.other, morph.other_row)[:1]
         ),
-    )
+    }
+    return {
+        kind: [(live, evidence) for live, claimed in group if (evidence := _evidence(live, claimed))]
+        for kind, group in pairs.items()
+    }
+
+
+def pair_up(validation: Validation) -> Calls:
+    return Calls(**{kind: [evidence for _, evidence in group] for kind, group in meetings(validation).items()})
 
 
 def _usable(validation: Validation) -> tuple[list[Seen], list[Seen]]:
@@ -106,14 +112,29 @@ def calibrate_identity(validation: Validation, model: str) -> IdentityCalibratio
     return IdentityCalibration(model, mismatch, _strangers(*_usable(validation), "identity"))
 
 
-def calibrate_forgery(validation: Validation, models: dict[str, str]) -> ForgeryCalibration:
+def calibrate_forgery(
+    validation: Validation, recordings: tuple[list[Evidence], list[Evidence]], models: dict[str, str]
+) -> ForgeryCalibration:
     calls, (real, references) = pair_up(validation), _usable(validation)
+    flicker = fit_flicker(
+        *(np.array([(each.swap_logit, *(each.steps or ())) for each in group]) for group in recordings)
+    )
+
+    def swap_check(
+        genuine: list[Evidence], swaps: list[Evidence], measure: Callable[[Evidence, Flicker], tuple[float, ...]]
+    ) -> Check:
+        # A photo set in motion does not flicker as a real face does, so it borrows a genuine recording's steps.
+        steps = cycle([each.steps for each in recordings[0]] or [None])
+        genuine, swaps = (
+            [replace(each, steps=each.steps or next(steps)) for each in group] for group in (genuine, swaps)
+        )
+        return _check(genuine, swaps, lambda each: measure(each, flicker), lambda each: each.quality)
+
     return ForgeryCalibration(
         models=models,
-        picture=_check(
-            calls.unclaimed, calls.unclaimed_swaps, lambda each: (each.swap_logit,), lambda each: each.quality
-        ),
-        picture_and_head=_check(calls.genuine, calls.swaps, swap_measurements, lambda each: each.quality),
+        flicker=flicker,
+        picture=swap_check(calls.unclaimed, calls.unclaimed_swaps, picture_measurements),
+        picture_and_head=swap_check(calls.genuine, calls.swaps, swap_measurements),
         morph=_check(calls.genuine, calls.morphs, lambda each: morph_measurements(each.comparisons[0]), pair_quality),
         bystanders=_strangers(real + validation.swaps, references, "driver"),
     )

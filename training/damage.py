@@ -78,7 +78,11 @@ def misalign(image: Image, rng: Generator) -> Image:
     return image
 
 
-def damage(image: Image, rng: Generator) -> Image:
+def damage(image: Image, rng: Generator, video_share: float = 0) -> Image:
+    return misalign(degrade(image, rng, video_share), rng)
+
+
+def degrade(image: Image, rng: Generator, video_share: float) -> Image:
     """One draw of lighting, camera and codec, from untouched to a dim 45 px face at a low bit rate."""
     if rng.random() < 0.7:
         image = recolour(image, rng, 1)
@@ -96,5 +100,10 @@ def damage(image: Image, rng: Generator) -> Image:
             image = cv2.GaussianBlur(image, (0, 0), rng.uniform(0.4, 1.1))
         if rng.random() < 0.3:
             image = add_noise(image, rng, rng.uniform(1, 7))
-        image = cv2.resize(recompress(image, rng, int(rng.integers(30, 96))), _SIZE)
-    return misalign(image, rng)
+        if rng.random() < video_share:
+            from training.codecs import through_a_call  # PyAV, which a machine that only trains may lack
+
+            image = through_a_call(image, rng)
+        else:
+            image = recompress(image, rng, int(rng.integers(30, 96)))
+    return cv2.resize(image, _SIZE)

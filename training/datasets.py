@@ -10,8 +10,11 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Literal
 
+from monitor.errors import InputError
+
 Split = Literal["train", "val", "test"]
-_SWAPS_PER_ORIGINAL = 3
+OWN, DFDC_CLIPS = "own", "dfdc-clips"
+"""The sources that may hold recordings."""
 _LAST_CFP_TRAINING_PERSON = 450
 _LONDON_VALIDATION_PEOPLE = 10
 # Model-labelled, by comparing the faces of the two sets.
@@ -21,6 +24,7 @@ _IN_LFW_BY_ANOTHER_NAME = {"beyonce", "cristinafernandezdekirchner", "diegomarad
 @dataclass(frozen=True)
 class Photo:
     path: Path
+    """A still or a recording."""
     source: str
     split: Split
     person: str = ""
@@ -29,16 +33,21 @@ class Photo:
     """The tool that forged the face; empty for a real one."""
     original: Path | None = None
     """The same moment before it was forged."""
+    groups: tuple[str, ...] = ()
+    """What the person said of themselves, such as `gender: female`."""
 
 
-def public_photos(data: Path, lists: Path) -> list[Photo]:
+def public_photos(data: Path, lists: Path, swaps_per_original: int = 1) -> list[Photo]:
     """`data` holds dfdc, ff-crops, lfw and cfp; `lists` holds london, dfdc-people.csv and lfw-reserved.txt."""
-    return [
-        *_dfdc(data / "dfdc", lists),
-        *_face_forensics(data),
-        *_celebrities(data, lists),
-        *_london(lists / "london"),
-    ]
+    try:
+        return [
+            *_dfdc(data / "dfdc", lists, swaps_per_original),
+            *_face_forensics(data),
+            *_celebrities(data, lists),
+            *_london(lists / "london"),
+        ]
+    except OSError as error:
+        raise InputError(f"{error.filename}: {error.strerror}. See docs/training.md for the layout.") from error
 
 
 def read_table(file: Path) -> list[dict[str, str]]:
@@ -46,20 +55,26 @@ def read_table(file: Path) -> list[dict[str, str]]:
         return list(csv.DictReader(stream))
 
 
-def _dfdc(folder: Path, lists: Path) -> Iterator[Photo]:
+def _dfdc(folder: Path, lists: Path, swaps_per_original: int) -> Iterator[Photo]:
     reals = {
         row["video"]: Photo(folder / "faces" / f"{row['video']}.jpg", "dfdc", row["split"], f"dfdc:{row['person']}")  # type: ignore[arg-type]
         for row in read_table(lists / "dfdc-people.csv")
     }
+    swaps = {
+        Path(row["videoname"]).stem: replace(real, method="dfdc", original=real.path)
+        for row in read_table(folder / "metadata.csv")
+        if (real := reals.get(Path(row["original"]).stem))
+    }
     yield from reals.values()
-    taken: Counter[Path] = Counter()
-    for row in read_table(folder / "metadata.csv"):
-        real = reals.get(Path(row["original"]).stem)
-        if real and taken[real.path] < (_SWAPS_PER_ORIGINAL if real.split == "train" else 1):
-            taken[real.path] += 1
-            yield replace(
-                real, path=real.path.with_stem(Path(row["videoname"]).stem), method="dfdc", original=real.path
-            )
+    taken: Counter[Path | None] = Counter()
+    for video, swap in swaps.items():
+        taken[swap.original] += 1
+        if taken[swap.original] <= (swaps_per_original if swap.split == "train" else 1):
+            yield replace(swap, path=swap.path.with_stem(video))
+    # The clips are too small for the networks to learn from, but they are the only real motion that there is.
+    for clip in sorted(folder.glob("clips/*/*.mp4")):
+        if photo := reals.get(clip.stem) or swaps.get(clip.stem):
+            yield replace(photo, path=clip, source=DFDC_CLIPS)
 
 
 def _face_forensics(data: Path) -> Iterator[Photo]:
@@ -104,4 +119,5 @@ def _london(folder: Path) -> Iterator[Photo]:
     for row in rows:
         split: Split = "test" if row["split"] == "test" else "val" if row["person"] in validation else "train"
         for path in sorted(folder.glob(f"*/{row['person']}.jpg")):
-            yield Photo(path, "london", split, f"london:{row['person']}")
+            groups = tuple(f"{name}: {row[name]}" for name in ("gender", "ethnicity") if row.get(name))
+            yield Photo(path, "london", split, f"london:{row['person']}", groups=groups)

@@ -1,5 +1,6 @@
 """Turns torch modules into the ONNX files that ship."""
 
+import logging
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,6 +17,9 @@ from models.networks import TRANSPOSED
 from models.vit import TraceViT
 
 _QUANTISATION = {"per_channel": True, "weight_type": quantization.QuantType.QInt8}
+
+# The quantiser always advises a pre-processing step, which torch's exporter has done already.
+logging.getLogger().addFilter(lambda record: "pre-processing before quantization" not in record.getMessage())
 
 
 def export_detector(folder: Path) -> None:

@@ -14,11 +14,12 @@ from models.catalogue import SHIPPED_WEIGHTS, TRAINING_RECORD, Network, weights_
 from models.resnet import FaceResNet
 from models.vit import TraceViT
 from training.forge import Forge
+from training.generator import FaceAutoencoder
 from training.likeness import likeness
 from training.loop import Machine, Objective, train
-from training.objectives import PersonObjective, TraceObjective
-from training.recipe import Recipe
-from training.samples import PersonSamples, Samples, SwapSamples
+from training.objectives import PersonObjective, RedrawObjective, TraceObjective
+from training.recipe import Recipe, RecipeError
+from training.samples import FaceSamples, PersonSamples, Samples, SwapSamples
 from training.workspace import Workspace, load_weights, save_weights
 
 
@@ -28,8 +29,8 @@ def runs(network: str, workspace: Workspace) -> list[dict[str, Any]]:
     return json.loads(record.read_text()) if record.exists() else []
 
 
-def is_fitted(recipe: Recipe, workspace: Workspace) -> bool:
-    return any(run["recipe"] == asdict(recipe) for run in runs(recipe.network, workspace))
+def run_of(recipe: Recipe, workspace: Workspace) -> dict[str, Any] | None:
+    return next((run for run in runs(recipe.network, workspace) if run["recipe"] == asdict(recipe)), None)
 
 
 def fit(recipe: Recipe, workspace: Workspace, machine: Machine) -> list[float]:
@@ -57,16 +58,20 @@ def _continue(network: torch.nn.Module, name: str, workspace: Workspace) -> list
     if earlier := runs(name, workspace):
         load_weights(network, workspace.trained(name))
         return earlier
+    if name not in list(Network):
+        raise RecipeError(f"{name}: there are no weights to continue from. Leave `continues` out.")
     network.load_state_dict(networks.load(Network(name), weights_file(SHIPPED_WEIGHTS, name)).state_dict())
     return list(json.loads((SHIPPED_WEIGHTS / TRAINING_RECORD).read_text())[name])
 
 
 def _task(recipe: Recipe, workspace: Workspace, forge: Forge) -> tuple[Objective, Samples]:
+    if recipe.network == "generator":
+        return RedrawObjective(FaceAutoencoder(), **recipe.loss), FaceSamples(forge, recipe)
+    if recipe.mix.get("generated") and not runs("generator", workspace):
+        raise RecipeError(f"{recipe.network}: its mix has generated faces. Name the generator's recipe before it.")
     network = networks.build(Network(recipe.network))
     if isinstance(network, TraceViT):
         load_weights(network.trunk, workspace.start("vit"))
-        for parameter in network.trunk.parameters():
-            parameter.requires_grad = parameter.ndim == 1 or not recipe.norms_only
         return TraceObjective(network, **recipe.loss), SwapSamples(forge, recipe)
     load_weights(network, workspace.start("resnet"))
     assert isinstance(network, FaceResNet)

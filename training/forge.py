@@ -1,13 +1,16 @@
 """Draws real heads from one split of the pack, and forges them."""
 
+from functools import cached_property
+
 import numpy as np
 from numpy.random import Generator
 
-from models.arrays import Floats, Image, Integers
+from models.arrays import Floats, Integers
 from models.blending import Head
 from training import synthesis
+from training.generator import SIDES_PX, FaceAutoencoder
 from training.likeness import Likeness
-from training.workspace import Workspace
+from training.workspace import Workspace, load_weights
 
 _SOURCE_SHARES = {"lfw": 0.4, "cfp": 0.22, "dfdc": 0.22, "ff": 0.12, "london": 0.04}
 _OTHER_SOURCE_SHARE = 0.3
@@ -24,7 +27,7 @@ class Lottery:
 
 class Forge:
     def __init__(self, workspace: Workspace, likeness: Likeness, split: str) -> None:
-        self.likeness = likeness
+        self.likeness, self._workspace = likeness, workspace
         self.pack, self.labels = workspace.pack, workspace.pack.labels
         self.real = self.pack.rows(split, forged=False)
         forged = self.pack.rows(split, forged=True)
@@ -59,9 +62,21 @@ class Forge:
     def partner(self, row: int, rng: Generator) -> int:
         return int(rng.choice(self.likeness.partners[row]))
 
-    def swap(self, kind: str, row: int, driver: Head, rng: Generator) -> Image:
-        """`kind` is self_blend or cross_blend."""
+    @cached_property
+    def generator(self) -> FaceAutoencoder:
+        generator = FaceAutoencoder()
+        load_weights(generator, self._workspace.trained("generator"))
+        return generator
+
+    def swap(self, kind: str, row: int, driver: Head, rng: Generator) -> synthesis.Forgery:
+        """`kind` is self_blend, cross_blend or generated."""
         if kind == "self_blend":
             return synthesis.paste(synthesis.disturb(driver.image, rng), driver, rng, recolour=False)
-        face = synthesis.fit(driver, self.head(self.partner(row, rng)), rng)
+        # A generator draws the new face in the driver's own pose and light, so its input is often the driver.
+        own = kind == "generated" and rng.random() < 0.7
+        face = driver.image if own else synthesis.fit(driver, self.head(self.partner(row, rng)), rng)
+        if kind == "generated":
+            face = self.generator.redraw(face, int(rng.choice(SIDES_PX)))
+        if own:
+            face = synthesis.disturb(face, rng)
         return synthesis.paste(face, driver, rng, recolour=True)

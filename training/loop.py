@@ -20,7 +20,6 @@ from training.recipe import Recipe, RecipeError
 Group: TypeAlias = dict[str, Floats]
 Batch: TypeAlias = dict[str, Tensor]
 _CHECKPOINT_EVERY_S = 60
-_FRESH_RATE = 20  # layers that start from nothing learn this much faster than the pretrained trunk
 
 
 @dataclass(frozen=True)
@@ -38,9 +37,6 @@ class Objective(nn.Module):
     """A network with whatever else its loss needs. Calling it on a batch gives the loss."""
 
     network: nn.Module
-
-    def is_fresh(self, parameter_name: str) -> bool:
-        return not parameter_name.startswith("network.")
 
 
 def batches(samples: Dataset[Group], groups: int, steps: range, machine: Machine) -> Iterator[Batch]:
@@ -60,8 +56,9 @@ def batches(samples: Dataset[Group], groups: int, steps: range, machine: Machine
 def optimiser_for(objective: Objective, recipe: Recipe) -> torch.optim.AdamW:
     groups: dict[tuple[float, float], list[nn.Parameter]] = {}
     for name, parameter in objective.named_parameters():
-        if parameter.requires_grad:
-            rate = recipe.learning_rate * (_FRESH_RATE if objective.is_fresh(name) else 1)
+        rate = recipe.rate_of(name)
+        parameter.requires_grad = rate > 0
+        if rate:
             groups.setdefault((rate, recipe.weight_decay if parameter.ndim > 1 else 0), []).append(parameter)
     return torch.optim.AdamW(
         [{"params": members, "peak": rate, "weight_decay": decay} for (rate, decay), members in groups.items()],

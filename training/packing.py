@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import asdict, replace
 from functools import cache
+from itertools import islice
 from pathlib import Path
 
 import cv2
@@ -18,12 +19,13 @@ from monitor.analysis.detection import Detection
 from monitor.errors import InputError
 from monitor.inference.identity import read_json
 from monitor.inference.mtcnn import Mtcnn
-from monitor.sources.photos import read_photo
-from training.datasets import Photo
+from monitor.sources.recordings import Recording
+from training.datasets import DFDC_CLIPS, Photo
 from training.pack import Labels, compress
 from training.pretrained import pretrained
 from training.workspace import Workspace, save_weights
 
+_FRAMES_A_SECOND, _FRAMES_A_RECORDING = 0.5, 30
 _PHOTO_LIST = TypeAdapter(list[Photo])
 
 
@@ -34,32 +36,36 @@ def _detector() -> Mtcnn:
 
 
 def read_image(path: Path) -> Image:
-    return read_photo(path, str(path))
+    """A still, or a recording's first frame."""
+    return next(Recording(path).frames(_FRAMES_A_SECOND)).image
 
 
 def central_face(image: Image) -> Detection | None:
     """The public sets put their subject in the middle, and sometimes a larger face beside it."""
-    faces, middle = _detector().detect(image, min_face_px=min(image.shape[:2]) / 4), np.array(image.shape[1::-1]) / 2
+    detect, side_px, middle = _detector().detect, min(image.shape[:2]), np.array(image.shape[1::-1]) / 2
+    faces = detect(image, min_face_px=side_px / 4) or detect(image, min_face_px=max(side_px / 16, 48))
     return min(faces, key=lambda face: float(np.linalg.norm(face.points[2] - middle)), default=None)
 
 
-def _cut(photo: Photo) -> tuple[bytes, Points] | None:
-    image = read_image(photo.path)
-    if face := central_face(image):
-        head, points = align(image, face.points)
-        return compress(head), points
-    return None
+def _cut(photo: Photo) -> list[tuple[bytes, Points]]:
+    frames = islice(Recording(photo.path).frames(_FRAMES_A_SECOND), _FRAMES_A_RECORDING)
+    heads = (align(frame.image, face.points) for frame in frames if (face := central_face(frame.image)))
+    return [(compress(head), points) for head, points in heads]
 
 
 def prepare(photos: Sequence[Photo], workspace: Workspace) -> int:
     """Fills a new workspace. Test people are listed, but never packed. Returns the number of heads."""
-    if (workspace.folder / "heads.npz").exists():
+    if workspace.is_packed:
         raise InputError(f"{workspace.folder}: it holds a pack already. Name a new folder, or delete this one.")
+    for split in ("train", "val"):
+        if (count := len({each.person for each in photos if each.split == split and each.person})) < 2:
+            raise InputError(f"The {split} split has {count} of the people, and needs two at least. Add more people.")
     workspace.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     save_weights(pretrained(Network.IDENTITY), workspace.start("resnet"))
     save_weights(pretrained(Network.SWAP).get_submodule("trunk"), workspace.start("vit"))
     workspace.photos.write_bytes(_PHOTO_LIST.dump_json([replace(each, path=each.path.absolute()) for each in photos]))
-    return write_pack([each for each in photos if each.split != "test"], workspace.folder / "heads")
+    packed = [each for each in photos if each.split != "test" and each.source != DFDC_CLIPS]
+    return write_pack(packed, workspace.folder / "heads")
 
 
 def listed_photos(workspace: Workspace, split: str) -> list[Photo]:
@@ -67,17 +73,17 @@ def listed_photos(workspace: Workspace, split: str) -> list[Photo]:
 
 
 def write_pack(photos: Sequence[Photo], stem: Path) -> int:
-    """Returns how many of the photos had a face."""
+    """Returns the number of heads."""
     kept, points, ends = [], [], []
     stem.parent.mkdir(parents=True, exist_ok=True)
     stem.with_suffix(".npz").unlink(missing_ok=True)
     with ProcessPoolExecutor() as pool, stem.with_suffix(".bin").open("wb") as stream:
         cuts = track(pool.map(_cut, photos, chunksize=64), "Aligning", total=len(photos))
-        for photo, cut in zip(photos, cuts, strict=True):
-            if cut:
-                stream.write(cut[0])
+        for photo, heads in zip(photos, cuts, strict=True):
+            for head, head_points in heads:
+                stream.write(head)
                 kept.append(photo)
-                points.append(cut[1])
+                points.append(head_points)
                 ends.append(stream.tell())
     rows: dict[Path | None, int] = {photo.path: row for row, photo in enumerate(kept)}
     labels = Labels(

@@ -2,14 +2,16 @@
 
 import tomllib
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from monitor.errors import InputError
 
-_SWAPS = {"paired_swap", "self_blend", "cross_blend"}
+_SWAPS = {"paired_swap", "self_blend", "cross_blend", "generated"}
 _PERSON = ({"real", "morph", *_SWAPS}, {"scale", "margin", "teacher", "pairs", "morphs"})
 _KINDS_AND_LOSSES: dict[str, tuple[set[str], set[str]]] = {
-    "swap": ({"lone_swap", "morph", *_SWAPS}, {"smoothing"}),
+    "swap": ({"lone_swap", "morph", *_SWAPS}, {"smoothing", "regions", "pairs", "hidden_patches"}),
+    "generator": ({"real"}, {"edges"}),
     "identity": _PERSON,
     "tracer": _PERSON,
     "morph": _PERSON,
@@ -29,13 +31,19 @@ class Recipe:
     learning_rate: float
     seed: int = 0
     weight_decay: float = 0.01
-    norms_only: bool = False
-    """Of a transformer, train only the norms, layer scales and biases."""
+    video_share: float = 0
+    """Of the compressed heads, how many pass through real VP8 or H.264 and not a still's codec. It needs PyAV."""
     continues: bool = False
     """Start from the workspace's last weights of this network, or the shipped ones, not from the published trunk."""
     mix: dict[str, float] = field(default_factory=dict)
     """How often each kind of forgery is drawn."""
     loss: dict[str, float] = field(default_factory=dict)
+    rates: dict[str, float] = field(default_factory=dict)
+    """Learning rates for the parameters whose names match a pattern. The first match counts, and 0 freezes."""
+
+    def rate_of(self, parameter: str) -> float:
+        matches = (rate for pattern, rate in self.rates.items() if fnmatchcase(parameter, pattern))
+        return next(matches, self.learning_rate)
 
     def __post_init__(self) -> None:
         if self.network not in _KINDS_AND_LOSSES:
@@ -47,8 +55,10 @@ class Recipe:
             raise ValueError("mix is empty")
         if not all(isinstance(count, int) and count > 0 for count in (self.steps, self.groups, self.seed + 1)):
             raise ValueError("steps and groups are whole numbers from 1, and seed from 0")
-        if not self.learning_rate > 0 <= self.weight_decay:
-            raise ValueError("learning_rate is above 0, and weight_decay is not below it")
+        if not self.learning_rate > 0 or not all(each >= 0 for each in (self.weight_decay, *dict(self.rates).values())):
+            raise ValueError("learning_rate is above 0, and neither weight_decay nor rates are below it")
+        if not 0 <= self.video_share <= 1 or self.loss.get("hidden_patches", 0) > 0.9:
+            raise ValueError("video_share is from 0 to 1, and hidden_patches from 0 to 0.9")
 
 
 def read_recipe(file: Path) -> Recipe:

@@ -19,7 +19,7 @@ from training.card import CARD, write_card
 from training.export import export, export_detector
 from training.fit import runs
 from training.packing import listed_photos
-from training.validation import observe
+from training.validation import observe, observe_recordings
 from training.workspace import Workspace, load_weights
 
 _TYPICAL_HEADS = 256
@@ -58,8 +58,12 @@ def release(names: Sequence[str], workspace: Workspace, weights: Path) -> None:
         validation = observe(listed_photos(workspace, "val"), draft)
         engine = Engine(identity_model="builtin", weights=draft, device="cpu")
         _write_json(asdict(calibrate_identity(validation, engine.identity.model_id)), draft / IDENTITY_CALIBRATION)
-        _write_json(asdict(calibrate_forgery(validation, engine.forgery_models)), draft / FORGERY_CALIBRATION)
-        write_card(draft / CARD, records, validation, engine)
+        # Flicker's two weights are learnt, so training people serve too. Its limit is set with the others.
+        recordings = observe_recordings(listed_photos(workspace, "train") + listed_photos(workspace, "val"), draft)
+        forgery = calibrate_forgery(validation, recordings, engine.forgery_models)
+        _write_json(asdict(forgery), draft / FORGERY_CALIBRATION)
+        calibrated = Engine(identity_model="builtin", weights=draft, device="cpu")
+        write_card(draft / CARD, records, validation, calibrated)
         shutil.copytree(draft, weights, dirs_exist_ok=True, copy_function=shutil.copyfile)
 
 

@@ -1,14 +1,17 @@
 """The groups of heads that each network learns from."""
 
+import cv2
 import numpy as np
 from numpy.random import Generator, default_rng
 from torch.utils.data import Dataset
 
-from models.arrays import Image
-from training import damage, synthesis
+from models.arrays import Floats, Image
+from models.vit import PATCH_PX, WINDOW, WINDOW_PX
+from training import damage, generator, synthesis
 from training.forge import Forge
 from training.loop import Group
 from training.recipe import Recipe
+from training.synthesis import Forgery
 
 UNKNOWN = -1
 """A label that the loss leaves out."""
@@ -16,7 +19,7 @@ UNKNOWN = -1
 
 class Samples(Dataset[Group]):
     def __init__(self, forge: Forge, recipe: Recipe) -> None:
-        self.forge, self._seed = forge, recipe.seed
+        self.forge, self._seed, self.video_share = forge, recipe.seed, recipe.video_share
         absent = {"paired_swap": not len(forge.paired_swaps), "lone_swap": not len(forge.lone_swaps)}
         self._mix = {kind: share for kind, share in recipe.mix.items() if not absent.get(kind)}
 
@@ -32,7 +35,10 @@ class Samples(Dataset[Group]):
 
 
 class SwapSamples(Samples):
-    """A real head and a forgery of it, through the same damage. The labels are (swapped, morphed)."""
+    """A real head and a forgery of it, through the same damage. The labels are (swapped, morphed).
+
+    `regions` says how much of each of the network's patches was replaced.
+    """
 
     def __init__(self, forge: Forge, recipe: Recipe) -> None:
         super().__init__(forge, recipe)
@@ -41,34 +47,58 @@ class SwapSamples(Samples):
     def draw(self, rng: Generator) -> Group:
         kind = self.kind(rng)
         row, real, forged = self._pair(kind, rng)
-        seed = rng.integers(2**62)
+        wear, place = rng.integers(2**62, size=2)
         heads = []
-        for image in (real, forged):
-            same = default_rng(seed)
-            heads.append(damage.damage(damage.meeting_filters(image, self.forge.labels.points[row], same), same))
+        for image in (real, forged.image):
+            same = default_rng(wear)
+            filtered = damage.meeting_filters(image, self.forge.labels.points[row], same)
+            heads.append(damage.misalign(damage.degrade(filtered, same, self.video_share), default_rng(place)))
         labels = [(0, 0), (UNKNOWN, 1) if kind == "morph" else (1, UNKNOWN)]
-        return {"heads": np.stack(heads), "labels": np.array(labels, np.float32)}
+        region = _by_patch(None if forged.mask is None else damage.misalign(forged.mask, default_rng(place)))
+        return {
+            "heads": np.stack(heads),
+            "labels": np.array(labels, np.float32),
+            "regions": np.stack([np.where(region == UNKNOWN, region, 0), region]),
+        }
 
-    def _pair(self, kind: str, rng: Generator) -> tuple[int, Image, Image]:
+    def _pair(self, kind: str, rng: Generator) -> tuple[int, Image, Forgery]:
         forge = self.forge
         if kind == "paired_swap":
             swap = rng.choice(forge.paired_swaps)
             row = forge.labels.original[swap]
-            return row, forge.pack.head(row), forge.pack.head(swap)
+            return row, forge.pack.head(row), Forgery(forge.pack.head(swap))
         if kind == "lone_swap":
             swap = rng.choice(forge.lone_swaps)
             fellows = forge.by_source[forge.labels.source[swap]]
-            return swap, forge.pack.head(rng.choice(fellows if len(fellows) else forge.real)), forge.pack.head(swap)
+            fellow = rng.choice(fellows if len(fellows) else forge.real)
+            return swap, forge.pack.head(fellow), Forgery(forge.pack.head(swap))
         row = self._rows.draw(rng)
         head = forge.head(row)
         if kind == "morph":
-            return (
-                row,
-                synthesis.resample(head.image, rng),
-                synthesis.morph(head, forge.head(forge.partner(row, rng)), rng),
-            )
+            morph = synthesis.morph(head, forge.head(forge.partner(row, rng)), rng)
+            return row, synthesis.resample(head.image, rng), Forgery(morph)
         real = synthesis.wear(head.image, rng) if rng.random() < 0.3 else head.image
         return row, real, forge.swap(kind, row, head, rng)
+
+
+def _by_patch(mask: Floats | None) -> Floats:
+    side = WINDOW_PX // PATCH_PX
+    if mask is None:
+        return np.full(side**2, UNKNOWN, np.float32)
+    return cv2.resize(mask[WINDOW], (side, side), interpolation=cv2.INTER_AREA).ravel().clip(0, 1)
+
+
+class FaceSamples(Samples):
+    """One real inner face, for the generator to redraw."""
+
+    def __init__(self, forge: Forge, recipe: Recipe) -> None:
+        super().__init__(forge, recipe)
+        self._rows = forge.by_share_of_source(forge.real)
+
+    def draw(self, rng: Generator) -> Group:
+        head = damage.recolour(self.forge.pack.head(self._rows.draw(rng)), rng, 0.5)
+        side = generator.SIDES_PX[0]
+        return {"faces": cv2.resize(head[generator.WINDOW], (side, side), interpolation=cv2.INTER_AREA)[None]}
 
 
 class PersonSamples(Samples):
@@ -98,9 +128,9 @@ class PersonSamples(Samples):
             pair = [second, forge.head(forge.partner(row, rng))]
             shown = synthesis.morph(pair.pop(rng.integers(2)), pair[0], rng)
         else:
-            shown = second.image if kind == "real" else forge.swap(kind, row, second, rng)
+            shown = second.image if kind == "real" else forge.swap(kind, row, second, rng).image
         heads = [
-            damage.damage(damage.meeting_filters(image, head.points, rng), rng)
+            damage.damage(damage.meeting_filters(image, head.points, rng), rng, self.video_share)
             for image, head in ((first.image, first), (shown, second))
         ]
         return {

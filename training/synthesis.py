@@ -1,5 +1,7 @@
 """Swaps and morphs in enough variety that no single trace gives them away."""
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 from numpy.random import Generator
@@ -9,6 +11,12 @@ from models.alignment import HEAD_PX
 from models.arrays import Floats, Image
 from models.blending import Head, Outline
 from training import damage
+
+
+class Forgery(NamedTuple):
+    image: Image
+    mask: Floats | None = None
+    """Where the face was replaced, if that is known."""
 
 
 def random_outline(rng: Generator) -> Outline:
@@ -39,7 +47,7 @@ def disturb(image: Image, rng: Generator) -> Image:
     return blending.displace(image, wobble(rng, rng.uniform(0.5, 2.5)) + rng.normal(0, 1.5, 2).astype(np.float32))
 
 
-def paste(face: Image, driver: Head, rng: Generator, *, recolour: bool) -> Image:
+def paste(face: Image, driver: Head, rng: Generator, *, recolour: bool) -> Forgery:
     """Sets `face`, already fitted, into the driver's head: blurrier than its surroundings, as sharp, or sharper."""
     outline = random_outline(rng)
     mask = blending.displace(blending.face_mask(driver.points, outline), wobble(rng, 2.5))
@@ -57,7 +65,8 @@ def paste(face: Image, driver: Head, rng: Generator, *, recolour: bool) -> Image
         head = wear(head, rng)
     # A donor photo's edge would leave a black wedge that no real swapper makes.
     shown = cv2.blur((cv2.cvtColor(face, cv2.COLOR_RGB2GRAY) > 1).astype(np.float32), (9, 9))
-    return blending.blend(face, head, mask * (2 * shown - 1).clip(0, 1))
+    mask = mask * (2 * shown - 1).clip(0, 1)
+    return Forgery(blending.blend(face, head, mask), mask)
 
 
 def wear(image: Image, rng: Generator) -> Image:

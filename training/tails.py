@@ -4,7 +4,7 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from models.arrays import Floats
-from monitor.analysis.calibration import Check, Tail
+from monitor.analysis.calibration import Check, Flicker, Tail
 
 _RATES = (0.9, 0.7, 0.5, 0.3, 0.1, 0.03, 0.01, 3e-3, 1e-3, 3e-4, 1e-4, 3e-5, 1e-5, 1e-6, 1e-7, 1e-9, 1e-12)
 _LEAST_EXAMPLES = 25
@@ -43,3 +43,14 @@ def fit_check(genuine: Floats, attacks: Floats, qualities: Floats) -> Check:
     model = LogisticRegression(class_weight="balanced").fit(both / spread, np.arange(len(both)) >= len(genuine))
     weights, bias = (model.coef_[0] / spread).round(4), round(float(model.intercept_[0]), 4)
     return Check(tuple(weights.tolist()), bias, fit_tail(genuine @ weights + bias, qualities))
+
+
+def fit_flicker(genuine: Floats, swapped: Floats) -> Flicker:
+    """A row holds a recording's swap logit and its two steps. Too few recordings give flicker no weight."""
+    if min(len(genuine), len(swapped)) < _LEAST_EXAMPLES:
+        return Flicker()
+    picture, face, head = np.array(fit_check(genuine, swapped, np.ones(len(genuine))).weights)
+    if picture <= 0 or face <= 0:
+        return Flicker()
+    weights = np.array([face, head]) / picture
+    return Flicker(*np.round([*weights, np.median(genuine[:, 1:] @ weights)], 4).tolist())

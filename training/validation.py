@@ -19,7 +19,7 @@ from rich.progress import track
 from models.alignment import align, yaw
 from models.arrays import Image
 from models.blending import Head
-from monitor.analysis.evidence import Reference, Tally
+from monitor.analysis.evidence import Evidence, Reference, Tally
 from monitor.analysis.quality import cut_head
 from monitor.demo.cast import Actor
 from monitor.demo.encoding import write_video
@@ -27,11 +27,12 @@ from monitor.demo.puppet import Puppet
 from monitor.errors import InputError
 from monitor.inference.engine import Engine
 from monitor.references import find_portrait
+from monitor.sources.recordings import Recording
 from training import damage, synthesis
-from training.datasets import Photo
+from training.datasets import DFDC_CLIPS, OWN, Photo
 from training.packing import central_face, read_image
 
-_PHOTOS_A_PERSON = 8
+_PHOTOS_A_PERSON, _SECONDS_A_RECORDING = 8, 6
 _STILL_SHARE, _POOR_SHARE = 0.35, 0.25
 
 
@@ -48,6 +49,7 @@ class Seen:
     row: int = -1
     """The real picture that it is, or was made from."""
     other_row: int = -1
+    groups: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,7 @@ class Validation:
 
 
 @cache
-def _engine(weights: Path, identity_model: str) -> Engine:
+def shared_engine(weights: Path, identity_model: str) -> Engine:
     return Engine(identity_model=identity_model, weights=weights, device="cpu")
 
 
@@ -96,6 +98,16 @@ def _filmed(actor: Actor, rng: Generator) -> list[Image]:
         return [frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)][::2]
 
 
+def _recorded_call(path: Path, engine: Engine) -> Tally | None:
+    """The first seconds of a real recording, a look a second; None for a still."""
+    frames = list(itertools.islice(Recording(path).frames(per_second=1), _SECONDS_A_RECORDING))
+    cuts = [(*cut_head(each.image, face), each.at_s) for each in frames[1:] if (face := central_face(each.image))]
+    tally, usable = Tally(), [cut for cut in cuts if not cut[1].flaw]
+    for head, quality, at_s in usable:
+        tally.add(engine.read([head], [True])[0], quality=quality.score, at_s=at_s)
+    return tally if usable else None
+
+
 def _call(actor: Actor, engine: Engine, rng: Generator) -> Tally | None:
     frames = [actor.photo] if rng.random() < _STILL_SHARE else _filmed(actor, rng)
     cuts = [cut_head(frame, face) for frame in frames if (face := central_face(frame))]
@@ -129,15 +141,16 @@ def _reference(actor: Actor, engine: Engine, rng: Generator) -> Reference | None
 
 
 def _see_photo(models: tuple[Path, str], row: int, photo: Photo) -> tuple[Seen, float]:
-    engine, rng, actor = _engine(*models), default_rng(row), _actor(photo)
+    engine, rng, actor = shared_engine(*models), default_rng(row), _actor(photo)
     if actor is None:
         return Seen(photo.person, None, None), 0
     reference = None if photo.method else _reference(actor, engine, rng)
-    return Seen(photo.person, _call(actor, engine, rng), reference, row=row), yaw(actor.head.points)
+    call = _recorded_call(photo.path, engine) or _call(actor, engine, rng)
+    return Seen(photo.person, call, reference, row=row, groups=photo.groups), yaw(actor.head.points)
 
 
 def _see_forgery(models: tuple[Path, str], rows: tuple[int, int], photos: tuple[Photo, Photo], is_morph: bool) -> Seen:
-    engine, rng = _engine(*models), default_rng(rows)
+    engine, rng = shared_engine(*models), default_rng(rows)
     host, other = map(_actor, photos)
     assert host and other
     if is_morph:
@@ -145,16 +158,19 @@ def _see_forgery(models: tuple[Path, str], rows: tuple[int, int], photos: tuple[
     else:
         head: Head = host.head
         face = synthesis.fit(head, other.head, rng)
-        call, reference = _call(host.wearing(synthesis.paste(face, head, rng, recolour=True)), engine, rng), None
+        call, reference = _call(host.wearing(synthesis.paste(face, head, rng, recolour=True).image), engine, rng), None
     return Seen(photos[0].person, call, reference, photos[1].person, *rows)
 
 
-def _few_of_each(photos: Sequence[Photo]) -> list[Photo]:
-    taken: Counter[tuple[str, str]] = Counter()
+def few_of_each(photos: Sequence[Photo]) -> list[Photo]:
+    taken: Counter[tuple[str, str, bool]] = Counter()
     shuffled = [photos[index] for index in default_rng(0).permutation(len(photos))]
-    return [
-        each for each in shuffled if taken.update([key := (each.person, each.method)]) or taken[key] <= _PHOTOS_A_PERSON
-    ]
+    chosen = []
+    for each in shuffled:
+        taken[key := (each.person, each.method, each.source == DFDC_CLIPS)] += 1
+        if taken[key] <= _PHOTOS_A_PERSON:
+            chosen.append(each)
+    return chosen
 
 
 def _look_alikes(seen: list[Seen], yaws: list[float]) -> list[tuple[int, int]]:
@@ -170,7 +186,7 @@ def _look_alikes(seen: list[Seen], yaws: list[float]) -> list[tuple[int, int]]:
 
 
 def observe(photos: Sequence[Photo], weights: Path, identity_model: str = "builtin") -> Validation:
-    chosen, models = _few_of_each(photos), (weights, identity_model)
+    chosen, models = few_of_each(photos), (weights, identity_model)
     with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
         results = pool.map(partial(_see_photo, models), itertools.count(), chosen, chunksize=16)
         seen, yaws = map(list, zip(*track(results, "Validation calls", total=len(chosen)), strict=True))
@@ -186,3 +202,21 @@ def observe(photos: Sequence[Photo], weights: Path, identity_model: str = "built
         + [each for each in forged if each.call],
         morphs=[each for each in forged if each.reference],
     )
+
+
+def _see_recording(models: tuple[Path, str], photo: Photo) -> Evidence | None:
+    call = _recorded_call(photo.path, shared_engine(*models))
+    return call.evidence(None) if call else None
+
+
+def observe_recordings(photos: Sequence[Photo], weights: Path) -> tuple[list[Evidence], list[Evidence]]:
+    """The genuine and the swapped recordings among `photos`, where a face was followed through them."""
+    chosen = few_of_each([each for each in photos if each.source in (DFDC_CLIPS, OWN)])
+    with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
+        results = pool.map(partial(_see_recording, (weights, "builtin")), chosen, chunksize=8)
+        seen = list(zip(chosen, track(results, "Recordings", total=len(chosen)), strict=True))
+    genuine, swapped = (
+        [each for photo, each in seen if each and each.steps and bool(photo.method) == forged]
+        for forged in (False, True)
+    )
+    return genuine, swapped

@@ -15,9 +15,13 @@ from training.pack import Pack
 class Workspace:
     folder: Path
 
+    @property
+    def is_packed(self) -> bool:
+        return (self.folder / "heads.npz").exists()
+
     @cached_property
     def pack(self) -> Pack:
-        if not (self.folder / "heads.npz").exists():
+        if not self.is_packed:
             raise InputError(f"{self.folder}: there is no pack in it. Run `unmask-train pack` first.")
         return Pack(self.folder / "heads")
 

@@ -8,7 +8,7 @@ import av
 
 from models.arrays import Image
 
-_ENCODERS = {
+ENCODERS = {
     "h264": ("libx264", {"preset": "veryfast", "tune": "zerolatency", "profile": "baseline"}),
     "vp8": ("libvpx", {"deadline": "realtime", "cpu-used": "-6", "lag-in-frames": "0"}),
 }
@@ -24,7 +24,7 @@ def write_video(
 ) -> None:
     """A Matroska file. All the images have one size, with even sides."""
     with av.open(target, "w", format="matroska") as container:
-        name, options = _ENCODERS[codec]
+        name, options = ENCODERS[codec]
         stream = container.add_stream(name, rate=per_second, options=options)
         assert isinstance(stream, av.VideoStream)
         stream.bit_rate, stream.thread_count = bit_rate, 1

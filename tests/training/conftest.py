@@ -1,32 +1,60 @@
+import itertools
+
 import cv2
-import numpy as np
 import pytest
 
-from models import networks
+from models import blending, networks
+from models.blending import Outline
 from models.catalogue import SHIPPED_WEIGHTS, Network, weights_file
-from training import packing
-from training.datasets import Photo
+from monitor.demo.cast import Actor
+from monitor.sources.photos import read_photo
+from tests.media import film
+from training import cli, packing
+from training.datasets import read_table
+from training.fit import fit
+from training.folders import split_of
+from training.loop import Machine
 from training.pretrained import pretrained
+from training.recipe import Recipe
 from training.workspace import Workspace
 
 
+def save(actor, path):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    cv2.imwrite(str(path), actor.photo[..., ::-1])
+
+
 @pytest.fixture(scope="session")
-def workspace(test_data, tmp_path_factory):
-    """A tiny pack of London's training people. The shipped trunk stands in for DINOv2's download."""
-    folder = tmp_path_factory.mktemp("work")
-    people = [line[:3] for line in (test_data / "london/people.csv").read_text().splitlines() if line.endswith("train")]
-    photos = []
-    for count, person in enumerate(people[:16]):
-        for view in ("neutral_front", "smiling_front"):
-            path = folder / f"{person}-{view}.jpg"
-            cv2.imwrite(
-                str(path), np.ascontiguousarray(cv2.imread(test_data / f"london/{view}/{person}.jpg")[60:380, 110:430])
+def own_folder(test_data, tmp_path_factory):
+    """Twenty of London's training people laid out as a user's own, with a swap of each and one recording."""
+    folder = tmp_path_factory.mktemp("own")
+    people = [row["person"] for row in read_table(test_data / "london/people.csv") if row["split"] == "train"]
+    names, donor = (f"Person {number}" for number in itertools.count()), None
+    for person, split in zip(people, ["test"] * 4 + ["val"] * 8 + ["train"] * 8, strict=False):
+        name = next(name for name in names if split_of(name) == split)
+        for view in ("smiling_front", "neutral_front"):
+            photo = read_photo(test_data / f"london/{view}/{person}.jpg", "")[60:420, 110:430].copy()
+            actor = Actor(photo, packing.central_face(photo).points)
+            save(actor, folder / f"real/{name}/{view}.jpg")
+        if donor:
+            save(
+                actor.wearing(blending.swap(actor.head, donor.head, Outline())),
+                folder / f"swapped/blender/{name}/a.jpg",
             )
-            photos.append(Photo(path, "london", "train" if count < 8 else "val", person))
+        donor = actor
+    film(folder / f"real/{name}/call.mkv", actor.puppet((480, 360)).frame, seconds=5)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def workspace(own_folder, tmp_path_factory):
+    """The shipped trunk stands in for DINOv2's download."""
+    folder = tmp_path_factory.mktemp("work")
     shipped = networks.load(Network.SWAP, weights_file(SHIPPED_WEIGHTS, Network.SWAP))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(
             packing, "pretrained", lambda network: shipped if network is Network.SWAP else pretrained(network)
         )
-        assert packing.prepare(photos, Workspace(folder)) == len(photos)
+        cli.pack(folder, own=[own_folder])
+    fit(Recipe("generator", 2, 2, 1e-3, mix={"real": 1}), Workspace(folder), Machine("cpu", workers=0))
     return Workspace(folder)

@@ -2,27 +2,34 @@ import json
 import math
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file
 
+from models.vit import WINDOW
 from monitor.inference.engine import Engine
 from monitor.replay import Replayer
 from tests.conftest import ROOT
-from training import loop
+from training import cli, damage, loop, synthesis
+from training.datasets import read_table
 from training.fit import fit, run_of
+from training.forge import Forge
+from training.likeness import likeness
 from training.loop import Machine
 from training.objectives import margin_softmax
+from training.packing import listed_photos
 from training.recipe import RecipeError, read_recipe
 from training.release import release
-from training.samples import Samples
+from training.samples import Samples, SwapSamples
 
 MACHINE = Machine("cpu", workers=0)
 
 
 def tiny(name, **changes):
-    return replace(read_recipe(ROOT / f"config/recipes/{name}.toml"), **{"steps": 10, "groups": 2} | changes)
+    steps = 60 if name == "generator" else 10  # it starts from nothing
+    return replace(read_recipe(ROOT / f"config/recipes/{name}.toml"), **{"steps": steps, "groups": 2} | changes)
 
 
 @pytest.mark.parametrize("name", sorted(each.stem for each in (ROOT / "config/recipes").glob("*.toml")))
@@ -71,13 +78,44 @@ def test_released_folder_serves_with_its_own_calibration_and_card(workspace, eng
     assert reports[0].faces[0].scores.identity > 0.5 > reports[1].faces[0].scores.identity
 
 
+def test_report_has_each_method_beside_its_baseline_and_keeps_names_as_text(workspace, test_data, tmp_path):
+    calls = tmp_path / "calls.csv"
+    rows = [row for row in read_table(test_data / "calls/calls.csv") if row["set"] == "live"][:4]
+    lines = (f"{row['id']},{test_data / 'calls' / row['clip']},,{row['truth']},<b>$x^\n" for row in rows)
+    calls.write_text("id,clip,reference,truth,method\n" + "".join(lines))
+    cli.evaluate(workspace.folder, tmp_path / "report.html", calls=calls)
+    page = (tmp_path / "report.html").read_text()
+    assert "own: blender" in page and "calls: &lt;b&gt;$x^" in page and "<b>" not in page
+    assert page.count("data:image/png") == 3
+
+
+def test_recording_gives_several_heads_and_test_people_are_not_packed(workspace):
+    labels = workspace.pack.labels
+    assert set(labels.split) == {"train", "val"}
+    assert len(labels.split) == len(listed_photos(workspace, "train")) + len(listed_photos(workspace, "val")) + 2
+
+
+def test_region_labels_mark_the_patches_that_were_replaced(workspace, monkeypatch):
+    monkeypatch.setattr(damage, "meeting_filters", lambda image, *_: image)
+    monkeypatch.setattr(synthesis, "wear", lambda image, _: image)
+    forge = Forge(workspace, likeness(workspace, MACHINE), "train")
+    samples = SwapSamples(forge, tiny("swap-1", mix={"cross_blend": 1}))
+    for group in map(samples.__getitem__, range(8)):
+        real, forged = group["heads"].astype(np.float32)
+        change = cv2.resize(np.abs(real - forged).mean(axis=2)[WINDOW], (11, 11), interpolation=cv2.INTER_AREA).ravel()
+        nothing, region = group["regions"]
+        assert not nothing.any()
+        assert change[region > 0.5].mean() > 2 * change[region < 0.05].mean()
+
+
 def test_margin_is_added_to_the_angle():
     loss = margin_softmax(torch.tensor([[math.cos(0.7), 0.2]]), torch.tensor([0]), scale=4, margin=0.5)
     assert loss.item() == pytest.approx(np.logaddexp(0, 4 * (0.2 - math.cos(1.2))), rel=1e-5)
 
 
 @pytest.mark.parametrize(
-    "change", [{"network": "swop"}, {"steps": 0}, {"mix": {"rael": 1}}, {"loss": {"smoothing": 1}}]
+    "change",
+    [{"network": "swop"}, {"steps": 0}, {"mix": {"rael": 1}}, {"loss": {"smoothing": 1}}, {"rates": {"*": -1}}],
 )
 def test_mistaken_recipe_is_refused(change):
     with pytest.raises(ValueError, match=next(iter(change))):
