@@ -43,6 +43,7 @@ class Settings(BaseSettings):
     false_alert_rate: float = Field(ErrorRates.false_alert, ge=1e-5, le=0.1)
     false_match_rate: float = Field(ErrorRates.false_match, ge=1e-7, le=0.01)
     false_trace_rate: float = Field(ErrorRates.false_trace, ge=1e-5, le=0.1)
+    missed_forgery_rate: float = Field(ErrorRates.missed_forgery, ge=1e-3, le=0.5)
 
 
 def load_settings(file: Path | None = None, **flags: object) -> Settings:

@@ -66,6 +66,9 @@ class ForgeryCalibration:
     picture: Check
     picture_and_head: Check
     morph: Check
+    swaps: Tail
+    morphs: Tail
+    """These two are of the negated logit: how often a forgery looks at least this innocent."""
     bystanders: Tail
     """Of the cosine between a driver and one watchlist entry of someone else."""
 
@@ -78,6 +81,8 @@ class ErrorRates:
     """Of strangers whose face passes for the claimed person's."""
     false_trace: float = 0.01
     """Of searches that name someone when the driver is not on the watchlist."""
+    missed_forgery: float = 0.05
+    """Of swaps, and of morphs, that are verified if the face matches."""
 
 
 @dataclass(frozen=True)

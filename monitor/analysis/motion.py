@@ -11,7 +11,8 @@ from monitor.analysis.detection import Detection
 from monitor.analysis.sampling import Frame
 
 _CELLS = 20
-_REMEMBERED_FRAMES = 900
+_REMEMBERED_FRAMES, _FORGOTTEN_AT_ONCE = 1000, 100
+_SHORTEST_STEP_S, _MOST_CREDIT_S = 0.15, 0.5
 _LONGEST_STEP_S = 1.0  # a longer gap between frames is a stalled network, which counts for nothing
 _MOVEMENT = 0.12  # of the picture's contrast, in the cells that changed most; a codec's noise stays below it
 _PAUSE_S = 3.0
@@ -29,6 +30,46 @@ class Motion(Enum):
     REPEATING = auto()
 
 
+class _Path:
+    """The pictures that the footage has passed through, and how long it has been passing through them again."""
+
+    def __init__(self, thumbnail: Floats, at_s: float) -> None:
+        self._thumbnails = np.empty((_REMEMBERED_FRAMES, len(thumbnail)), np.float32)
+        self._facts = np.zeros((_REMEMBERED_FRAMES, 4))
+        """Each one's time, squared length, squared distance from the one before, and seconds retraced up to it."""
+        self._count = 0
+        self._append(thumbnail, at_s, stride=0)
+
+    @property
+    def retraced_s(self) -> float:
+        return float(self._facts[: self._count, 3].max())
+
+    def _append(self, thumbnail: Floats, at_s: float, stride: float) -> None:
+        if self._count == _REMEMBERED_FRAMES:
+            self._count -= _FORGOTTEN_AT_ONCE
+            for table in (self._thumbnails, self._facts):
+                table[: self._count] = table[_FORGOTTEN_AT_ONCE:]
+        self._thumbnails[self._count], self._facts[self._count] = thumbnail, (at_s, thumbnail @ thumbnail, stride, 0)
+        self._count += 1
+
+    def extend(self, now: Floats, at_s: float) -> None:
+        """A second pass is sampled between the frames of the first, so it is compared with the lines that join them."""
+        past = self._thumbnails[: self._count]
+        times, lengths, strides, retraced_s = self._facts[: self._count].T
+        if at_s - times[-1] < _SHORTEST_STEP_S or _change(now, past[-1]) <= _MOVEMENT:
+            return
+        distances = lengths - 2 * np.einsum("ij,j->i", past, now) + now @ now
+        along = (distances[1:] + strides[1:] - distances[:-1]) / 2
+        share = (along / strides[1:]).clip(0, 1)
+        misses = distances[1:] - share * (2 * along - share * strides[1:])
+        follows = (misses < _SAME_PATH**2 * distances[-1]) & (times[1:] < at_s - _SHORTEST_LOOP_S)
+        step_s, before = min(at_s - times[-1], _MOST_CREDIT_S), np.pad(retraced_s, (2, 0))
+        # One old frame further is a repeat at the same speed. None or two allow for dropped frames, at a cost.
+        best = np.maximum(before[2:-1], np.maximum(before[1:-2], before[3:]) - step_s)
+        retraced_s[1:] = (best + np.where(follows, step_s, -step_s)).clip(0, 2 * _REPEATS_FOR_S)
+        self._append(now, at_s, distances[-1])
+
+
 class MotionWatch:
     """Watches a fixed part of the picture around one face. Following the face would add the tracker's own jitter."""
 
@@ -41,9 +82,7 @@ class MotionWatch:
         extent = np.array(frame.image.shape[1::-1])
         self._centre, self._side = detection.points.mean(axis=0) / extent, 1.3 * detection.size_px / extent[1]
         self._rest = self._thumbnail(frame)
-        self._past, self._times = self._rest[None], np.array([frame.at_s])
-        self._retraced_s = np.zeros(1)
-        """For each past frame, how long the footage has followed the path that leads to it."""
+        self._path = _Path(self._rest, frame.at_s)
 
     def _thumbnail(self, frame: Frame) -> Floats:
         extent, size_px = np.array(frame.image.shape[1::-1]), 4 * _CELLS
@@ -67,28 +106,11 @@ class MotionWatch:
             self._moved, self._still_s, self._rest = True, 0.0, now
         else:
             self._still_s += step_s
-        if _change(now, self._past[-1]) > _MOVEMENT:
-            self._retrace(now, step_s)
-            self._past = np.vstack([self._past[1 - _REMEMBERED_FRAMES :], now])
-            self._times = np.append(self._times[1 - _REMEMBERED_FRAMES :], frame.at_s)
-            self._retraced_s = np.append(self._retraced_s[1 - _REMEMBERED_FRAMES :], 0)
-
-    def _retrace(self, now: Floats, step_s: float) -> None:
-        """A second pass is sampled between the frames of the first, so it is compared with the lines that join them."""
-        offsets, strides = now - self._past[1:], self._past[:-1] - self._past[1:]
-        lengths, along = np.einsum("ij,ij->i", strides, strides), np.einsum("ij,ij->i", offsets, strides)
-        share = (along / lengths).clip(0, 1)
-        misses = np.einsum("ij,ij->i", offsets, offsets) - share * (2 * along - share * lengths)
-        stride = float(np.square(now - self._past[-1]).sum())
-        follows = (misses < _SAME_PATH**2 * stride) & (self._times[1:] < self._at_s - _SHORTEST_LOOP_S)
-        before = np.pad(self._retraced_s, (2, 0))
-        # One old frame further is a repeat at the same speed. None or two allow for dropped frames, at a cost.
-        best = np.maximum(before[2:-1], np.maximum(before[1:-2], before[3:]) - step_s)
-        self._retraced_s[1:] = (best + np.where(follows, step_s, -step_s)).clip(0, 2 * _REPEATS_FOR_S)
+        self._path.extend(now, frame.at_s)
 
     @property
     def motion(self) -> Motion:
-        if self._retraced_s.max() >= _REPEATS_FOR_S:
+        if self._path.retraced_s >= _REPEATS_FOR_S:
             return Motion.REPEATING
         if self._still_s >= (_FROZEN_LATER_S if self._moved else _FROZEN_FROM_THE_START_S):
             return Motion.FROZEN

@@ -49,5 +49,7 @@ def cut_head(image: Image, detection: Detection) -> tuple[Image, Quality]:
         Flaw.CUT_OFF: inside / 0.05,
     }
     flaw = next((flaw for flaw, margin in margins.items() if margin <= 0), None)
-    score = 0.001 if flaw else float(np.prod(0.3 + 0.7 * np.minimum(list(margins.values()), 1)))
+    # The networks judge a face against its surroundings, and err far more on a tight crop, which leaves them black.
+    surroundings = ((head[::8, ::8].max(axis=2) > 4).mean() - 0.15) / 0.6
+    score = 0.001 if flaw else float(np.prod(0.3 + 0.7 * np.clip([*margins.values(), surroundings], 0, 1)))
     return head, Quality(score, flaw, sharpness)

@@ -38,6 +38,8 @@ class Sighting:
     head: Image
     quality: Quality
     wants_close_look: bool
+    mirrored: bool
+    """Between close looks every other frame is read in a mirror, so that the average holds both views at no cost."""
 
 
 class StreamAnalyser:
@@ -62,7 +64,7 @@ class StreamAnalyser:
             head, quality = cut_head(frame.image, tracklet.detection)
             face = self._bound.get(tracklet)
             wanted = face is None or face in self._changing or face.wants_close_look(quality, frame.at_s)
-            sightings.append(Sighting(tracklet, head, quality, wanted))
+            sightings.append(Sighting(tracklet, head, quality, wanted, mirrored=not wanted and self._frames % 2 == 0))
             if tracklet not in self._watches:
                 self._watches[tracklet] = MotionWatch(frame, tracklet.detection)
             elif not quality.flaw:

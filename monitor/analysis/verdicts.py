@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from enum import StrEnum
 
-from monitor.analysis.calibration import Check, Flicker, Limits
+from monitor.analysis.calibration import Check, Flicker, Limits, Tail
 from monitor.analysis.evidence import Comparison, Evidence
 
 
@@ -131,9 +131,14 @@ def _decide_claim(evidence: Evidence, picture: _Finding, limits: Limits) -> Deci
         return Decision(Verdict.MORPH, "The reference photo looks blended from two people.", scores)
     if unlike_owner or not unlike_strangers:
         return Decision(Verdict.UNDECIDED, "The face resembles the reference, but not closely enough.", scores)
-    if swap.rate < allowed * _SWAP_SHARE * _DOUBT:
-        return Decision(Verdict.UNDECIDED, "The face matches, but there are weak signs of a face swap.", scores)
-    if morph.rate < allowed * _MORPH_SHARE * _DOUBT:
+
+    def is_ruled_out(finding: _Finding, forgeries: Tail, share: float) -> bool:
+        is_rare = forgeries.rate(-finding.logit, quality) <= limits.rates.missed_forgery
+        return is_rare and finding.rate >= allowed * share * _DOUBT
+
+    if not is_ruled_out(swap, limits.forgery.swaps, _SWAP_SHARE):
+        return Decision(Verdict.UNDECIDED, "The face matches, but a face swap cannot be ruled out.", scores)
+    if not is_ruled_out(morph, limits.forgery.morphs, _MORPH_SHARE):
         return Decision(
             Verdict.UNDECIDED, "The face matches, but the reference may be blended from two people.", scores
         )

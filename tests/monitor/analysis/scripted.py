@@ -23,6 +23,7 @@ from monitor.analysis.stream import StreamAnalyser
 
 RATES = (0.9, 0.1, 0.01, 1e-3, 1e-4, 1e-9)
 FORGERY = Tail((-6, -2, 0, 2, 4, 14), RATES, widening=2)
+INNOCENCE = Tail((-8, 2, 4, 6, 8, 18), RATES, widening=0)
 STRANGERS = Tail((-0.2, 0.2, 0.4, 0.5, 0.6, 1.1), RATES, widening=0.05)
 LIMITS = Limits(
     IdentityCalibration("scripted", Check((-20,), 10, Tail((-8, -3, 0, 2, 4, 14), RATES, widening=3)), STRANGERS),
@@ -32,6 +33,8 @@ LIMITS = Limits(
         Check((1,), 0, FORGERY),
         Check((1, -2), 2, FORGERY),
         Check((1, -2), 2, FORGERY),
+        INNOCENCE,
+        INNOCENCE,
         STRANGERS,
     ),
     ErrorRates(false_alert=0.01),

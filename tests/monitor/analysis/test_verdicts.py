@@ -63,6 +63,12 @@ def test_error_rates_move_the_limits():
     assert [decide(evidence(identity=0.35), each).verdict for each in (LIMITS, strict)] == ["impostor", "undecided"]
 
 
+@pytest.mark.parametrize("case", [evidence(swap=-2.5), evidence(morph=-2.5)])
+def test_score_that_many_forgeries_have_withholds_verified_though_genuine_people_have_it_too(case):
+    lax = replace(LIMITS, rates=ErrorRates(false_alert=0.01, missed_forgery=0.5))
+    assert [decide(case, each).verdict for each in (LIMITS, lax)] == ["undecided", "verified"]
+
+
 def test_one_morph_among_several_references_is_found():
     mixed = Evidence(1, -6, evidence().comparisons + evidence(morph=6).comparisons)
     assert decide(mixed, LIMITS).verdict == "morph"
