@@ -10,7 +10,7 @@ from rich.table import Table
 from monitor.commands.replay import replayer_for, with_progress
 from monitor.commands.terminal import err, out, plain
 from monitor.errors import InputError
-from monitor.evaluation.figures import TRUTHS, Case, figures_by_set, truth_of
+from monitor.evaluation.figures import DELAY, HOURLY, TRUTHS, Case, figures_by_set, truth_of
 from monitor.evaluation.statistics import Estimate
 from monitor.replay import BATCH_COLUMNS
 from monitor.settings import Settings
@@ -42,10 +42,10 @@ def evaluate(file: Path, watchlist: Path | None, report: Path | None, settings: 
 
 
 def _table(name: str, figures: dict[str, Estimate | None]) -> Table:
-    table = Table(plain(name), "value", "95% interval, by person", "calls")
+    table = Table(plain(name), "value", "95% interval", "calls")
     for figure, estimate in figures.items():
         if estimate:
-            form = "{:.1f} s" if "seconds" in figure else "{:.1%}"
+            form = {DELAY: "{:.1f} s", HOURLY: "{:,.1f}"}.get(figure, "{:.1%}")
             value, low, high = map(form.format, (estimate.value, estimate.low, estimate.high))
             table.add_row(figure, value, f"{low} to {high}", str(estimate.cases))
     return table

@@ -7,7 +7,7 @@ import numpy as np
 
 from monitor.analysis.verdicts import Verdict
 from monitor.errors import InputError
-from monitor.evaluation.statistics import Estimate, auc, by_person, equal_error_rate, separation, share
+from monitor.evaluation.statistics import Estimate, auc, by_person, equal_error_rate, event_rate, separation, share
 from monitor.replay import CallReport, FaceReport
 from monitor.sources.batch import Row
 
@@ -19,7 +19,7 @@ TRUTHS = {
     "reenactment": Verdict.SWAP,
     "loop": Verdict.LOOP,
 }
-ALL_SETS = "all sets"
+ALL_SETS, HOURLY, DELAY = "all sets", "false alerts in 100 hours", "median seconds to alert"
 _NO_SCORE = 0.5
 
 
@@ -73,12 +73,19 @@ def _traced(case: Case) -> bool:
     return bool(case.face and case.face.traced and case.face.traced[0].person == case.row.cells["driver"])
 
 
+def _false_alerts_in_100_hours(genuine: Sequence[Case]) -> Estimate | None:
+    videos = [case.report for case in genuine if case.report.seconds]
+    alerts = sum(len(face.alerts) for video in videos for face in video.faces)
+    return event_rate(alerts, sum(video.seconds for video in videos) / 360_000, len(videos))
+
+
 def figures(cases: Sequence[Case], watched: set[str]) -> dict[str, Estimate | None]:
     """Shares are from 0 to 1. A figure is None where the set has no case for it."""
     of = {truth: [case for case in cases if case.truth == truth] for truth in TRUTHS}
     claiming = {truth: [case for case in group if case.row.cells["reference"]] for truth, group in of.items()}
     result = {
         "false alerts": _share(of["genuine"], _alerted),
+        HOURLY: _false_alerts_in_100_hours(of["genuine"]),
         "genuine verified": _share(claiming["genuine"], _verified),
     }
     for truth, verdict in TRUTHS.items():
@@ -95,7 +102,7 @@ def figures(cases: Sequence[Case], watched: set[str]) -> dict[str, Estimate | No
         result[name] = separation(measure, scores, attacks, [case.person for case in both])
     result["trace top-1"] = _share([case for case in of["swap"] if case.row.cells.get("driver") in watched], _traced)
     timed = [case for case in cases if case.truth != "genuine" and _alerted(case) and case.report.seconds]
-    result["median seconds to alert"] = by_person(
+    result[DELAY] = by_person(
         lambda rows: float(np.median(rows)),
         np.array([case.alerted_at_s for case in timed]),
         [case.person for case in timed],

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import gammaincinv
 
 from models.arrays import Floats
 
@@ -53,6 +54,14 @@ def share(hits: Sequence[bool], people: Sequence[str]) -> Estimate | None:
     # No resample of all-or-nothing differs from it, so the exact binomial bound on the people takes over.
     reach = 1 - 0.025 ** (1 / len(set(people)))
     return Estimate(estimate.value, max(estimate.value - reach, 0), min(estimate.value + reach, 1), estimate.cases)
+
+
+def event_rate(events: int, exposure: float, cases: int) -> Estimate | None:
+    """With Poisson's exact interval, which bounds the rate even where nothing happened."""
+    if not exposure:
+        return None
+    low, high = gammaincinv(events, 0.025) if events else 0, gammaincinv(events + 1, 0.975)
+    return Estimate(events / exposure, float(low / exposure), float(high / exposure), cases)
 
 
 def separation(

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
-from monitor.evaluation.statistics import auc, equal_error_rate, separation, share
+from monitor.evaluation.statistics import auc, equal_error_rate, event_rate, separation, share
 
 scores = st.lists(st.integers(0, 9), min_size=1, max_size=30).map(np.array)
 
@@ -38,3 +38,9 @@ def test_no_event_among_sixteen_people_is_not_certainty():
 def test_figure_without_both_kinds_of_case_is_absent():
     assert separation(auc, [0.1, 0.2], [False, False], ["a", "b"]) is None
     assert share([], []) is None
+
+
+@pytest.mark.parametrize(("events", "low", "high"), [(0, 0, 3.689), (5, 1.623, 11.668)])
+def test_event_rate_has_the_published_poisson_limits(events, low, high):
+    estimate = event_rate(events, exposure=2, cases=9)
+    assert (estimate.value, estimate.low, estimate.high) == pytest.approx((events / 2, low / 2, high / 2), abs=1e-3)
