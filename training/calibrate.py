@@ -36,10 +36,12 @@ def _evidence(live: Seen, claimed: Seen | None) -> Evidence | None:
 
 
 def meetings(validation: Validation) -> dict[str, list[tuple[Seen, Evidence]]]:
-    """By the fields of `Calls`, with who was seen. No call meets a reference that was made from the same photo."""
+    """By the fields of `Calls`, with who was seen. No genuine call meets a reference made from its own photo."""
     of: dict[str, list[Seen]] = {}
     for each in validation.real:
         of.setdefault(each.person, []).append(each)
+
+    by_row = {each.row: [each] for each in validation.real}
 
     def others(person: str, row: int) -> list[Seen]:
         return [each for each in of.get(person, []) if each.row != row][:3]
@@ -56,7 +58,12 @@ def meetings(validation: Validation) -> dict[str, list[tuple[Seen, Evidence]]]:
             for step in range(1, min(len(group), 3))
         ),
         "impostors": ((call, references[np.nanargmax(row)]) for call, row in zip(calls, cosines, strict=True)),
-        "swaps": ((swap, other) for swap in validation.swaps for other in others(swap.other, swap.other_row)),
+        # The pasted photo may be the reference itself, when the claimed person's is public.
+        "swaps": (
+            (swap, other)
+            for swap in validation.swaps
+            for other in others(swap.other, swap.other_row)[:2] + by_row.get(swap.other_row, [])
+        ),
         "morphs": (
             (live, morph)
             for morph in validation.morphs
@@ -130,11 +137,24 @@ def calibrate_forgery(
         )
         return _check(genuine, swaps, lambda each: measure(each, flicker), lambda each: each.quality)
 
+    def of_reference(evidence: Evidence) -> tuple[float, ...]:
+        return morph_measurements(evidence.comparisons[0])
+
+    picture_and_head = swap_check(calls.genuine, calls.swaps, swap_measurements)
+    morph = _check(calls.genuine, calls.morphs, of_reference, pair_quality)
     return ForgeryCalibration(
         models=models,
         flicker=flicker,
         picture=swap_check(calls.unclaimed, calls.unclaimed_swaps, picture_measurements),
-        picture_and_head=swap_check(calls.genuine, calls.swaps, swap_measurements),
-        morph=_check(calls.genuine, calls.morphs, lambda each: morph_measurements(each.comparisons[0]), pair_quality),
+        picture_and_head=picture_and_head,
+        morph=morph,
+        swaps=_innocence(calls.swaps, lambda each: picture_and_head.logit(swap_measurements(each, flicker))),
+        morphs=_innocence(calls.morphs, lambda each: morph.logit(of_reference(each))),
         bystanders=_strangers(real + validation.swaps, references, "driver"),
+    )
+
+
+def _innocence(forgeries: list[Evidence], logit: Callable[[Evidence], float]) -> Tail:
+    return fit_tail(
+        -np.array([logit(each) for each in forgeries]), np.array([pair_quality(each) for each in forgeries])
     )

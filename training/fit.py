@@ -13,6 +13,7 @@ from models import networks
 from models.catalogue import SHIPPED_WEIGHTS, TRAINING_RECORD, Network, weights_file
 from models.resnet import FaceResNet
 from models.vit import TraceViT
+from training.finishing import finish
 from training.forge import Forge
 from training.generator import FaceAutoencoder
 from training.likeness import likeness
@@ -41,6 +42,8 @@ def fit(recipe: Recipe, workspace: Workspace, machine: Machine) -> list[float]:
     objective, samples = _task(recipe, workspace, forge)
     earlier = _continue(objective.network, recipe.network, workspace) if recipe.continues else []
     losses = train(objective, samples, recipe, workspace.checkpoint(recipe.network), machine)
+    if isinstance(objective.network, FaceResNet) and (recipe.whitening or recipe.anchor):
+        finish(objective.network, samples, recipe, machine)
     save_weights(objective.network, workspace.trained(recipe.network))
     record = {
         "recipe": asdict(recipe),
@@ -67,7 +70,7 @@ def _continue(network: torch.nn.Module, name: str, workspace: Workspace) -> list
 def _task(recipe: Recipe, workspace: Workspace, forge: Forge) -> tuple[Objective, Samples]:
     if recipe.network == "generator":
         return RedrawObjective(FaceAutoencoder(), **recipe.loss), FaceSamples(forge, recipe)
-    if recipe.mix.get("generated") and not runs("generator", workspace):
+    if (recipe.mix.get("generated") or recipe.mix.get("seamless")) and not runs("generator", workspace):
         raise RecipeError(f"{recipe.network}: its mix has generated faces. Name the generator's recipe before it.")
     network = networks.build(Network(recipe.network))
     if isinstance(network, TraceViT):

@@ -69,9 +69,15 @@ class Forge:
         return generator
 
     def swap(self, kind: str, row: int, driver: Head, rng: Generator) -> synthesis.Forgery:
-        """`kind` is self_blend, cross_blend or generated."""
+        """`kind` is self_blend, cross_blend, generated or seamless."""
         if kind == "self_blend":
             return synthesis.paste(synthesis.disturb(driver.image, rng), driver, rng, recolour=False)
+        if kind == "seamless":
+            donors = [self.head(self.partner(row, rng)) for _ in range(rng.integers(3))]
+            face = synthesis.average_in(driver, donors, rng) if donors else driver.image
+            if not donors or rng.random() < 0.7:
+                face = self.generator.redraw(face, int(rng.choice(SIDES_PX[: None if donors else 2])))
+            return synthesis.paste_seamlessly(face, driver, rng)
         # A generator draws the new face in the driver's own pose and light, so its input is often the driver.
         own = kind == "generated" and rng.random() < 0.7
         face = driver.image if own else synthesis.fit(driver, self.head(self.partner(row, rng)), rng)

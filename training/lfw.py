@@ -8,7 +8,6 @@ from rich.progress import track
 
 from models.alignment import align
 from models.arrays import Floats
-from monitor.analysis.rolling import unit
 from monitor.errors import InputError
 from monitor.inference.engine import Engine
 from monitor.settings import load_settings
@@ -38,7 +37,7 @@ def ten_fold_accuracy(folder: Path, identity_model: str) -> tuple[float, float]:
     def embed(photo: tuple[str, str]) -> Floats | None:
         image = read_image(folder / "photos" / photo[0] / f"{photo[0]}_{int(photo[1]):04}.jpg")
         face = central_face(image)
-        return unit(engine.identity.embed(align(image, face.points)[0][None]))[0] if face else None
+        return engine.identify(align(image, face.points)[0]) if face else None
 
     photos = sorted({photo for pair in pairs for photo in pair})
     with ThreadPoolExecutor(settings.workers) as pool:

@@ -12,6 +12,7 @@ from torch.utils.data import DataLoader, Dataset
 from models.alignment import yaw
 from models.arrays import Floats, Image, Integers
 from models.resnet import FaceResNet
+from training import finishing
 from training.loop import Machine
 from training.pack import Pack
 from training.workspace import Workspace, load_weights
@@ -69,7 +70,8 @@ def _measure(workspace: Workspace, machine: Machine) -> Likeness:
         pack.rows("train", forged=False), np.flatnonzero(~np.char.startswith(labels.person, "lfw:"))
     )
     centre = raw[typical].mean(dim=0)
-    whitening = _whitening(raw[typical])
+    # This damps the few directions, such as sex and ancestry, that make whole groups of strangers look alike.
+    whitening = 2 * finishing.whitening(raw[typical], floor=3)
     embeddings = normalize((raw - centre) @ whitening)
     yaws = torch.tensor([yaw(points) for points in labels.points], device=raw.device)
     people = torch.tensor(np.unique(labels.person, return_inverse=True)[1], device=raw.device)
@@ -85,10 +87,3 @@ def _measure(workspace: Workspace, machine: Machine) -> Likeness:
             best = fitness.topk(min(_PARTNERS, len(pool) // 2)).indices.cpu().numpy()
             partners[rows] = pool[best[:, np.arange(_PARTNERS) % best.shape[1]]]
     return Likeness(centre.cpu().numpy(), whitening.cpu().numpy(), embeddings.half().cpu().numpy(), partners)
-
-
-def _whitening(embeddings: Tensor) -> Tensor:
-    """Damps the few directions, such as sex and ancestry, that make whole groups of strangers look alike."""
-    variances, directions = torch.linalg.eigh(embeddings.T.cov())
-    whitening: Tensor = directions * (variances / variances.mean() + 3) ** -0.5 @ directions.T * 2
-    return whitening

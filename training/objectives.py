@@ -32,14 +32,17 @@ class _SomePatches(nn.Module):
         return torch.cat([tokens[:, :1], tokens[:, 1:].take_along_dim(self.kept[..., None], dim=1)], dim=1)
 
 
-def _where_known(logits: Tensor, labels: Tensor, smoothing: float) -> Tensor:
+def _where_known(logits: Tensor, labels: Tensor, smoothing: float, genuine: float = 1) -> Tensor:
     targets = labels.clamp(smoothing, 1 - smoothing)
     losses = functional.binary_cross_entropy_with_logits(logits.float(), targets, reduction="none")
-    return (losses * (labels != UNKNOWN)).mean()
+    return (losses * (labels != UNKNOWN) * torch.where(labels == 0, genuine, 1)).mean()
 
 
 class TraceObjective(Objective):
-    """Which heads are forged, which of a pair is (`pairs`), and in which patches (`regions`)."""
+    """Which heads are forged, which of a pair is (`pairs`), and in which patches (`regions`).
+
+    A limit is set by the most suspicious genuine faces, so `genuine` can make a mistake on one cost more.
+    """
 
     network: TraceViT
 
@@ -48,13 +51,14 @@ class TraceObjective(Objective):
         network: TraceViT,
         *,
         smoothing: float = 0.02,
+        genuine: float = 1,
         regions: float = 0,
         pairs: float = 0,
         hidden_patches: float = 0,
     ) -> None:
         super().__init__()
         self.network, self.region_judge = network, nn.Linear(WIDTH, 1)
-        self.smoothing, self.regions, self.pairs = smoothing, regions, pairs
+        self.smoothing, self.genuine, self.regions, self.pairs = smoothing, genuine, regions, pairs
         self.patches = network.trunk.patch_drop = _SomePatches(hidden_patches)
 
     def forward(self, batch: Batch) -> Tensor:
@@ -65,7 +69,7 @@ class TraceObjective(Objective):
         logits = self.network.logits(tokens)
         regions = batch["regions"].take_along_dim(self.patches.kept, dim=1)
         return (
-            _where_known(logits, labels, self.smoothing)
+            _where_known(logits, labels, self.smoothing, self.genuine)
             + self.pairs * _where_known(logits[1::2] - logits[::2], labels[1::2], self.smoothing / 4)
             + self.regions * _where_known(self.region_judge(tokens[:, 1:])[..., 0], regions, self.smoothing)
         )

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from monitor.errors import InputError
 
-_SWAPS = {"paired_swap", "self_blend", "cross_blend", "generated"}
+_SWAPS = {"paired_swap", "self_blend", "cross_blend", "generated", "seamless"}
 _PERSON = ({"real", "morph", *_SWAPS}, {"scale", "margin", "teacher", "pairs", "morphs"})
 _KINDS_AND_LOSSES: dict[str, tuple[set[str], set[str]]] = {
-    "swap": ({"lone_swap", "morph", *_SWAPS}, {"smoothing", "regions", "pairs", "hidden_patches"}),
+    "swap": ({"lone_swap", "morph", *_SWAPS}, {"smoothing", "genuine", "regions", "pairs", "hidden_patches"}),
     "generator": ({"real"}, {"edges"}),
     "identity": _PERSON,
     "tracer": _PERSON,
@@ -33,6 +33,10 @@ class Recipe:
     weight_decay: float = 0.01
     video_share: float = 0
     """Of the compressed heads, how many pass through real VP8 or H.264 and not a still's codec. It needs PyAV."""
+    whitening: float = 0
+    """How strongly an embedding is evened out over its directions after training."""
+    anchor: float = 0
+    """The constant that an embedding is given after training, in mean lengths; see `training.finishing`."""
     continues: bool = False
     """Start from the workspace's last weights of this network, or the shipped ones, not from the published trunk."""
     mix: dict[str, float] = field(default_factory=dict)
@@ -55,8 +59,9 @@ class Recipe:
             raise ValueError("mix is empty")
         if not all(isinstance(count, int) and count > 0 for count in (self.steps, self.groups, self.seed + 1)):
             raise ValueError("steps and groups are whole numbers from 1, and seed from 0")
-        if not self.learning_rate > 0 or not all(each >= 0 for each in (self.weight_decay, *dict(self.rates).values())):
-            raise ValueError("learning_rate is above 0, and neither weight_decay nor rates are below it")
+        others = (self.weight_decay, self.whitening, self.anchor, *dict(self.rates).values())
+        if not self.learning_rate > 0 or not all(each >= 0 for each in others):
+            raise ValueError("learning_rate is above 0, and weight_decay, whitening, anchor and rates are not below it")
         if not 0 <= self.video_share <= 1 or self.loss.get("hidden_patches", 0) > 0.9:
             raise ValueError("video_share is from 0 to 1, and hidden_patches from 0 to 0.9")
 

@@ -77,7 +77,7 @@ class SwapSamples(Samples):
         if kind == "morph":
             morph = synthesis.morph(head, forge.head(forge.partner(row, rng)), rng)
             return row, synthesis.resample(head.image, rng), Forgery(morph)
-        real = synthesis.wear(head.image, rng) if rng.random() < 0.3 else head.image
+        real = synthesis.wear(head.image, rng) if rng.random() < 0.3 and kind != "seamless" else head.image
         return row, real, forge.swap(kind, row, head, rng)
 
 

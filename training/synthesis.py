@@ -1,5 +1,6 @@
 """Swaps and morphs in enough variety that no single trace gives them away."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import cv2
@@ -67,6 +68,34 @@ def paste(face: Image, driver: Head, rng: Generator, *, recolour: bool) -> Forge
     shown = cv2.blur((cv2.cvtColor(face, cv2.COLOR_RGB2GRAY) > 1).astype(np.float32), (9, 9))
     mask = mask * (2 * shown - 1).clip(0, 1)
     return Forgery(blending.blend(face, head, mask), mask)
+
+
+def average_in(driver: Head, donors: Sequence[Head], rng: Generator) -> Image:
+    """The driver's expression and light with the donors' mean features, as a generator's faces tend to an average."""
+    fitted = [blending.displace(each.image, blending.fitting_flow(driver, each)) for each in donors]
+    lit = [blending.match_lighting(each, driver.image, rng.uniform(4, 9)) for each in fitted]
+    # Where a donor's photo ends, the driver stays.
+    whole = [
+        np.where(raw.max(axis=2, keepdims=True) > 1, each, driver.image) for raw, each in zip(fitted, lit, strict=True)
+    ]
+    share = rng.uniform(0.25, 0.75)
+    face = cv2.addWeighted(driver.image, 1 - share, np.mean(whole, axis=0).astype(np.uint8), share, 0)
+    return blending.displace(face, wobble(rng, rng.uniform(0, 1)))
+
+
+def paste_seamlessly(face: Image, driver: Head, rng: Generator) -> Forgery:
+    """The whole face under a soft edge, with its contrast and sharpness restored, so that neither gives it away."""
+    above, beside, below, cheek = np.array([34, 25, 28, 23]) + rng.normal(0, 4, 4)
+    outline = Outline(above, beside, below, cheek, feather=rng.uniform(5, 10))
+    mask = blending.face_mask(driver.points, outline)
+    face = blending.match_colour(face, driver.image, mask)
+    coarse = [cv2.GaussianBlur(each, (0, 0), 1.5) for each in (face, driver.image)]
+    have, want = (
+        cv2.mean(cv2.absdiff(each, blurred), (mask > 0.5).astype(np.uint8))[1] + 0.05
+        for each, blurred in zip((face, driver.image), coarse, strict=True)
+    )
+    gain = min(want / have * rng.uniform(0.7, 1.3), 3)
+    return Forgery(blending.blend(cv2.addWeighted(face, gain, coarse[0], 1 - gain, 0), driver.image, mask), mask)
 
 
 def wear(image: Image, rng: Generator) -> Image:

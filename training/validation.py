@@ -33,7 +33,7 @@ from training.datasets import DFDC_CLIPS, OWN, Photo
 from training.packing import central_face, read_image
 
 _PHOTOS_A_PERSON, _SECONDS_A_RECORDING = 8, 6
-_STILL_SHARE, _POOR_SHARE = 0.35, 0.25
+_STILL_SHARE, _POOR_SHARE, _SEAMLESS_SHARE = 0.35, 0.25, 0.35
 
 
 @dataclass(frozen=True)
@@ -157,8 +157,11 @@ def _see_forgery(models: tuple[Path, str], rows: tuple[int, int], photos: tuple[
         call, reference = None, _reference(host.wearing(synthesis.morph(host.head, other.head, rng)), engine, rng)
     else:
         head: Head = host.head
-        face = synthesis.fit(head, other.head, rng)
-        call, reference = _call(host.wearing(synthesis.paste(face, head, rng, recolour=True).image), engine, rng), None
+        if rng.random() < _SEAMLESS_SHARE:
+            swap = synthesis.paste_seamlessly(synthesis.average_in(head, [other.head], rng), head, rng)
+        else:
+            swap = synthesis.paste(synthesis.fit(head, other.head, rng), head, rng, recolour=True)
+        call, reference = _call(host.wearing(swap.image), engine, rng), None
     return Seen(photos[0].person, call, reference, photos[1].person, *rows)
 
 

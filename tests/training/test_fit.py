@@ -39,7 +39,7 @@ def test_each_recipe_lowers_its_loss(workspace, name, monkeypatch):
     monkeypatch.setattr(Samples, "__getitem__", lambda samples, index: draw(samples, index % 2))
     losses = fit(tiny(name), workspace, MACHINE)
     assert losses[-1] < 0.9 * losses[0]
-    assert run_of(tiny(name), workspace) and not run_of(tiny(name, seed=1), workspace)
+    assert run_of(tiny(name), workspace) and not run_of(tiny(name, seed=9), workspace)
 
 
 def test_killed_run_resumes_to_the_same_weights(workspace, monkeypatch):
