@@ -47,6 +47,7 @@ class Decision:
 # Each check's part of the false-alert rate.
 _IDENTITY_SHARE, _SWAP_SHARE, _MORPH_SHARE = 0.5, 0.25, 0.25
 _SWITCH_RARITY = 0.1  # assumed: in at most this share of genuine calls does a hand or a mask change the face alone
+_MISMATCHED_SWAP_RARITY = 0.1  # a swap is made to match, so a face that does not needs clearer traces to be called one
 _DOUBT = 8  # a forgery score this many times more common than its alert limit still withholds `verified`
 
 
@@ -123,9 +124,10 @@ def _decide_claim(evidence: Evidence, picture: _Finding, limits: Limits) -> Deci
         swap = _swap_finding(limits.forgery.picture_and_head, measurements, evidence)
     scores = Scores(identity=1 - mismatch.score, swap=swap.score, morph=morph.score)
 
-    if swap.rate < allowed * _SWAP_SHARE:
+    is_impostor = unlike_owner and not unlike_strangers
+    if swap.rate < allowed * _SWAP_SHARE * (_MISMATCHED_SWAP_RARITY if is_impostor else 1):
         return Decision(Verdict.SWAP, _swap_reason(evidence), scores)
-    if unlike_owner and not unlike_strangers:
+    if is_impostor:
         return Decision(Verdict.IMPOSTOR, "The face does not match the claimed person's reference.", scores)
     if morph.rate < allowed * _MORPH_SHARE:
         return Decision(Verdict.MORPH, "The reference photo looks blended from two people.", scores)

@@ -50,7 +50,7 @@ def test_swap_that_flickers_between_identities_is_one_incident():
 def test_impostor_alert_becomes_a_swap_alert_as_evidence_grows():
     scene = Scene(claim())
     assert scene.play(3, Actor(STRANGER)) == "impostor"
-    assert scene.play(5, Actor(STRANGER, swap_logit=9)) == "swap"
+    assert scene.play(10, Actor(STRANGER, swap_logit=9)) == "swap"
     assert len(scene.incidents) == 1
 
 

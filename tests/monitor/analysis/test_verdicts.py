@@ -24,6 +24,8 @@ def evidence(identity=0.9, swap=-6, morph=-6, quality=1, driver=0.9):
         (evidence(identity=0.55), "undecided"),
         (evidence(identity=0.1, driver=0), "impostor"),
         (evidence(identity=0.1, morph=9), "impostor"),
+        (evidence(identity=0.1, swap=1.5), "impostor"),
+        (evidence(identity=0.1, swap=5), "swap"),
         (evidence(swap=5), "swap"),
         (evidence(swap=0), "undecided"),
         (evidence(swap=0, driver=0), "swap"),

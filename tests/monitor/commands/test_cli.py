@@ -24,7 +24,7 @@ def unmask(*arguments, cwd=None):
         ("admiral.png", "astronaut.png", "impostor", 1),
         ("swap.mkv", "astronaut.png", "swap", 1),
         ("astronaut.mkv", "morph.png", "morph", 1),
-        ("admiral.mkv", None, "clear", 0),
+        ("astronaut.mkv", None, "clear", 0),
     ],
 )
 def test_replay_prints_one_line_of_json_and_its_status(media, clip, reference, verdict, status):
@@ -65,7 +65,7 @@ def test_unusable_watchlist_photo_is_named_and_the_rest_are_traced(media, tmp_pa
 
 def test_bad_row_of_a_batch_gets_an_error_and_the_rest_go_on(media):
     (media / "batch.csv").write_text(
-        "id;clip;reference\na;gone.mp4;\nb;;\nc;admiral.png;astronaut.png\nd;admiral.png;\n"
+        "id;clip;reference\na;gone.mp4;\nb;;\nc;admiral.png;astronaut.png\nd;astronaut.png;\n"
     )
     result = unmask("replay", "--batch", media / "batch.csv", "--json")
     reports = [json.loads(line) for line in result.stdout.splitlines()]
