@@ -103,12 +103,12 @@ def evaluate(
     calls: Annotated[Path | None, Option(metavar="CALLS.csv", help="Labelled calls, as for `unmask evaluate`.")] = None,
 ) -> None:
     """Measure swap detection on the workspace's test people: by method, by quality and by stated group."""
+    from monitor.commands.evaluate import check_report_path
     from training.evaluation import evaluate_swaps
     from training.report import console_table, write_report
     from training.workspace import Workspace
 
-    if report.is_dir() or not report.parent.is_dir():
-        raise InputError(f"{report}: a report cannot be written there. Name a file in a folder that exists.")
+    check_report_path(report)
     sections = evaluate_swaps(Workspace(work), weights, calls)
     out.print(*map(console_table, sections))
     write_report(report, sections)

@@ -11,12 +11,12 @@ from monitor.analysis.quality import cut_head
 from monitor.analysis.verdicts import Verdict, decide
 from monitor.commands.replay import with_progress
 from monitor.errors import InputError
-from monitor.evaluation.figures import TRUTHS, Case, truth_of
+from monitor.evaluation.figures import TRUTHS, Case, read_labelled_calls, truth_of
 from monitor.evaluation.statistics import share
 from monitor.inference.engine import Engine
-from monitor.replay import BATCH_COLUMNS, Replayer
+from monitor.replay import Replayer
 from monitor.settings import load_settings
-from monitor.sources.batch import Row, read_batch
+from monitor.sources.batch import Row
 from training.calibrate import meetings
 from training.datasets import Photo
 from training.packing import central_face, listed_photos, read_image
@@ -29,9 +29,7 @@ _MATCHER = "the identity model alone"
 
 
 def evaluate_swaps(workspace: Workspace, weights: Path, calls: Path | None) -> list[Section]:
-    rows = read_batch(calls, (*BATCH_COLUMNS, "truth")) if calls else []
-    for row in rows:
-        truth_of(row)
+    rows = read_labelled_calls(calls) if calls else []
     photos = listed_photos(workspace, "test")
     if len({each.person for each in photos}) < 2:
         raise InputError(f"{workspace.folder}: it has fewer than two test people. Pack more people.")
@@ -85,11 +83,10 @@ def _by_group(genuine: list[tuple[Seen, Evidence]], engine: Engine) -> Section:
     for group in sorted({group for seen, _ in genuine for group in seen.groups}):
         people, calls = zip(*((seen.person, each) for seen, each in genuine if group in seen.groups), strict=True)
         verdicts = [decide(each, engine.limits).verdict for each in calls]
-        strangers, allowed = engine.limits.identity.strangers, engine.limits.rates.false_match
         outcomes = (
             [each.alerts for each in verdicts],
             [each is Verdict.VERIFIED for each in verdicts],
-            [strangers.rate(each.average("identity"), 1) <= allowed for each in calls],
+            [engine.limits.face_passes(each.average("identity"), 1) for each in calls],
         )
         rows.append((group, str(len(set(people))), *(percent(share(hits, people)) for hits in outcomes)))
     columns = ("", "people", "false alerts", "verified", "verified by the baseline")

@@ -121,9 +121,7 @@ class PersonObjective(Objective):
         with torch.autocast(embeddings.device.type, enabled=False):
             cosines = embeddings @ functional.normalize(self.centres).T
             losses = margin_softmax(cosines, people, scale=self.scale, margin=self.margin)
-            losses = losses + self.teacher * (
-                1 - (embeddings[:, : batch["teacher"].shape[1]] * batch["teacher"]).sum(dim=1)
-            )
+            losses = losses + self.teacher * (1 - (embeddings * batch["teacher"]).sum(dim=1))
             # Each group's second head must pick its first out of the batch, and a morph must not resemble it.
             across = embeddings[1::2] @ embeddings[::2].T
             own = torch.arange(len(across), device=across.device)

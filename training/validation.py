@@ -60,7 +60,7 @@ class Validation:
 
 
 @cache
-def shared_engine(weights: Path, identity_model: str) -> Engine:
+def _engine(weights: Path, identity_model: str) -> Engine:
     return Engine(identity_model=identity_model, weights=weights, device="cpu")
 
 
@@ -141,7 +141,7 @@ def _reference(actor: Actor, engine: Engine, rng: Generator) -> Reference | None
 
 
 def _see_photo(models: tuple[Path, str], row: int, photo: Photo) -> tuple[Seen, float]:
-    engine, rng, actor = shared_engine(*models), default_rng(row), _actor(photo)
+    engine, rng, actor = _engine(*models), default_rng(row), _actor(photo)
     if actor is None:
         return Seen(photo.person, None, None), 0
     reference = None if photo.method else _reference(actor, engine, rng)
@@ -150,7 +150,7 @@ def _see_photo(models: tuple[Path, str], row: int, photo: Photo) -> tuple[Seen, 
 
 
 def _see_forgery(models: tuple[Path, str], rows: tuple[int, int], photos: tuple[Photo, Photo], is_morph: bool) -> Seen:
-    engine, rng = shared_engine(*models), default_rng(rows)
+    engine, rng = _engine(*models), default_rng(rows)
     host, other = map(_actor, photos)
     assert host and other
     if is_morph:
@@ -208,7 +208,7 @@ def observe(photos: Sequence[Photo], weights: Path, identity_model: str = "built
 
 
 def _see_recording(models: tuple[Path, str], photo: Photo) -> Evidence | None:
-    call = _recorded_call(photo.path, shared_engine(*models))
+    call = _recorded_call(photo.path, _engine(*models))
     return call.evidence(None) if call else None
 
 

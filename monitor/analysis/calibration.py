@@ -90,3 +90,7 @@ class Limits:
     identity: IdentityCalibration
     forgery: ForgeryCalibration
     rates: ErrorRates
+
+    def face_passes(self, cosine: float, quality: float) -> bool:
+        """Whether a face is more like the reference than a stranger's may be."""
+        return self.identity.strangers.rate(cosine, quality) <= self.rates.false_match

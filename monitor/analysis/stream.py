@@ -153,7 +153,7 @@ class StreamAnalyser:
         evidence = face.recent.evidence(self.claim)
         if not evidence or not evidence.comparisons:
             return False
-        return self._limits.identity.strangers.rate(evidence.average("identity"), 1) <= self._limits.rates.false_match
+        return self._limits.face_passes(evidence.average("identity"), 1)
 
     def present(self) -> list[tuple[Face, Decision]]:
         """The faces in view with their verdicts, the one that holds the claim first."""

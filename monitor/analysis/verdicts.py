@@ -109,7 +109,7 @@ def _decide_claim(evidence: Evidence, picture: _Finding, limits: Limits) -> Deci
     quality, similarity, allowed = pair_quality(evidence), evidence.average("identity"), limits.rates.false_alert
     mismatch = _Finding.of(limits.identity.mismatch, (similarity,), quality)
     unlike_owner = mismatch.rate < allowed * _IDENTITY_SHARE
-    unlike_strangers = limits.identity.strangers.rate(similarity, quality) <= limits.rates.false_match
+    unlike_strangers = limits.face_passes(similarity, quality)
     morph = max(
         (
             _Finding.of(limits.forgery.morph, morph_measurements(each), quality, tries=len(evidence.comparisons))

@@ -10,19 +10,21 @@ from rich.table import Table
 from monitor.commands.replay import replayer_for, with_progress
 from monitor.commands.terminal import err, out, plain
 from monitor.errors import InputError
-from monitor.evaluation.figures import DELAY, HOURLY, TRUTHS, Case, figures_by_set, truth_of
+from monitor.evaluation.figures import DELAY, HOURLY, TRUTHS, Case, figures_by_set, read_labelled_calls
 from monitor.evaluation.statistics import Estimate
-from monitor.replay import BATCH_COLUMNS
 from monitor.settings import Settings
-from monitor.sources.batch import read_batch
+
+
+def check_report_path(report: Path) -> None:
+    """Refuses before the long run, and not after it."""
+    if report.is_dir() or not report.parent.is_dir():
+        raise InputError(f"{report}: a report cannot be written there. Name a file in a folder that exists.")
 
 
 def evaluate(file: Path, watchlist: Path | None, report: Path | None, settings: Settings, *, as_json: bool) -> None:
-    rows = read_batch(file, (*BATCH_COLUMNS, "truth"))
-    for row in rows:
-        truth_of(row)
-    if report and (report.is_dir() or not report.parent.is_dir()):
-        raise InputError(f"{report}: a report cannot be written there. Name a file in a folder that exists.")
+    rows = read_labelled_calls(file)
+    if report:
+        check_report_path(report)
     if watchlist is None and (file.parent / "people").is_dir():
         watchlist = file.parent / "people"
     replayer = replayer_for(settings, watchlist)

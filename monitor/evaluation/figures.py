@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
 from monitor.analysis.verdicts import Verdict
 from monitor.errors import InputError
 from monitor.evaluation.statistics import Estimate, auc, by_person, equal_error_rate, event_rate, separation, share
-from monitor.replay import CallReport, FaceReport
-from monitor.sources.batch import Row
+from monitor.replay import BATCH_COLUMNS, CallReport, FaceReport
+from monitor.sources.batch import Row, read_batch
 
 TRUTHS = {
     "genuine": None,
@@ -28,6 +29,14 @@ def truth_of(row: Row) -> str:
     if truth not in TRUTHS:
         raise InputError(f"{row.file}, line {row.line}: the truth {truth!r} is not one of {', '.join(TRUTHS)}.")
     return truth
+
+
+def read_labelled_calls(file: Path) -> list[Row]:
+    """A mistaken truth is refused before any call is replayed."""
+    rows = read_batch(file, (*BATCH_COLUMNS, "truth"))
+    for row in rows:
+        truth_of(row)
+    return rows
 
 
 @dataclass(frozen=True)
