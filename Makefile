@@ -1,13 +1,14 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PEERS := .venv/peer-models
+OPENID := .venv/openid
 
 .PHONY: demo test lint bench wheel-check
 
 demo: $(BIN)/unmask
 	$(BIN)/unmask demo
 
-test: .venv/dev $(PEERS)
+test: .venv/dev $(PEERS) $(if $(shell command -v npm),$(OPENID))
 	tests/loopback-only $(BIN)/pytest $(ARGS)
 
 lint: .venv/dev
@@ -35,3 +36,6 @@ $(BIN)/unmask: pyproject.toml | $(BIN)/python
 $(PEERS): tests/peer_models.py | .venv/dev
 	$(BIN)/python tests/peer_models.py $@
 	touch $@
+
+$(OPENID): | .venv/dev
+	npm install --silent --no-audit --no-fund --no-update-notifier --ignore-scripts --prefix $@ oidc-provider@8

@@ -8,8 +8,14 @@ import numpy as np
 from models.alignment import HEAD_POINTS, HEAD_PX, similarity
 from models.arrays import Floats, Image, Points
 
-_GRID = np.stack(np.meshgrid(*[np.arange(HEAD_PX, dtype=np.float32)] * 2), axis=-1)
-_COARSE = cv2.resize(_GRID, (28, 28), interpolation=cv2.INTER_AREA)
+
+def pixel_grid(cells: int) -> Floats:
+    """(cells, cells, 2) x and y of the middle of each cell, in a head's pixels."""
+    middles = (np.arange(cells, dtype=np.float32) + 0.5) * (HEAD_PX / cells) - 0.5
+    return np.stack(np.meshgrid(middles, middles), axis=-1)
+
+
+_GRID, _COARSE = pixel_grid(HEAD_PX), pixel_grid(28)
 _REACH_PX = 40
 _FLOW_PX = HEAD_PX // 2
 

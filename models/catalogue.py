@@ -7,6 +7,7 @@ from pathlib import Path
 SHIPPED_WEIGHTS = Path(__file__).parent / "weights"
 TRAINING_RECORD = "training.json"
 DETECTOR_STAGES = ("pnet", "rnet", "onet")
+DISENTANGLER = "disentangler"
 
 
 class Network(StrEnum):

@@ -1,5 +1,7 @@
 """Builds each network in torch, and fills it from the int8 ONNX file that ONNX Runtime also runs."""
 
+import json
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -9,23 +11,47 @@ from onnx import numpy_helper
 from torch import nn
 
 from models.arrays import Floats
-from models.catalogue import Network
+from models.catalogue import DISENTANGLER, Network, weights_file
+from models.morph import MorphNet
 from models.resnet import FaceResNet
+from models.tracer import Tracer
 from models.vit import TraceViT
 
 TRANSPOSED = ".transposed"
 """Ends the name of a weight that the ONNX file holds as the right side of a MatMul."""
+MODEL, TWINS = "model", "twins"
+"""A file's notes, as JSON: the choices that built its network, and which weights it holds under another's name."""
+_CLASSES: dict[Network, Callable[..., nn.Module]] = {
+    Network.IDENTITY: FaceResNet,
+    Network.SWAP: TraceViT,
+    Network.MORPH: MorphNet,
+    Network.TRACER: Tracer,
+}
 
 
-def build(network: Network) -> nn.Module:
-    return TraceViT() if network is Network.SWAP else FaceResNet(around_face=network is Network.TRACER)
+def build(network: Network, **model: object) -> nn.Module:
+    return _CLASSES[network](**model)
 
 
 def load(network: Network, file: Path) -> nn.Module:
-    stored = {tensor.name: numpy_helper.to_array(tensor) for tensor in onnx.load(file).graph.initializer}
-    module = build(network)
-    module.load_state_dict({name: torch.tensor(_weight(name, stored)) for name in module.state_dict()})
+    graph = onnx.load(file)
+    module = build(network, **_note(graph, MODEL))
+    stored = _stored(graph)
+    if network is Network.TRACER:
+        second = _stored(onnx.load(weights_file(file.parent, DISENTANGLER)))
+        stored |= {f"{DISENTANGLER}.{name}": weight for name, weight in second.items()}
+    twins = _note(graph, TWINS)
+    names = module.state_dict()
+    module.load_state_dict({name: torch.tensor(_weight(twins.get(name, name), stored)) for name in names})
     return module.eval()
+
+
+def _note(graph: onnx.ModelProto, key: str) -> dict[str, str]:
+    return next((json.loads(each.value) for each in graph.metadata_props if each.key == key), {})
+
+
+def _stored(graph: onnx.ModelProto) -> dict[str, Floats]:
+    return {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.graph.initializer}
 
 
 def _weight(name: str, stored: dict[str, Floats]) -> Floats:

@@ -3,17 +3,14 @@
 Its affine layers and mean colour are folded into the convolutions. `training.pretrained` reads the original weights.
 """
 
-import numpy as np
-import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from models.alignment import FACE
 
-EMBEDDING_SIZE = 128
+EMBEDDING_SIZE, FEATURES = 128, 256
 MID_GREY = 128
-_WHOLE_HEAD = np.s_[14:204, 17:207]
-_STAGES = ((32, 3, False), (64, 4, True), (128, 3, True), (256, 3, True), (256, 1, True))
+_STAGES = ((32, 3, False), (64, 4, True), (128, 3, True), (FEATURES, 3, True), (FEATURES, 1, True))
 
 
 def _pad_to(features: Tensor, channels: int, side: int) -> Tensor:
@@ -23,10 +20,19 @@ def _pad_to(features: Tensor, channels: int, side: int) -> Tensor:
     return functional.pad(features, (0, more_side, 0, more_side, 0, more_channels))
 
 
-def _outside_face() -> Tensor:
-    rows, columns = np.ogrid[_WHOLE_HEAD]
-    reach = (((rows - 124) / 52) ** 4 + ((columns - 112) / 46) ** 4) ** 0.25
-    return torch.tensor(np.clip((reach - 0.95) * 8, 0, 1), dtype=torch.float32)
+class Window(nn.Module):
+    """A part of heads, uint8 (n, 224, 224, 3), as pixels (n, 3, side, side) from −reach to reach."""
+
+    gain: Tensor
+
+    def __init__(self, part: tuple[slice, slice] = FACE, *, side_px: int | None = None, reach: float = 0.5) -> None:
+        super().__init__()
+        (self._rows, self._columns), self._side_px = part, side_px
+        self.register_buffer("gain", Tensor([reach / MID_GREY]), persistent=False)
+
+    def forward(self, heads: Tensor) -> Tensor:
+        pixels = (heads[:, self._rows, self._columns].permute(0, 3, 1, 2).to(self.gain.dtype) - MID_GREY) * self.gain
+        return functional.interpolate(pixels, self._side_px, mode="bilinear") if self._side_px else pixels
 
 
 class Block(nn.Module):
@@ -46,14 +52,11 @@ class Block(nn.Module):
 class FaceResNet(nn.Module):
     """Heads, uint8 (n, 224, 224, 3), to embeddings (n, 128) whose length carries no meaning."""
 
-    gain: Tensor
-
-    def __init__(self, *, around_face: bool = False) -> None:
-        """With `around_face` it sees hair, ears and outline, and not the inner face, which a swap replaces."""
+    def __init__(self) -> None:
         super().__init__()
-        self._rows, self._columns = _WHOLE_HEAD if around_face else FACE
-        self.register_buffer("gain", _outside_face() / 256 if around_face else torch.tensor(1 / 256), persistent=False)
+        self.window = Window()
         self.stem = nn.Conv2d(3, 32, 7, stride=2)
+        self.pool = nn.Sequential(nn.ReLU(), nn.MaxPool2d(3, stride=2))
         blocks, inputs = [], 32
         for outputs, count, halves in _STAGES:
             for index in range(count):
@@ -62,9 +65,10 @@ class FaceResNet(nn.Module):
         self.blocks = nn.Sequential(*blocks)
         self.project = nn.Linear(inputs, EMBEDDING_SIZE)
 
+    def features(self, pixels: Tensor) -> Tensor:
+        maps: Tensor = self.blocks(self.pool(self.stem(pixels)))
+        return maps.mean(dim=(2, 3))
+
     def forward(self, heads: Tensor) -> Tensor:
-        window = heads[:, self._rows, self._columns]
-        pixels = (window.permute(0, 3, 1, 2).to(self.stem.weight.dtype) - MID_GREY) * self.gain
-        features = self.blocks(functional.max_pool2d(self.stem(pixels).relu(), 3, stride=2))
-        embeddings: Tensor = self.project(features.mean(dim=(2, 3)))
+        embeddings: Tensor = self.project(self.features(self.window(heads)))
         return embeddings

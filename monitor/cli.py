@@ -3,15 +3,14 @@
 import asyncio
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Exit, Option, Typer
 
+from monitor.commands import store_cli
+from monitor.commands.options import Config, Data, IdentityModel, check_output, settings_from
 from monitor.commands.terminal import run_command
 from monitor.errors import InputError
-
-if TYPE_CHECKING:
-    from monitor.settings import Settings
 
 app = Typer(
     help="A real-time monitor against video-call fraud.",
@@ -20,23 +19,13 @@ app = Typer(
     pretty_exceptions_enable=False,
 )
 
-Config = Annotated[Path | None, Option(metavar="FILE", envvar="UNMASK_CONFIG", help="Settings, as TOML.")]
-Data = Annotated[Path | None, Option(metavar="DIR", help="Where people and alerts are stored.")]
-IdentityModel = Annotated[
-    str | None,
-    Option(metavar="builtin|sface|FOLDER", help="By default SFace, or the built-in model where SFace cannot be had."),
-]
+app.add_typer(store_cli.app)
+
 Watchlist = Annotated[
     Path | None, Option(metavar="FOLDER", help="One photo a person, named by its file, to trace drivers against.")
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON, and nothing else, on standard output.")]
 _UNATTENDED_DEMO_S = 12
-
-
-def _settings(config: Path | None, **flags: object) -> "Settings":
-    from monitor.settings import load_settings
-
-    return load_settings(config, **flags)
 
 
 @app.command()
@@ -63,7 +52,7 @@ def serve(
     """Watch live calls, and serve the dashboard."""
     from monitor.commands.serve import serve
 
-    asyncio.run(serve(_settings(config, host=host, port=port, data=data, identity_model=identity_model)))
+    asyncio.run(serve(settings_from(config, host=host, port=port, data=data, identity_model=identity_model)))
 
 
 @app.command()
@@ -78,7 +67,9 @@ def enroll(
     """Store a person's reference pictures. If one is refused, none is stored."""
     from monitor.commands.enroll import enroll
 
-    raise Exit(enroll(name, files, _settings(config, data=data, identity_model=identity_model), watchlist=watchlist))
+    raise Exit(
+        enroll(name, files, settings_from(config, data=data, identity_model=identity_model), watchlist=watchlist)
+    )
 
 
 @app.command()
@@ -89,6 +80,8 @@ def replay(
     ] = None,
     batch: Annotated[Path | None, Option(metavar="CALLS.csv", help="Calls to replay: id, clip, reference.")] = None,
     watchlist: Watchlist = None,
+    report: Annotated[Path | None, Option(metavar="FILE.html", help="Also write a self-contained report.")] = None,
+    video: Annotated[Path | None, Option(metavar="FILE.mp4", help="Also write the frames with their verdicts.")] = None,
     as_json: Json = False,
     config: Config = None,
     identity_model: IdentityModel = None,
@@ -96,12 +89,14 @@ def replay(
     """Check a recording, a still or a batch. Exits 0 with no alert, 1 with an alert, 2 on bad input."""
     from monitor.commands.replay import replay_batch, replay_one
 
-    settings = _settings(config, identity_model=identity_model)
+    settings = settings_from(config, identity_model=identity_model)
+    check_output(report, clip, batch, video, *reference or [])
+    check_output(video, clip, *reference or [])
     if clip and not batch:
-        raise Exit(replay_one(clip, reference or [], watchlist, settings, as_json=as_json))
-    if batch and not clip and not reference:
-        raise Exit(replay_batch(batch, watchlist, settings, as_json=as_json))
-    raise InputError("Name either one recording, with any --reference, or a --batch file alone.")
+        raise Exit(replay_one(clip, reference or [], watchlist, settings, report, video, as_json=as_json))
+    if batch and not clip and not reference and not video:
+        raise Exit(replay_batch(batch, watchlist, settings, report, as_json=as_json))
+    raise InputError("Name either one recording, with any --reference or --video, or a --batch file.")
 
 
 @app.command()
@@ -116,11 +111,16 @@ def evaluate(
     """Measure the error rates on labelled calls."""
     from monitor.commands.evaluate import evaluate
 
-    evaluate(calls, watchlist, report, _settings(config, identity_model=identity_model), as_json=as_json)
+    evaluate(calls, watchlist, report, settings_from(config, identity_model=identity_model), as_json=as_json)
 
 
 @app.command()
 def bench(
+    part: Annotated[Literal["pipeline", "watchlist", "desk"], Argument()] = "pipeline",
+    size: Annotated[
+        int | None,
+        Option(min=100, help="The watchlist's entries, a million by default, or the desk's alerts, 100,000."),
+    ] = None,
     call: Annotated[
         tuple[Path, Path] | None, Option(metavar="VIDEO PHOTO", help="Measure on this call and reference.")
     ] = None,
@@ -130,10 +130,14 @@ def bench(
     config: Config = None,
     identity_model: IdentityModel = None,
 ) -> None:
-    """Measure the pipeline's cost beside OpenCV's YuNet and SFace."""
-    from monitor.commands.bench import bench
+    """Measure the pipeline's cost beside OpenCV's YuNet and SFace, a long watchlist's search, or the fraud desk."""
+    from monitor.commands.bench import bench, bench_desk, bench_watchlist
 
-    bench(call, seconds, baseline, _settings(config, identity_model=identity_model or "builtin"), as_json=as_json)
+    if part != "pipeline":
+        measure = bench_desk if part == "desk" else bench_watchlist
+        measure(settings_from(config, identity_model="builtin"), size, as_json=as_json)
+        return
+    bench(call, seconds, baseline, settings_from(config, identity_model=identity_model or "builtin"), as_json=as_json)
 
 
 def main() -> None:

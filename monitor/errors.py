@@ -1,5 +1,13 @@
-"""The error that users see."""
+"""The errors that users see."""
 
 
 class InputError(Exception):
     """Something that the user gave cannot be used. The message is one line: the input, the cause and the way out."""
+
+
+class NotFoundError(InputError):
+    pass
+
+
+class FullError(InputError):
+    """A stated limit is reached, for now."""

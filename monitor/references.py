@@ -1,24 +1,31 @@
 """The standard that a reference must meet, for `enroll`, `replay` and the API alike."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 
 from models.arrays import Image
+from monitor.analysis.calibration import Limits
 from monitor.analysis.detection import Detector
 from monitor.analysis.evidence import Reference
 from monitor.analysis.quality import Flaw, cut_head
 from monitor.analysis.sampling import Frame
 from monitor.errors import InputError
 from monitor.inference.engine import Engine
+from monitor.names import clean_name
+from monitor.sources.photos import photos_by_person, read_photo
 from monitor.sources.recordings import Recording
 
 LEAST_WIDTH_PX = 64
 MOST_VIDEO_S = 120
+_LEAST_WATCHED_PX = 40  # a watchlist photo verifies nobody, and a better one is seldom to be had
 _LEAST_SHARPNESS = 0.155
 _RIVAL_SIZE = 0.7
+_GOOD_QUALITY = 0.6
 _OTHER_PERSON_RATE = 0.01  # two pictures are of different people when fewer true pairs are this unlike
 _ADVICE = {
     Flaw.DARK: "Use a photo in better light.",
@@ -70,6 +77,28 @@ def read_portrait(path: Path, engine: Engine) -> Portrait:
     return best
 
 
+def read_watched(source: Path | IO[bytes], name: str, engine: Engine) -> Portrait:
+    return find_portrait(read_photo(source, name), name, engine.detector, _LEAST_WATCHED_PX)
+
+
+def read_watched_folder(
+    folder: Path, engine: Engine, workers: int, refuse: Callable[[str], None]
+) -> Iterator[tuple[str, Portrait]]:
+    """Each photo with its person's name. One that cannot be used is passed to `refuse`, and the rest go on."""
+
+    def read(named: tuple[str, Path]) -> tuple[str, Portrait] | None:
+        try:
+            return clean_name(named[0]), read_watched(named[1], str(named[1]), engine)
+        except InputError as error:
+            refuse(f"{error} It is left off the watchlist.")
+            return None
+
+    photos = photos_by_person(folder)
+    with ThreadPoolExecutor(workers) as pool:
+        for start in range(0, len(photos), 256):
+            yield from filter(None, pool.map(read, photos[start : start + 256]))
+
+
 def _portraits(recording: Recording, frames: Iterable[Frame], detector: Detector) -> list[Portrait]:
     portraits, refusals = [], []
     for frame in frames:
@@ -100,3 +129,16 @@ def embed_portraits(portraits: Sequence[Portrait], engine: Engine, known: Sequen
                 raise InputError(f"{portrait.name}: someone else is enrolled under this name. Use another name.")
             raise InputError(f"{portrait.name}: this is not the same person as in {portraits[0].name}. Leave one out.")
     return references
+
+
+def doubts_about(reference: Reference, limits: Limits) -> list[str]:
+    """What its owner should know of a reference that is good enough to be stored."""
+    doubts = {
+        "It shows traces of blending, as a morph of two people does. Ask for another photo.": limits.looks_blended(
+            reference.close_look.morph_logit, reference.quality
+        ),
+        "Its quality is low, so calls will be undecided more often. Add a larger, sharper photo from the front.": (
+            reference.quality < _GOOD_QUALITY
+        ),
+    }
+    return [doubt for doubt, applies in doubts.items() if applies]

@@ -5,22 +5,28 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
+from typing import TypeAlias
 
-from models.arrays import Floats
+from models.arrays import Image
 from monitor.analysis.evidence import Claim
 from monitor.analysis.face import NO_FACE, Face
-from monitor.analysis.verdicts import Decision, Scores, Verdict
+from monitor.analysis.sampling import Frame
+from monitor.analysis.stream import StreamAnalyser
+from monitor.analysis.trail import Moment, Trail
+from monitor.analysis.verdicts import Checked, Decision, Scores, Verdict
 from monitor.errors import InputError
 from monitor.inference.engine import Engine
-from monitor.references import embed_portraits, find_portrait, read_portrait
+from monitor.pictures import to_png
+from monitor.references import embed_portraits, read_portrait, read_watched_folder
+from monitor.reports.exhibits import Exhibit, exhibits
 from monitor.sources.batch import Row
-from monitor.sources.photos import read_photo
 from monitor.sources.recordings import Recording
-from monitor.store.watchlist import Lead, Watchlist
+from monitor.tracing.leads import leads_of, most_blended
+from monitor.tracing.watchlist import Lead, Watchlist
 
 BATCH_COLUMNS = ("id", "clip", "reference")
-_LEAST_WATCHED_PX = 40  # a watchlist photo verifies nobody, and a better one is seldom to be had
-_PHOTO_SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".heic", ".heif", ".avif", ".bmp", ".tif", ".tiff"}
+_MOST_MOMENTS = 600
+OnFrame: TypeAlias = Callable[[Recording, Frame, StreamAnalyser], None]
 
 
 @dataclass(frozen=True)
@@ -39,6 +45,16 @@ class FaceReport:
     traced: list[Lead]
     claims: bool
     """Whether the face was checked against the reference."""
+    contributor: Lead | None
+
+
+@dataclass(frozen=True)
+class Details:
+    """What an HTML report shows besides. The faces go by their tracks."""
+
+    timeline: list[Moment]
+    exhibits: dict[int, list[Exhibit]]
+    checks: dict[int, tuple[Checked, ...]]
 
 
 @dataclass(frozen=True)
@@ -50,73 +66,105 @@ class CallReport:
     faces: list[FaceReport] = field(default_factory=list)
     warning: str | None = None
     error: str | None = None
+    details: Details | None = None
+
+
+@dataclass(frozen=True)
+class Followed:
+    """A recording that was analysed to its end."""
+
+    faces: list[tuple[Face, Decision]]
+    timeline: list[Moment]
+
+    @property
+    def decision(self) -> Decision:
+        """The gravest among the faces that alerted or held the claim."""
+        counting = [decision for face, decision in self.faces if face.last_claim or decision.verdict.alerts]
+        return max(counting, key=lambda each: each.verdict.gravity, default=self.faces[0][1] if self.faces else NO_FACE)
+
+    @property
+    def alerting(self) -> list[Face]:
+        """Faces that share an incident give its one alert once."""
+        return list({face.incident: face for face, _ in reversed(self.faces) if face.incident}.values())
+
+
+def follow(
+    recording: Recording, claim: Claim | None, engine: Engine, per_second: float, on_frame: OnFrame | None = None
+) -> Followed:
+    analyser, trail = engine.analyser(claim), Trail(_MOST_MOMENTS, thins=True)
+    for frame in recording.frames(per_second):
+        engine.analyse([(analyser, frame)])
+        trail.add(analyser.decision(), frame.at_s)
+        if on_frame:
+            on_frame(recording, frame, analyser)
+    return Followed(analyser.conclude(), list(trail.moments))
 
 
 class Replayer:
-    def __init__(self, engine: Engine, *, frames_per_second: float, workers: int) -> None:
-        self._engine, self._frames_per_second, self._workers = engine, frames_per_second, workers
-        self.watchlist = Watchlist([], engine.limits)
+    def __init__(self, engine: Engine, *, frames_per_second: float, workers: int, detailed: bool = False) -> None:
+        self.engine, self._frames_per_second, self._workers, self._detailed = (
+            engine,
+            frames_per_second,
+            workers,
+            detailed,
+        )
+        self.watchlist = Watchlist(engine.tracer, engine.limits.rates.false_trace)
         self.refused_photos: list[str] = []
-        self._claim = lru_cache(1024)(self._read_claim)
+        self.claim = lru_cache(1024)(self._read_claim)
 
     def watch(self, folder: Path) -> None:
-        """Traces against the photos in `folder`, each named by its file."""
-        if not folder.is_dir():
-            raise InputError(f"{folder}: not a folder. A watchlist is a folder with one photo a person.")
-        photos = sorted(
-            each for each in folder.iterdir() if each.suffix.lower() in _PHOTO_SUFFIXES and each.name[0] != "."
-        )
-        if not photos:
-            raise InputError(f"{folder}: there is no photo in it. A watchlist is a folder with one photo a person.")
-        with ThreadPoolExecutor(self._workers) as pool:
-            self.watchlist = Watchlist([each for each in pool.map(self._entry, photos) if each], self._engine.limits)
+        entries = [
+            (name, self.engine.tracer.embed(portrait.head[None])[0])
+            for name, portrait in read_watched_folder(folder, self.engine, self._workers, self.refused_photos.append)
+        ]
+        self.watchlist = Watchlist(self.engine.tracer, self.engine.limits.rates.false_trace, entries)
 
-    def _entry(self, photo: Path) -> tuple[str, Floats] | None:
-        try:
-            portrait = find_portrait(
-                read_photo(photo, str(photo)), str(photo), self._engine.detector, _LEAST_WATCHED_PX
-            )
-        except InputError as error:
-            self.refused_photos.append(f"{error} It is left off the watchlist.")
-            return None
-        return photo.stem, self._engine.reference(portrait.head, portrait.quality).close_look.driver
-
-    def _read_claim(self, *references: Path) -> Claim:
-        portraits = [read_portrait(path, self._engine) for path in references]
-        return Claim(references[0].stem, tuple(embed_portraits(portraits, self._engine)))
+    def _read_claim(self, *references: Path) -> tuple[Claim, list[Image]]:
+        portraits = [read_portrait(path, self.engine) for path in references]
+        # Named by its whole path, since a file's stem says nothing of whom it shows.
+        claim = Claim(str(references[0]), tuple(embed_portraits(portraits, self.engine)))
+        return claim, [each.head for each in portraits]
 
     def replay(
-        self,
-        call_id: str,
-        clip: Path,
-        references: Sequence[Path],
-        on_frame: Callable[[Recording], None] = lambda _: None,
+        self, call_id: str, clip: Path, references: Sequence[Path], on_frame: OnFrame | None = None
     ) -> CallReport:
-        analyser = self._engine.analyser(self._claim(*references) if references else None)
+        claim, heads = self.claim(*references) if references else (None, [])
         recording = Recording(clip)
-        for frame in recording.frames(self._frames_per_second):
-            self._engine.analyse([(analyser, frame)])
-            on_frame(recording)
-        concluded = analyser.conclude()
-        # Faces that share an incident report its one alert once.
-        reporters = {face.incident: face for face, _ in reversed(concluded)}
-        faces = [self._report(face, decision, reporters[face.incident] is face) for face, decision in concluded]
-        if not faces:
-            return CallReport(call_id, round(recording.seconds, 3), warning=recording.warning)
-        gravest = max(
-            (face for face in faces if face.claims or face.verdict.alerts),
-            key=lambda face: face.verdict.gravity,
-            default=faces[0],
-        )
+        followed = follow(recording, claim, self.engine, self._frames_per_second, on_frame)
+        faces = [self._report(face, decision, face in followed.alerting) for face, decision in followed.faces]
+        decision, details = followed.decision, self._details(followed, heads) if self._detailed else None
+        seconds = round(recording.seconds, 3)
         return CallReport(
-            call_id, round(recording.seconds, 3), gravest.verdict, gravest.reason, faces, recording.warning
+            call_id, seconds, decision.verdict, decision.reason, faces, recording.warning, details=details
         )
 
     def _report(self, face: Face, decision: Decision, with_alert: bool) -> FaceReport:
         alerts = [AlertReport(decision.verdict, round(face.incident.at_s, 2))] if face.incident and with_alert else []
-        traced = self.watchlist.trace(face.whole.driver, face.whole.quality)
-        claims = bool(face.claim or face.former_claim)
-        return FaceReport(face.track, decision.verdict, decision.reason, decision.scores, alerts, traced, claims)
+        leads, claims = leads_of(face, self.engine.limits, self.watchlist), bool(face.last_claim)
+        return FaceReport(
+            face.track,
+            decision.verdict,
+            decision.reason,
+            decision.scores,
+            alerts,
+            leads.traced,
+            claims,
+            leads.contributor,
+        )
+
+    def _details(self, followed: Followed, references: list[Image]) -> Details:
+        def shown(face: Face, decision: Decision) -> list[Exhibit]:
+            pictures = face.incident.pictures if face.incident else face.best_pictures()[:1]
+            reference = to_png(references[most_blended(face, self.engine.limits)]) if face.last_claim else None
+            return exhibits(
+                decision.verdict, reference, [(each.at_s, to_png(each.head)) for each in pictures], self.engine
+            )
+
+        return Details(
+            followed.timeline,
+            {face.track: shown(face, decision) for face, decision in followed.faces},
+            {face.track: decision.checks for face, decision in followed.faces},
+        )
 
     def replay_rows(self, rows: Sequence[Row]) -> Iterator[CallReport]:
         """In the rows' order. A bad row gets an error, and the rest go on."""

@@ -1,12 +1,15 @@
 """Settings. A flag beats the environment (UNMASK_*), which beats the file."""
 
 import os
+import re
 import tomllib
 from pathlib import Path
 from typing import Annotated, Literal
+from urllib.parse import urlsplit
 
+import standardwebhooks
 from platformdirs import user_data_path
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, ValidationError, model_validator
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
 
 from models.catalogue import SHIPPED_WEIGHTS
@@ -14,6 +17,8 @@ from monitor.analysis.calibration import ErrorRates
 from monitor.errors import InputError
 
 Folder = Annotated[Path, AfterValidator(Path.expanduser)]
+_LOOPBACK = ("127.0.0.1", "::1", "localhost")
+_SECRET = "whsec_[A-Za-z0-9+/]{32,86}={0,2}"
 
 
 class IceServer(BaseModel):
@@ -22,6 +27,52 @@ class IceServer(BaseModel):
     url: str = Field(pattern="^(stun|turns?):")
     username: str | None = None
     credential: SecretStr | None = None
+
+
+def _private(url: str) -> str:
+    parts = urlsplit(url)
+    if not parts.hostname or parts.scheme not in ("https", "http" if parts.hostname in _LOOPBACK else "https"):
+        raise ValueError("it must begin with https://, or with http:// on this host")
+    return url
+
+
+class Webhook(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    name: str = Field(min_length=1)
+    url: Annotated[str, AfterValidator(_private)] = Field(repr=False)
+    format: Literal["standard", "slack", "teams"] = "standard"
+    secret: SecretStr | None = None
+    faces: bool = False
+    traced_names: bool = False
+
+    @model_validator(mode="after")
+    def _check(self) -> "Webhook":
+        if self.secret or self.format == "standard":
+            if not self.secret or not re.fullmatch(_SECRET, self.secret.get_secret_value()):
+                raise ValueError("secret must be whsec_ and 24 to 64 random bytes in base64")
+            standardwebhooks.Webhook(self.secret.get_secret_value())
+        if self.faces and self.format == "slack":
+            raise ValueError("Slack takes no picture inside a message; leave faces out")
+        return self
+
+
+class OpenId(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    issuer: Annotated[str, AfterValidator(_private)]
+    client_id: str
+    client_secret: SecretStr
+    scope: str = "openid email profile"
+    role_claim: str = "groups"
+    roles: dict[str, Literal["viewer", "analyst", "admin"]] = Field(min_length=1)
+    """By a value of the role claim. Whoever has none of them is refused."""
+
+
+def _named_once(webhooks: list[Webhook]) -> list[Webhook]:
+    if len({each.name for each in webhooks}) < len(webhooks):
+        raise ValueError("each needs a name of its own")
+    return webhooks
 
 
 class Settings(BaseSettings):
@@ -33,6 +84,16 @@ class Settings(BaseSettings):
     admin_token: SecretStr | None = None
     ice_servers: list[IceServer] = []
     max_streams: int = Field(64, ge=1)
+    public_url: Annotated[str, AfterValidator(_private), AfterValidator(lambda url: url.rstrip("/"))] | None = None
+    tls_certificate: Folder | None = None
+    tls_key: Folder | None = None
+    requests_per_second: float = Field(100, gt=0)
+    oidc: OpenId | None = None
+
+    webhooks: Annotated[list[Webhook], AfterValidator(_named_once)] = []
+    json_logs: bool = False
+    unverified_after_s: float = Field(60, ge=1)
+    evidence_days: float = Field(30, ge=0, le=36500)
 
     identity_model: str = "auto"
     weights: Folder = SHIPPED_WEIGHTS
@@ -44,6 +105,18 @@ class Settings(BaseSettings):
     false_match_rate: float = Field(ErrorRates.false_match, ge=1e-7, le=0.01)
     false_trace_rate: float = Field(ErrorRates.false_trace, ge=1e-5, le=0.1)
     missed_forgery_rate: float = Field(ErrorRates.missed_forgery, ge=1e-3, le=0.5)
+
+    def apart(self, data: Path, token: str) -> "Settings":
+        """For a throwaway service on loopback: the same analysis, and nothing that reaches the user's own systems."""
+        cut_off: dict[str, object] = dict.fromkeys(("public_url", "tls_certificate", "tls_key", "oidc"))
+        cut_off |= {
+            "host": "127.0.0.1",
+            "data": data,
+            "admin_token": SecretStr(token),
+            "ice_servers": [],
+            "webhooks": [],
+        }
+        return self.model_copy(update=cut_off)
 
 
 def load_settings(file: Path | None = None, **flags: object) -> Settings:
@@ -71,4 +144,6 @@ def load_settings(file: Path | None = None, **flags: object) -> Settings:
             else f"{file}, {name}"
         )
         cause = "there is no such setting" if first["type"] == "extra_forbidden" else first["msg"]
+        if inner := first["loc"][1:]:
+            cause = f"{'.'.join(map(str, inner))}: {cause}"
         raise InputError(f"{source}: {cause}. See docs/settings.md.") from error

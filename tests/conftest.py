@@ -1,13 +1,23 @@
 import os
 import shutil
+from contextlib import closing
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import cv2
 import pytest
 from hypothesis import settings
 
+from monitor.alerts.records import finding_of
 from monitor.demo.cast import Cast
 from monitor.inference.engine import Engine
+from monitor.replay import Replayer, follow
+from monitor.settings import load_settings
+from monitor.sources.recordings import Recording
+from monitor.storage import Store
+from monitor.tracing.leads import leads_of
+from monitor.tracing.watchlist import Watchlist
 from tests.media import film
 
 ROOT = Path(__file__).parents[1]
@@ -56,6 +66,29 @@ def media(cast, tmp_path_factory):
     for name in ("astronaut", "admiral"):
         shutil.copy(folder / f"{name}.png", folder / "watchlist")
     return folder
+
+
+@pytest.fixture
+def store(engine):
+    with closing(Store(load_settings(), engine)) as store:
+        yield store
+
+
+@pytest.fixture(scope="session")
+def findings(engine, media):
+    """Makes the finding of one of the actors' clips, as the service would."""
+
+    @cache
+    def face(clip, reference):
+        claim = Replayer(engine, frames_per_second=5, workers=1).claim(media / reference)[0]
+        return follow(Recording(media / clip), claim, engine, 5).alerting[0]
+
+    def finding(clip="swap.mkv", reference="astronaut.png", **changes):
+        leads = leads_of(face(clip, reference), engine.limits, Watchlist(engine.tracer, 0.01))
+        found = finding_of(face(clip, reference), "call", "caller", [], leads, engine.limits)
+        return replace(found, **{"claims": "A"} | changes)
+
+    return finding
 
 
 @pytest.fixture(scope="session")

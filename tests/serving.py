@@ -1,6 +1,7 @@
 """A real service on loopback, and ways to wait for it."""
 
 import asyncio
+import inspect
 import os
 import subprocess
 import sys
@@ -9,17 +10,22 @@ from pathlib import Path
 
 from monitor.api.server import Server
 from monitor.demo.meeting import api_client
+from monitor.demo.publisher import RenderedTrack
 from monitor.settings import load_settings
 
 TOKEN = "a-token-for-tests"
 UNMASK = str(Path(sys.executable).with_name("unmask"))
 
 
+def camera(actor, per_second=10):
+    return RenderedTrack(actor.puppet((480, 360)).frame, per_second)
+
+
 @asynccontextmanager
 async def serving(engine, **settings):
     """Yields the server and a client that has its token. A task that outlives the service fails the test."""
     before = asyncio.all_tasks()
-    server = Server(load_settings(port=0, admin_token=TOKEN, **settings), engine)
+    server = Server(load_settings(**{"port": 0, "admin_token": TOKEN} | settings), engine)
     async with server.running(), api_client(server.url, TOKEN) as client:
         yield server, client
     if leaked := asyncio.all_tasks() - before:
@@ -52,6 +58,18 @@ async def participant(client, name, until, timeout_s=30):
             return view
         await asyncio.sleep(0.1)
     raise AssertionError(f"{name} stayed at {view and view | {'faces': len(view['faces'])}}")
+
+
+async def eventually(probe, timeout_s=30):
+    """The first result of `probe`, a function or a coroutine function, that is true."""
+    async with asyncio.timeout(timeout_s):
+        while not (result := await found if inspect.isawaitable(found := probe()) else found):
+            await asyncio.sleep(0.05)
+    return result
+
+
+async def listed(client, path):
+    return (await client.get(path)).raise_for_status().json()["items"]
 
 
 def has(**wanted):

@@ -7,9 +7,11 @@ from itertools import cycle
 import numpy as np
 
 from models.arrays import Floats
-from monitor.analysis.calibration import Check, Flicker, ForgeryCalibration, IdentityCalibration, Tail
-from monitor.analysis.evidence import Claim, Evidence
+from monitor.analysis.calibration import Bystanders, Check, Flicker, ForgeryCalibration, IdentityCalibration, Tail
+from monitor.analysis.evidence import Claim, Evidence, head_of
 from monitor.analysis.verdicts import morph_measurements, pair_quality, picture_measurements, swap_measurements
+from monitor.inference.engine import Engine
+from monitor.inference.tracer import disentangle
 from training.tails import fit_check, fit_flicker, fit_tail
 from training.validation import Seen, Validation
 
@@ -47,7 +49,7 @@ def meetings(validation: Validation) -> dict[str, list[tuple[Seen, Evidence]]]:
         return [each for each in of.get(person, []) if each.row != row][:3]
 
     calls, references = _usable(validation)
-    cosines = _cosines(calls, references, "identity")
+    cosines = _cosines(calls, references, *_identities(calls, references))
     pairs: dict[str, Iterable[tuple[Seen, Seen | None]]] = {
         "unclaimed": ((each, None) for each in validation.real),
         "unclaimed_swaps": ((each, None) for each in validation.swaps),
@@ -84,23 +86,44 @@ def _usable(validation: Validation) -> tuple[list[Seen], list[Seen]]:
     return [each for each in validation.real if each.call], [each for each in validation.real if each.reference]
 
 
-def _cosines(calls: list[Seen], references: list[Seen], embedding: str) -> Floats:
-    """(calls, references) for `identity` or `driver`; NaN where both are of one person."""
-    live = np.array([getattr(each.call, embedding) for each in calls], np.float32)
-    known = [each.reference for each in references if each.reference]
-    stored = np.array([each.identity if embedding == "identity" else each.close_look.driver for each in known])
-    same = np.array([each.person for each in calls])[:, None] == [each.person for each in references]
+def _identities(calls: list[Seen], references: list[Seen]) -> tuple[Floats, Floats]:
+    return (
+        np.array([each.call.identity for each in calls if each.call], np.float32),
+        np.array([each.reference.identity for each in references if each.reference]),
+    )
+
+
+def _cosines(calls: list[Seen], references: list[Seen], live: Floats, stored: Floats) -> Floats:
+    """(calls, references); NaN where the reference is of the person at the camera, or of the face that they wear."""
+    owners = np.array([each.person for each in references])
+    same = (np.array([(each.person, each.other) for each in calls])[..., None] == owners).any(axis=1)
     return np.where(same, np.nan, live @ stored.T)
 
 
-def _strangers(calls: list[Seen], references: list[Seen], embedding: str) -> Tail:
-    cosines = _cosines(calls, references, embedding)
-    live = np.array([each.call.quality for each in calls if each.call])[:, None]
-    stored = np.array([each.reference.quality for each in references if each.reference])
+def _strangers(calls: list[Seen], references: list[Seen], live: Floats, stored: Floats, *, traced: bool) -> Tail:
+    cosines = _cosines(calls, references, live, stored)
+    seen = np.array([each.call.quality for each in calls if each.call])[:, None]
+    kept = np.array([each.reference.quality for each in references if each.reference])
     # A trace knows only the call's quality.
-    qualities = np.sqrt(live * stored) if embedding == "identity" else np.broadcast_to(live, cosines.shape)
-    kept = ~np.isnan(cosines)
-    return fit_tail(cosines[kept], qualities[kept], people_agree=_PAIRS_THAT_AGREE)
+    qualities = np.broadcast_to(seen, cosines.shape) if traced else np.sqrt(seen * kept)
+    known = ~np.isnan(cosines)
+    return fit_tail(cosines[known], qualities[known], people_agree=_PAIRS_THAT_AGREE)
+
+
+def _drivers(validation: Validation, engine: Engine) -> tuple[Tail, Bystanders]:
+    """Swaps are disentangled with a photo of the face that they wear, where there is one."""
+    real, references = _usable(validation)
+    calls = real + validation.swaps
+    live = np.array([each.call.driver for each in calls if each.call], np.float32)
+    stored = np.array([each.reference.close_look.driver for each in references if each.reference])
+    photos = {each.person: embedding for each, embedding in zip(references, stored, strict=True)}
+    worn = np.array([photos.get(each.other, 0 * stored[0]) for each in calls])
+    drivers, entries = disentangle(engine.disentangler, live, worn), disentangle(engine.disentangler, stored)
+    heads, whole, head = (
+        _strangers(calls, references, *pair, traced=True)
+        for pair in ((head_of(live), head_of(stored)), (drivers, entries), (head_of(drivers), head_of(entries)))
+    )
+    return heads, Bystanders(whole, head)
 
 
 def _check(
@@ -113,25 +136,28 @@ def _check(
     return fit_check(rows[0], rows[1], np.array([quality(each) for each in genuine]))
 
 
-def calibrate_identity(validation: Validation, model: str) -> IdentityCalibration:
-    calls = pair_up(validation)
+def calibrate_identity(validation: Validation, calls: Calls, model: str) -> IdentityCalibration:
     mismatch = _check(calls.genuine, calls.impostors, lambda each: (each.average("identity"),), pair_quality)
-    return IdentityCalibration(model, mismatch, _strangers(*_usable(validation), "identity"))
+    usable = _usable(validation)
+    return IdentityCalibration(model, mismatch, _strangers(*usable, *_identities(*usable), traced=False))
 
 
 def calibrate_forgery(
-    validation: Validation, recordings: tuple[list[Evidence], list[Evidence]], models: dict[str, str]
+    validation: Validation, calls: Calls, recordings: list[tuple[bool, Evidence]], engine: Engine
 ) -> ForgeryCalibration:
-    calls, (real, references) = pair_up(validation), _usable(validation)
+    """`recordings` say whether each is swapped."""
+    real, swapped = ([each for forged, each in recordings if forged is kind] for kind in (False, True))
     flicker = fit_flicker(
-        *(np.array([(each.swap_logit, *(each.steps or ())) for each in group]) for group in recordings)
+        *(np.array([(each.swap_logit, *(each.steps or ())) for each in group]) for group in (real, swapped))
     )
+    references = [each.reference for each in validation.real if each.reference]
+    heads, bystanders = _drivers(validation, engine)
 
     def swap_check(
         genuine: list[Evidence], swaps: list[Evidence], measure: Callable[[Evidence, Flicker], tuple[float, ...]]
     ) -> Check:
         # A photo set in motion does not flicker as a real face does, so it borrows a genuine recording's steps.
-        steps = cycle([each.steps for each in recordings[0]] or [None])
+        steps = cycle([each.steps for each in real] or [None])
         genuine, swaps = (
             [replace(each, steps=each.steps or next(steps)) for each in group] for group in (genuine, swaps)
         )
@@ -143,14 +169,16 @@ def calibrate_forgery(
     picture_and_head = swap_check(calls.genuine, calls.swaps, swap_measurements)
     morph = _check(calls.genuine, calls.morphs, of_reference, pair_quality)
     return ForgeryCalibration(
-        models=models,
+        models=engine.forgery_models,
         flicker=flicker,
         picture=swap_check(calls.unclaimed, calls.unclaimed_swaps, picture_measurements),
         picture_and_head=picture_and_head,
         morph=morph,
         swaps=_innocence(calls.swaps, lambda each: picture_and_head.logit(swap_measurements(each, flicker))),
         morphs=_innocence(calls.morphs, lambda each: morph.logit(of_reference(each))),
-        bystanders=_strangers(real + validation.swaps, references, "driver"),
+        blends=fit_tail(*np.array([(each.close_look.morph_logit, each.quality) for each in references]).T),
+        heads=heads,
+        bystanders=bystanders,
     )
 
 

@@ -10,8 +10,7 @@ import numpy as np
 from monitor.analysis.verdicts import Verdict, decide
 from monitor.evaluation.statistics import auc, equal_error_rate
 from monitor.inference.engine import Engine
-from training.calibrate import Calls, pair_up
-from training.validation import Validation
+from training.calibrate import Calls
 
 CARD = "CARD.md"
 _DLIB = "dlib's face ResNet (public domain)"
@@ -23,6 +22,10 @@ _SOURCES = {
     "lfw": "Labeled Faces in the Wild (Huang et al.): non-commercial research only. The identity network never sees it",
     "london": "Face Research Lab London Set (DeBruine and Jones, 2017): CC BY 4.0",
 }
+_TOOLS = (
+    "- Forgeries for training are made with dlib's 68-landmark model (iBUG 300-W): non-commercial use only.",
+    "- Rendered faces, where a recipe has them, come from Stability AI's sd-vae-ft-mse: MIT.",
+)
 _LIMITS = """
 ## Limits
 
@@ -34,8 +37,8 @@ _LIMITS = """
 """
 
 
-def write_card(file: Path, records: dict[str, Any], validation: Validation, engine: Engine) -> None:
-    calls, ids = pair_up(validation), {"identity": engine.identity.model_id, **engine.forgery_models}
+def write_card(file: Path, records: dict[str, Any], people: int, calls: Calls, engine: Engine) -> None:
+    ids = {"identity": engine.identity.model_id, **engine.forgery_models}
     lines = ["# Model card", "", "Written by `unmask-train make`; `training.json` holds each recipe.", ""]
     lines += ["| Network | Id | Starts from | Steps × groups | Trained on |", "|---|---|---|---|---|"]
     for name, runs in sorted(records.items()):
@@ -47,11 +50,12 @@ def write_card(file: Path, records: dict[str, Any], validation: Validation, engi
         "",
         "## Data and licences",
         "",
+        *_TOOLS,
         *(f"- {_SOURCES.get(each, f'{each}: under its own terms')}." for each in sources),
     ]
     lines += ["", "## Validation figures", ""]
     lines += [
-        f"{len({each.person for each in validation.real})} people kept out of training, at the default error rates.",
+        f"{people} people kept out of training, at the default error rates.",
         "",
     ]
     file.write_text("\n".join([*lines, *_figures(calls, engine), _LIMITS]), encoding="utf-8")

@@ -1,7 +1,9 @@
 """The `unmask-train` command. Imports wait for their command, so that `fit` runs where only torch is installed."""
 
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer
 
@@ -9,6 +11,10 @@ from models.catalogue import SHIPPED_WEIGHTS, Network
 from monitor.commands.terminal import out, run_command
 from monitor.errors import InputError
 from training.recipe import read_recipe
+
+if TYPE_CHECKING:
+    from training.loop import Machine
+    from training.report import Section
 
 app = Typer(help="Makes Unmask's models.", no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -24,13 +30,22 @@ Own = Annotated[
 Public = Annotated[
     tuple[Path, Path] | None, Option(metavar="DATA LISTS", help="The public research sets; see docs/training.md.")
 ]
-Swaps = Annotated[int, Option(min=1, help="Of DFDC. More than one pays only in a GPU's run.")]
+Swaps = Annotated[int, Option(min=1, help="How many of DFDC's swaps of each training video are packed.")]
 Device = Annotated[str | None, Option(help="cpu or cuda; by default cuda where there is one.")]
 Workers = Annotated[int | None, Option(min=0, help="Processes that synthesise samples; by default all cores but one.")]
+Report = Annotated[Path, Option(metavar="FILE.html", help="Gets the tables and the plots.")]
+Calls = Annotated[Path | None, Option(metavar="CALLS.csv", help="Labelled calls, as for `unmask evaluate`.")]
+
+
+def _machine(device: str | None, workers: int | None) -> "Machine":
+    from training.loop import Machine
+
+    usual = Machine()
+    return Machine(device or usual.device, usual.workers if workers is None else workers)
 
 
 @app.command()
-def pack(work: Work, own: Own = None, public: Public = None, swaps_per_original: Swaps = 1) -> None:
+def pack(work: Work, own: Own = None, public: Public = None, swaps_per_original: Swaps = 3) -> None:
     """Align the training faces and fetch the starting weights into a new workspace."""
     from training.datasets import public_photos
     from training.folders import own_photos
@@ -45,14 +60,28 @@ def pack(work: Work, own: Own = None, public: Public = None, swaps_per_original:
 
 
 @app.command()
+def render(
+    work: Work,
+    faces: Annotated[int, Option(min=1, help="A CPU core draws three a second.")] = 3000,
+    renderer: Annotated[
+        str, Option(metavar="NAME_OR_FOLDER", help="A diffusers autoencoder.")
+    ] = "stabilityai/sd-vae-ft-mse",
+    device: Device = None,
+) -> None:
+    """Redraw packed faces with a large autoencoder, for the recipes that have `rendered` in their mix."""
+    from training.rendering import render
+    from training.workspace import Workspace
+
+    render(Workspace(work), faces, renderer, _machine(device, None))
+
+
+@app.command()
 def fit(recipes: Recipes, work: Work, device: Device = None, workers: Workers = None) -> None:
     """Train each recipe that the workspace does not hold yet. A run that was killed resumes."""
     from training.fit import fit, run_of
-    from training.loop import Machine
     from training.workspace import Workspace
 
-    usual, workspace = Machine(), Workspace(work)
-    machine = Machine(device or usual.device, usual.workers if workers is None else workers)
+    workspace, machine = Workspace(work), _machine(device, workers)
     for recipe in [read_recipe(file) for file in recipes]:
         while not (run := run_of(recipe, workspace)):
             fit(recipe, workspace, machine)
@@ -74,13 +103,15 @@ def make(
     from training.release import release
     from training.workspace import Workspace
 
-    trained = {read_recipe(file).network for file in recipes}
+    read = [read_recipe(file) for file in recipes]
     if not Workspace(work).is_packed:
         pack(work, own, public)
     elif own or public:
         out.print(f"{work} is packed already, and its pack is used. To read the files afresh, name a new --work.")
+    if any(each.mix.get("rendered") for each in read) and not Workspace(work).renders("train").exists():
+        render(work, device=device)
     fit(recipes, work, device, workers)
-    release(sorted(trained & set(Network)), Workspace(work), weights)
+    release(sorted({each.network for each in read} & set(Network)), Workspace(work), weights)
 
 
 @app.command()
@@ -95,23 +126,66 @@ def calibrate(
     calibrate_slot(identity_model, Workspace(work))
 
 
-@app.command()
-def evaluate(
-    work: Work,
-    report: Annotated[Path, Option(metavar="FILE.html", help="Gets the tables and the ROC plots.")],
-    weights: Weights = SHIPPED_WEIGHTS,
-    calls: Annotated[Path | None, Option(metavar="CALLS.csv", help="Labelled calls, as for `unmask evaluate`.")] = None,
-) -> None:
-    """Measure swap detection on the workspace's test people: by method, by quality and by stated group."""
-    from monitor.commands.evaluate import check_report_path
-    from training.evaluation import evaluate_swaps
+def _publish(report: Path, title: str, measure: Callable[[], Sequence["Section"]]) -> None:
+    from monitor.commands.options import check_output
     from training.report import console_table, write_report
+
+    check_output(report)
+    sections = [each for each in measure() if each.rows or each.plot]
+    out.print(*(console_table(each) for each in sections if each.rows))
+    write_report(report, title, sections)
+
+
+@app.command()
+def evaluate(work: Work, report: Report, weights: Weights = SHIPPED_WEIGHTS, calls: Calls = None) -> None:
+    """Measure swap detection on the workspace's test people: by method, by quality and by stated group."""
+    from training.evaluation import evaluate_swaps
     from training.workspace import Workspace
 
-    check_report_path(report)
-    sections = evaluate_swaps(Workspace(work), weights, calls)
-    out.print(*map(console_table, sections))
-    write_report(report, sections)
+    _publish(report, "Swap detection on test people", lambda: evaluate_swaps(Workspace(work), weights, calls))
+
+
+@app.command()
+def trace(work: Work, report: Report, weights: Weights = SHIPPED_WEIGHTS, calls: Calls = None) -> None:
+    """Measure tracing on the workspace's test people, as the FaceTracer paper does and as an investigator needs."""
+    from training.tracing.evaluation import evaluate_tracing
+    from training.workspace import Workspace
+
+    _publish(report, "Tracing on test people", lambda: evaluate_tracing(Workspace(work), weights, calls))
+
+
+@app.command()
+def ablate(
+    recipe: Annotated[Path, Argument(help="A tracer's recipe.")],
+    work: Work,
+    report: Report,
+    steps: Annotated[int, Option(min=1, help="Of each run.")] = 200,
+    only: Annotated[str, Option(metavar="WORD", help="Run the variants that have this in their names.")] = "",
+    device: Device = None,
+    workers: Workers = None,
+) -> None:
+    """Compare the tracer's variants, and its transfer between swap methods, in short runs."""
+    from training.tracing.ablations import ablate
+    from training.workspace import Workspace
+
+    short, machine = replace(read_recipe(recipe), steps=steps), _machine(device, workers)
+    _publish(
+        report, "The tracer's variants on validation people", lambda: [ablate(short, Workspace(work), machine, only)]
+    )
+
+
+@app.command()
+def morph(
+    work: Work,
+    report: Report,
+    weights: Weights = SHIPPED_WEIGHTS,
+    calls: Annotated[list[Path] | None, Option(metavar="CALLS.csv", help="Labelled calls; may be repeated.")] = None,
+) -> None:
+    """Measure morph detection on the workspace's test people, beside the paper's baselines."""
+    from training.morphs.evaluation import evaluate_morphs
+    from training.workspace import Workspace
+
+    _publish(report, "Morph detection on test people", lambda: evaluate_morphs(Workspace(work), weights, calls or []))
 
 
 @app.command()

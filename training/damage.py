@@ -6,7 +6,7 @@ from numpy.random import Generator
 
 from models.alignment import HEAD_PX
 from models.arrays import Image, Points
-from models.blending import Outline, blend, face_mask
+from models.blending import Outline, blend, face_mask, pixel_grid
 
 _SIZE = (HEAD_PX, HEAD_PX)
 _NOISE = np.random.default_rng(0).standard_normal((2 * HEAD_PX, 2 * HEAD_PX, 3), np.float32)
@@ -52,6 +52,18 @@ def grey(image: Image) -> Image:
     return cv2.cvtColor(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
 
 
+def print_and_scan(image: Image, rng: Generator) -> Image:
+    """Ink that spreads, a narrower range of tones, a halftone screen, paper grain and the scanner's sharpening."""
+    image = cv2.GaussianBlur(image, (0, 0), rng.uniform(0.5, 1.1))
+    black, white = rng.uniform(5, 35), rng.uniform(220, 252)
+    image = cv2.LUT(
+        image, (black + (white - black) * np.linspace(0, 1, 256) ** rng.uniform(0.8, 1.25)).astype(np.uint8)
+    )
+    waves = pixel_grid(HEAD_PX) @ rng.uniform(0.9, 2.4, (2, 3)).astype(np.float32)
+    image = cv2.add(recolour(image, rng, 0.6), np.sin(waves) * np.float32(rng.uniform(0, 5)), dtype=cv2.CV_8U)
+    return sharpen(add_noise(image, rng, rng.uniform(1, 4)), rng)
+
+
 def meeting_filters(image: Image, points: Points, rng: Generator) -> Image:
     """Beauty filters and blurred or replaced backgrounds: seams around a face that is nobody else's."""
     if rng.random() < 0.12:
@@ -80,6 +92,13 @@ def misalign(image: Image, rng: Generator) -> Image:
 
 def damage(image: Image, rng: Generator, video_share: float = 0) -> Image:
     return misalign(degrade(image, rng, video_share), rng)
+
+
+def as_a_reference(image: Image, rng: Generator) -> Image:
+    """A photo as it reaches enrolment: saved again, perhaps printed and scanned, perhaps grey."""
+    if rng.random() < 0.2:
+        image = print_and_scan(image, rng)
+    return degrade(grey(image) if rng.random() < 0.12 else image, rng, video_share=0)
 
 
 def degrade(image: Image, rng: Generator, video_share: float) -> Image:

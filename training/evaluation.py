@@ -20,7 +20,8 @@ from monitor.sources.batch import Row
 from training.calibrate import meetings
 from training.datasets import Photo
 from training.packing import central_face, listed_photos, read_image
-from training.report import Scored, Section, percent, roc_section
+from training.report import Section, percent
+from training.roc import Scored, roc_section
 from training.validation import Seen, few_of_each, observe
 from training.workspace import Workspace
 
@@ -36,13 +37,12 @@ def evaluate_swaps(workspace: Workspace, weights: Path, calls: Path | None) -> l
     settings = load_settings(identity_model="builtin", weights=weights, device="cpu")
     engine = Engine.from_settings(settings)
     met = meetings(observe(photos, weights))
-    sections = [
+    return [
         _by_method(few_of_each(photos), engine, settings.workers),
         _by_quality(met["genuine"], met["swaps"], engine),
         _by_group(met["genuine"], engine),
         _labelled(rows, Replayer(engine, frames_per_second=settings.frames_per_second, workers=settings.workers)),
     ]
-    return [each for each in sections if each.rows]
 
 
 def _by_method(photos: Sequence[Photo], engine: Engine, workers: int) -> Section:
@@ -90,7 +90,7 @@ def _by_group(genuine: list[tuple[Seen, Evidence]], engine: Engine) -> Section:
         )
         rows.append((group, str(len(set(people))), *(percent(share(hits, people)) for hits in outcomes)))
     columns = ("", "people", "false alerts", "verified", "verified by the baseline")
-    return Section("Genuine calls, by the group that people stated", _MATCHER, columns, rows)
+    return Section("Genuine calls, by the group that people stated", f"Baseline: {_MATCHER}", columns, rows)
 
 
 def _labelled(rows: Sequence[Row], replayer: Replayer) -> Section:

@@ -1,9 +1,11 @@
 """Turns torch modules into the ONNX files that ship."""
 
+import json
 import logging
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import onnx
 import torch
@@ -12,9 +14,9 @@ from onnxruntime import quantization
 from torch import Tensor, nn
 
 from models.arrays import Image
-from models.catalogue import DETECTOR_STAGES, weights_file
-from models.networks import TRANSPOSED
-from models.vit import TraceViT
+from models.catalogue import DETECTOR_STAGES, DISENTANGLER, weights_file
+from models.networks import MODEL, TRANSPOSED, TWINS
+from models.tracer import Tracer
 
 _QUANTISATION = {"per_channel": True, "weight_type": quantization.QuantType.QInt8}
 
@@ -36,12 +38,17 @@ def export_detector(folder: Path) -> None:
         onnx.save(_to_onnx(module, torch.zeros(shape), axes), weights_file(folder, name))
 
 
-def export(module: nn.Module, heads: Image, file: Path) -> None:
-    """Writes `module` in int8. `heads` (n, 224, 224, 3) are typical inputs, which set the activations' ranges."""
-    is_transformer = isinstance(module, TraceViT)
+def export(module: nn.Module, model: dict[str, Any], heads: Image, file: Path) -> None:
+    """Writes `module`, which `model` built, in int8. `heads` are typical inputs, which set the activations' ranges."""
+    is_transformer = any(isinstance(each, nn.LayerNorm) for each in module.modules())
     example = torch.from_numpy(heads[: 1 if is_transformer else 2])
     graph = _to_onnx(module, example, {} if is_transformer else {0: torch.export.Dim.DYNAMIC})
-    _name_weights(graph, module)
+    notes = {MODEL: model, TWINS: _name_weights(graph, module)}
+    onnx.helper.set_model_props(graph, {key: json.dumps(note) for key, note in notes.items()})
+    if isinstance(module, Tracer):
+        second = _to_onnx(module.disentangler, torch.ones(3, 2, module.width), {0: torch.export.Dim.DYNAMIC})
+        _name_weights(second, module.disentangler)
+        onnx.save(second, weights_file(file.parent, DISENTANGLER))
     with tempfile.TemporaryDirectory() as scratch:
         source = Path(scratch, "float.onnx")
         onnx.save(graph, source)
@@ -83,17 +90,24 @@ def _to_onnx(module: nn.Module, example: Tensor, axes: dict[int, object]) -> onn
     return model
 
 
-def _name_weights(model: onnx.ModelProto, module: nn.Module) -> None:
-    """Gives back their names to the weights that the exporter folded, so that torch can load the file too."""
-    names = {weight.numpy().tobytes(): name for name, weight in module.state_dict().items()}
-    names |= {
-        weight.T.numpy().tobytes(): name + TRANSPOSED
-        for name, weight in module.state_dict().items()
-        if weight.ndim == 2
-    }
+def _name_weights(model: onnx.ModelProto, module: nn.Module) -> dict[str, str]:
+    """Gives back their names to the weights that the exporter folded, so that torch can load the file too.
+
+    It keeps one copy of equal weights. Returns the name that each of the others is kept under.
+    """
+    weights = module.state_dict()
+    names = {weight.numpy().tobytes(): name for name, weight in weights.items()}
+    twins = {name: kept for name, weight in weights.items() if (kept := names[weight.numpy().tobytes()]) != name}
+    names = {
+        weight.T.numpy().tobytes(): name + TRANSPOSED for name, weight in weights.items() if weight.ndim == 2
+    } | names
     renamed = {}
     for tensor in model.graph.initializer:
         if name := names.get(numpy_helper.to_array(tensor).tobytes()):
             renamed[tensor.name], tensor.name = name, name
+    kept_once = list({tensor.name: tensor for tensor in model.graph.initializer}.values())
+    model.graph.ClearField("initializer")
+    model.graph.initializer.extend(kept_once)
     for node in model.graph.node:
         node.input[:] = [renamed.get(name, name) for name in node.input]
+    return twins

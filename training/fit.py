@@ -7,20 +7,16 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch.nn.functional import normalize
 
 from models import networks
 from models.catalogue import SHIPPED_WEIGHTS, TRAINING_RECORD, Network, weights_file
 from models.resnet import FaceResNet
-from models.vit import TraceViT
 from training.finishing import finish
 from training.forge import Forge
-from training.generator import FaceAutoencoder
 from training.likeness import likeness
-from training.loop import Machine, Objective, train
-from training.objectives import PersonObjective, RedrawObjective, TraceObjective
+from training.loop import Machine, train
 from training.recipe import Recipe, RecipeError
-from training.samples import FaceSamples, PersonSamples, Samples, SwapSamples
+from training.tasks import task
 from training.workspace import Workspace, load_weights, save_weights
 
 
@@ -31,16 +27,17 @@ def runs(network: str, workspace: Workspace) -> list[dict[str, Any]]:
 
 
 def run_of(recipe: Recipe, workspace: Workspace) -> dict[str, Any] | None:
-    return next((run for run in runs(recipe.network, workspace) if run["recipe"] == asdict(recipe)), None)
+    return next((run for run in runs(recipe.network, workspace) if Recipe(**run["recipe"]) == recipe), None)
 
 
 def fit(recipe: Recipe, workspace: Workspace, machine: Machine) -> list[float]:
     """Returns each step's loss."""
     started_s = time.monotonic()
+    _check_sources(recipe, workspace)
     forge = Forge(workspace, likeness(workspace, machine), "train")
     torch.manual_seed(recipe.seed)
-    objective, samples = _task(recipe, workspace, forge)
-    earlier = _continue(objective.network, recipe.network, workspace) if recipe.continues else []
+    objective, samples = task(recipe, workspace, forge)
+    earlier = _continue(objective.network, recipe, workspace) if recipe.continues else []
     losses = train(objective, samples, recipe, workspace.checkpoint(recipe.network), machine)
     if isinstance(objective.network, FaceResNet) and (recipe.whitening or recipe.anchor):
         finish(objective.network, samples, recipe, machine)
@@ -57,30 +54,21 @@ def fit(recipe: Recipe, workspace: Workspace, machine: Machine) -> list[float]:
     return losses
 
 
-def _continue(network: torch.nn.Module, name: str, workspace: Workspace) -> list[dict[str, Any]]:
-    if earlier := runs(name, workspace):
+def _continue(network: torch.nn.Module, recipe: Recipe, workspace: Workspace) -> list[dict[str, Any]]:
+    name = recipe.network
+    own = runs(name, workspace)
+    earlier = own or json.loads((SHIPPED_WEIGHTS / TRAINING_RECORD).read_text()).get(name)
+    if not earlier or Recipe(**earlier[-1]["recipe"]).model != recipe.model:
+        raise RecipeError(f"{name}: there are no weights of this model to continue from. Leave `continues` out.")
+    if own:
         load_weights(network, workspace.trained(name))
-        return earlier
-    if name not in list(Network):
-        raise RecipeError(f"{name}: there are no weights to continue from. Leave `continues` out.")
-    network.load_state_dict(networks.load(Network(name), weights_file(SHIPPED_WEIGHTS, name)).state_dict())
-    return list(json.loads((SHIPPED_WEIGHTS / TRAINING_RECORD).read_text())[name])
+    else:
+        network.load_state_dict(networks.load(Network(name), weights_file(SHIPPED_WEIGHTS, name)).state_dict())
+    return list(earlier)
 
 
-def _task(recipe: Recipe, workspace: Workspace, forge: Forge) -> tuple[Objective, Samples]:
-    if recipe.network == "generator":
-        return RedrawObjective(FaceAutoencoder(), **recipe.loss), FaceSamples(forge, recipe)
+def _check_sources(recipe: Recipe, workspace: Workspace) -> None:
     if (recipe.mix.get("generated") or recipe.mix.get("seamless")) and not runs("generator", workspace):
         raise RecipeError(f"{recipe.network}: its mix has generated faces. Name the generator's recipe before it.")
-    network = networks.build(Network(recipe.network))
-    if isinstance(network, TraceViT):
-        load_weights(network.trunk, workspace.start("vit"))
-        return TraceObjective(network, **recipe.loss), SwapSamples(forge, recipe)
-    load_weights(network, workspace.start("resnet"))
-    assert isinstance(network, FaceResNet)
-    forge.likeness.fold_into(network)
-    samples = PersonSamples(forge, recipe)
-    centres = np.stack(
-        [forge.likeness.embeddings[forge.by_person[name]].mean(axis=0, dtype=np.float32) for name in samples.people]
-    )
-    return PersonObjective(network, normalize(torch.from_numpy(centres)), **recipe.loss), samples
+    if recipe.mix.get("rendered") and not workspace.renders("train").exists():
+        raise RecipeError(f"{recipe.network}: its mix has rendered faces. Run `unmask-train render` first.")

@@ -5,15 +5,19 @@ from functools import cached_property
 import numpy as np
 from numpy.random import Generator
 
-from models.arrays import Floats, Integers
-from models.blending import Head
+from models.alignment import yaw
+from models.arrays import Floats, Image, Integers
 from training import synthesis
-from training.generator import SIDES_PX, FaceAutoencoder
 from training.likeness import Likeness
-from training.workspace import Workspace, load_weights
+from training.swapping import Swapper
+from training.warps import MarkedHead
+from training.workspace import Workspace
 
+RENDERED = np.s_[56:192, 44:180]
+"""The window of a head that `training.rendering` redraws."""
 _SOURCE_SHARES = {"lfw": 0.4, "cfp": 0.22, "dfdc": 0.22, "ff": 0.12, "london": 0.04}
 _OTHER_SOURCE_SHARE = 0.3
+_SAME_FACE = 0.6
 _UNCHANGED_SHARE = 0.08  # of the swaps that come with their original: in some, the tool left the face as it was
 
 
@@ -24,11 +28,16 @@ class Lottery:
     def draw(self, rng: Generator) -> int:
         return int(self.rows[np.searchsorted(self._bounds, rng.uniform(0, self._bounds[-1]))])
 
+    def draw_different(self, most: int, rng: Generator) -> Integers:
+        chances = np.diff(self._bounds, prepend=0) / self._bounds[-1]
+        return rng.choice(self.rows, min(most, len(self.rows)), replace=False, p=chances)
+
 
 class Forge:
     def __init__(self, workspace: Workspace, likeness: Likeness, split: str) -> None:
-        self.likeness, self._workspace = likeness, workspace
+        self.likeness, self._workspace, self._split = likeness, workspace, split
         self.pack, self.labels = workspace.pack, workspace.pack.labels
+        self.swapper = Swapper(workspace)
         self.real = self.pack.rows(split, forged=False)
         forged = self.pack.rows(split, forged=True)
         has_original = self.labels.original[forged] != forged
@@ -52,8 +61,13 @@ class Forge:
         counts = np.array([len(self.by_person[person]) for person in self.labels.person[rows]])
         return Lottery(rows, np.minimum(counts, 8) / counts * np.where(counts > 1, 1, 0.5))
 
-    def head(self, row: int) -> Head:
-        return Head(self.pack.head(row), self.labels.points[row])
+    def facing_the_camera(self, rows: Integers) -> Integers:
+        """The more frontal two thirds, since an ID photo is taken from the front."""
+        turns = np.abs([yaw(points) for points in self.labels.points[rows]])
+        return rows[turns <= np.quantile(turns, 2 / 3)]  # type: ignore[no-any-return]
+
+    def head(self, row: int) -> MarkedHead:
+        return MarkedHead(self.pack.head(row), self.labels.points[row], self.labels.landmarks[row])
 
     def another_photo(self, row: int, rng: Generator) -> int:
         others = [other for other in self.by_person[self.labels.person[row]] if other != row]
@@ -63,26 +77,28 @@ class Forge:
         return int(rng.choice(self.likeness.partners[row]))
 
     @cached_property
-    def generator(self) -> FaceAutoencoder:
-        generator = FaceAutoencoder()
-        load_weights(generator, self._workspace.trained("generator"))
-        return generator
+    def _renders(self) -> tuple[Integers, Image]:
+        with np.load(self._workspace.renders(self._split)) as arrays:
+            return arrays["rows"], arrays["faces"]
 
-    def swap(self, kind: str, row: int, driver: Head, rng: Generator) -> synthesis.Forgery:
-        """`kind` is self_blend, cross_blend, generated or seamless."""
-        if kind == "self_blend":
-            return synthesis.paste(synthesis.disturb(driver.image, rng), driver, rng, recolour=False)
-        if kind == "seamless":
-            donors = [self.head(self.partner(row, rng)) for _ in range(rng.integers(3))]
-            face = synthesis.average_in(driver, donors, rng) if donors else driver.image
-            if not donors or rng.random() < 0.7:
-                face = self.generator.redraw(face, int(rng.choice(SIDES_PX[: None if donors else 2])))
-            return synthesis.paste_seamlessly(face, driver, rng)
-        # A generator draws the new face in the driver's own pose and light, so its input is often the driver.
-        own = kind == "generated" and rng.random() < 0.7
-        face = driver.image if own else synthesis.fit(driver, self.head(self.partner(row, rng)), rng)
-        if kind == "generated":
-            face = self.generator.redraw(face, int(rng.choice(SIDES_PX)))
-        if own:
-            face = synthesis.disturb(face, rng)
-        return synthesis.paste(face, driver, rng, recolour=True)
+    def rendered(self, rng: Generator) -> tuple[int, synthesis.Forgery]:
+        """One of the few heads that were rendered, and its row."""
+        rows, faces = self._renders
+        pick = rng.integers(len(rows))
+        driver = self.head(rows[pick])
+        face = driver.image.copy()
+        face[RENDERED] = faces[pick]
+        paste = synthesis.paste_seamlessly if rng.random() < 0.3 else synthesis.paste_rendered
+        return rows[pick], paste(face, driver, rng)
+
+    def pasted_people(self) -> dict[int | None, str]:
+        """Model-labelled: whose face each of the data's own swaps wears, where someone but its driver fits."""
+        if not len(self.paired_swaps):
+            return {}
+        sources, embeddings = set(self.labels.source[self.paired_swaps]), self.likeness.embeddings
+        people = np.array([name for name, rows in self.by_person.items() if self.labels.source[rows[0]] in sources])
+        centres = np.array([embeddings[self.by_person[name]].mean(axis=0, dtype=np.float32) for name in people])
+        cosines = embeddings[self.paired_swaps] @ (centres / np.linalg.norm(centres, axis=1, keepdims=True)).T
+        best = people[cosines.argmax(axis=1)]
+        sure = (cosines.max(axis=1) > _SAME_FACE) & (best != self.labels.person[self.paired_swaps])
+        return dict(zip(self.paired_swaps[sure].tolist(), best[sure].tolist(), strict=True))

@@ -11,7 +11,9 @@ from typing import TypeAlias
 import cv2
 import torch
 from rich.progress import Progress, TextColumn
+from timm.optim.lookahead import Lookahead
 from torch import Tensor, nn
+from torch.optim import Optimizer
 from torch.utils.data import DataLoader, Dataset
 
 from models.arrays import Floats
@@ -20,6 +22,7 @@ from training.recipe import Recipe, RecipeError
 Group: TypeAlias = dict[str, Floats]
 Batch: TypeAlias = dict[str, Tensor]
 _CHECKPOINT_EVERY_S = 60
+_LEAST_RATE = 1e-6
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,9 @@ class Objective(nn.Module):
 
     network: nn.Module
 
+    def finish(self) -> None:
+        """Called once, after the last step."""
+
 
 def batches(samples: Dataset[Group], groups: int, steps: range, machine: Machine) -> Iterator[Batch]:
     """Group `n` depends on `n` and the seed alone, so a resumed run sees what an unbroken one would."""
@@ -53,24 +59,33 @@ def batches(samples: Dataset[Group], groups: int, steps: range, machine: Machine
         yield {name: value.to(machine.device, non_blocking=True).flatten(0, 1) for name, value in batch.items()}
 
 
-def optimiser_for(objective: Objective, recipe: Recipe) -> torch.optim.AdamW:
+def optimiser_for(objective: Objective, recipe: Recipe) -> Optimizer:
     groups: dict[tuple[float, float], list[nn.Parameter]] = {}
     for name, parameter in objective.named_parameters():
         rate = recipe.rate_of(name)
         parameter.requires_grad = rate > 0
         if rate:
             groups.setdefault((rate, recipe.weight_decay if parameter.ndim > 1 else 0), []).append(parameter)
-    return torch.optim.AdamW(
-        [{"params": members, "peak": rate, "weight_decay": decay} for (rate, decay), members in groups.items()],
-        betas=(0.9, 0.99),
-        fused=True,
-    )
+    members = [{"params": each, "peak": rate, "weight_decay": decay} for (rate, decay), each in groups.items()]
+    if recipe.optimiser == "ranger":
+        return Lookahead(torch.optim.RAdam(members, betas=(0.95, 0.999), decoupled_weight_decay=True))
+    if recipe.optimiser == "sgd":
+        return torch.optim.SGD(members, momentum=0.9)
+    return torch.optim.AdamW(members, betas=(0.9, 0.99), fused=True)
 
 
-def descend(objective: Objective, optimiser: torch.optim.AdamW, batch: Batch, done: float, machine: Machine) -> Tensor:
-    """One step, `done` of the way through a warm-up and a cosine decay. Returns the loss."""
+def pace(recipe: Recipe, step: int) -> float:
+    """The share of the peak learning rate at a step."""
+    if recipe.decay_every:
+        return max(0.9 ** (step // recipe.decay_every), _LEAST_RATE / recipe.learning_rate)
+    done = (step + 0.5) / recipe.steps
+    return min(done / 0.05, 1) * (1 + math.cos(math.pi * done)) / 2
+
+
+def descend(objective: Objective, optimiser: Optimizer, batch: Batch, pace: float, machine: Machine) -> Tensor:
+    """One step. Returns the loss."""
     for group in optimiser.param_groups:
-        group["lr"] = group["peak"] * min(done / 0.05, 1) * (1 + math.cos(math.pi * done)) / 2
+        group["lr"] = group["peak"] * pace
     with machine.half_precision():
         loss: Tensor = objective(batch)
     optimiser.zero_grad()
@@ -100,7 +115,7 @@ def train(
         bar = progress.add_task(recipe.network, total=recipe.steps, completed=first, loss=math.nan)
         for step, batch in enumerate(batches(samples, recipe.groups, range(first, recipe.steps), machine), first):
             torch.manual_seed(recipe.seed * recipe.steps + step)
-            losses[step] = descend(objective, optimiser, batch, (step + 0.5) / recipe.steps, machine)
+            losses[step] = descend(objective, optimiser, batch, pace(recipe, step), machine)
             progress.advance(bar)
             if step % 20 == 0:  # reading the loss waits for the GPU
                 progress.update(bar, loss=losses[max(step - 20, 0) : step + 1].mean().item())
@@ -110,4 +125,5 @@ def train(
                 torch.save({"recipe": asdict(recipe), "step": step + 1, "losses": losses, **parts}, partial)
                 partial.replace(checkpoint)
                 saved_at = time.monotonic()
+    objective.finish()
     return losses.tolist()

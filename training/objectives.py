@@ -1,4 +1,4 @@
-"""The losses of the swap network, the generator and the three embedding networks."""
+"""The losses of the swap network, the generator and the identity network."""
 
 import math
 
@@ -87,45 +87,41 @@ class RedrawObjective(Objective):
         return error.abs().mean() + self.edges * (error.diff(dim=1).abs().mean() + error.diff(dim=2).abs().mean())
 
 
-def margin_softmax(cosines: Tensor, people: Tensor, *, scale: float, margin: float) -> Tensor:
-    """AAM-Softmax (Deng et al., 2019), one loss a row: the angle to the true class must win by `margin` radians."""
+def margin_softmax(
+    cosines: Tensor, people: Tensor, *, scale: float, margin: float, stretch: float = 1, handicap: float = 0
+) -> Tensor:
+    """AAM-Softmax (Deng et al., 2019), one loss a row: the angle to the true class must win by `margin` radians.
+
+    `stretch` multiplies that angle first, and `handicap` is taken off its cosine.
+    """
     true = cosines.gather(1, people[:, None]).clamp(-1 + 1e-6, 1 - 1e-6)
-    harder = torch.cos((true.acos() + margin).clamp(max=math.pi))
+    harder = torch.cos((stretch * true.acos() + margin).clamp(max=math.pi)) - handicap
     return functional.cross_entropy(scale * cosines.scatter(1, people[:, None], harder), people, reduction="none")
 
 
+def pick_own(cosines: Tensor, people: Tensor) -> Tensor:
+    """One loss a row, for picking the diagonal. Another column of the same person is no mistake."""
+    own = torch.arange(len(cosines), device=cosines.device)
+    twins = (people[:, None] == people) & (own[:, None] != own)
+    return functional.cross_entropy(16 * cosines.masked_fill(twins, -1), own, reduction="none")
+
+
 class PersonObjective(Objective):
-    """Tells people apart under damage and forgery, and stays near what the starting model said of the clean photo.
+    """Tells people apart under damage, and stays near what the starting model said of the clean photo.
 
     That model learnt from millions of faces, and a few thousand people alone would train its knowledge away.
     """
 
     def __init__(
-        self,
-        network: nn.Module,
-        centres: Tensor,
-        *,
-        scale: float = 32,
-        margin: float = 0.2,
-        teacher: float = 10,
-        pairs: float = 0,
-        morphs: float = 0,
+        self, network: nn.Module, centres: Tensor, *, scale: float = 32, margin: float = 0.2, teacher: float = 10
     ) -> None:
         super().__init__()
         self.network, self.centres = network, nn.Parameter(centres)
-        self.scale, self.margin, self.teacher, self.pairs, self.morphs = scale, margin, teacher, pairs, morphs
+        self.scale, self.margin, self.teacher = scale, margin, teacher
 
     def forward(self, batch: Batch) -> Tensor:
         embeddings = functional.normalize(self.network(batch["heads"]).float())
-        people, morphed = batch["people"], batch["morphed"]
         with torch.autocast(embeddings.device.type, enabled=False):
             cosines = embeddings @ functional.normalize(self.centres).T
-            losses = margin_softmax(cosines, people, scale=self.scale, margin=self.margin)
-            losses = losses + self.teacher * (1 - (embeddings * batch["teacher"]).sum(dim=1))
-            # Each group's second head must pick its first out of the batch, and a morph must not resemble it.
-            across = embeddings[1::2] @ embeddings[::2].T
-            own = torch.arange(len(across), device=across.device)
-            twins = (people[1::2, None] == people[::2]) & (own[:, None] != own)
-            paired = functional.cross_entropy(16 * across.masked_fill(twins, -1), own, reduction="none")
-            second = torch.where(morphed[1::2], self.morphs * (across.diagonal() - 0.1).relu(), self.pairs * paired)
-        return (losses * ~morphed).mean() + second.mean()
+            losses = margin_softmax(cosines, batch["people"], scale=self.scale, margin=self.margin)
+            return (losses + self.teacher * (1 - (embeddings * batch["teacher"]).sum(dim=1))).mean()

@@ -27,6 +27,7 @@ class Labels:
     original: Integers
     """The row of the same moment before forgery; a head's own row where there is none."""
     points: Floats
+    landmarks: Floats
     ends: Integers
     """Where each head's bytes end."""
 

@@ -12,8 +12,7 @@ import numpy as np
 from pydantic import TypeAdapter
 from rich.progress import track
 
-from models.alignment import align
-from models.arrays import Image, Points
+from models.arrays import Floats, Image, Points
 from models.catalogue import SHIPPED_WEIGHTS, Network
 from monitor.analysis.detection import Detection
 from monitor.errors import InputError
@@ -21,6 +20,7 @@ from monitor.inference.identity import read_json
 from monitor.inference.mtcnn import Mtcnn
 from monitor.sources.recordings import Recording
 from training.datasets import DFDC_CLIPS, Photo
+from training.landmarks import marked_head
 from training.pack import Labels, compress
 from training.pretrained import pretrained
 from training.workspace import Workspace, save_weights
@@ -47,10 +47,10 @@ def central_face(image: Image) -> Detection | None:
     return min(faces, key=lambda face: float(np.linalg.norm(face.points[2] - middle)), default=None)
 
 
-def _cut(photo: Photo) -> list[tuple[bytes, Points]]:
+def _cut(photo: Photo) -> list[tuple[bytes, Points, Floats]]:
     frames = islice(Recording(photo.path).frames(_FRAMES_A_SECOND), _FRAMES_A_RECORDING)
-    heads = (align(frame.image, face.points) for frame in frames if (face := central_face(frame.image)))
-    return [(compress(head), points) for head, points in heads]
+    heads = (marked_head(frame.image, face.points) for frame in frames if (face := central_face(frame.image)))
+    return [(compress(head.image), head.points, head.landmarks) for head in heads]
 
 
 def prepare(photos: Sequence[Photo], workspace: Workspace) -> int:
@@ -74,16 +74,17 @@ def listed_photos(workspace: Workspace, split: str) -> list[Photo]:
 
 def write_pack(photos: Sequence[Photo], stem: Path) -> int:
     """Returns the number of heads."""
-    kept, points, ends = [], [], []
+    kept, points, landmarks, ends = [], [], [], []
     stem.parent.mkdir(parents=True, exist_ok=True)
     stem.with_suffix(".npz").unlink(missing_ok=True)
     with ProcessPoolExecutor() as pool, stem.with_suffix(".bin").open("wb") as stream:
         cuts = track(pool.map(_cut, photos, chunksize=64), "Aligning", total=len(photos))
         for photo, heads in zip(photos, cuts, strict=True):
-            for head, head_points in heads:
+            for head, head_points, head_landmarks in heads:
                 stream.write(head)
                 kept.append(photo)
                 points.append(head_points)
+                landmarks.append(head_landmarks)
                 ends.append(stream.tell())
     rows: dict[Path | None, int] = {photo.path: row for row, photo in enumerate(kept)}
     labels = Labels(
@@ -92,6 +93,7 @@ def write_pack(photos: Sequence[Photo], stem: Path) -> int:
         },
         original=np.array([rows.get(photo.original, row) for row, photo in enumerate(kept)]),
         points=np.array(points, np.float32),
+        landmarks=np.array(landmarks, np.float32),
         ends=np.array(ends),
     )
     np.savez_compressed(stem.with_suffix(".npz"), **asdict(labels))

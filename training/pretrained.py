@@ -15,15 +15,18 @@ from models.resnet import EMBEDDING_SIZE, MID_GREY
 from models.vit import TraceViT
 
 _DLIB_MEAN_COLOUR = (122.782, 117.001, 104.298)
-_DLIB_FILE = "face_recognition_models/models/dlib_face_recognition_resnet_model_v1.dat"
+
+
+def dlib_file(name: str) -> Path:
+    """The package is not imported, because that needs pkg_resources."""
+    return Path(str(distribution("face-recognition-models").locate_file(f"face_recognition_models/models/{name}")))
 
 
 def pretrained(network: Network) -> nn.Module:
     if network is Network.SWAP:
         return TraceViT(pretrained=True)
     module = build(network)
-    # The package is not imported, because that needs pkg_resources.
-    data = Path(str(distribution("face-recognition-models").locate_file(_DLIB_FILE))).read_bytes()
+    data = dlib_file("dlib_face_recognition_resnet_model_v1.dat").read_bytes()
     convolutions = [layer for layer in module.modules() if isinstance(layer, nn.Conv2d)]
     with torch.no_grad():
         for layer, filters, affine in zip(

@@ -1,21 +1,37 @@
 """A recipe: the TOML file that says how one network is trained."""
 
 import tomllib
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import Any
 
 from monitor.errors import InputError
 
-_SWAPS = {"paired_swap", "self_blend", "cross_blend", "generated", "seamless"}
-_PERSON = ({"real", "morph", *_SWAPS}, {"scale", "margin", "teacher", "pairs", "morphs"})
+_SWAPS = {"paired_swap", "cross_blend", "generated", "seamless"}
 _KINDS_AND_LOSSES: dict[str, tuple[set[str], set[str]]] = {
-    "swap": ({"lone_swap", "morph", *_SWAPS}, {"smoothing", "genuine", "regions", "pairs", "hidden_patches"}),
+    "swap": (
+        {"lone_swap", "self_blend", "rendered", "morph", *_SWAPS},
+        {"smoothing", "genuine", "regions", "pairs", "hidden_patches"},
+    ),
     "generator": ({"real"}, {"edges"}),
-    "identity": _PERSON,
-    "tracer": _PERSON,
-    "morph": _PERSON,
+    "identity": ({"real"}, {"scale", "margin", "teacher"}),
+    "tracer": (
+        {"real", *_SWAPS},
+        {"scale", "margin", "plain", "references", "pairs", "head_pairs", "head_teacher", "face_teacher"},
+    ),
+    "morph": ({"real"}, {"scale", "teacher", "appearance", "landmarks"}),
 }
+_STAGE_LOSSES = {"triplets": {"alpha"}, "pairs": {"pairs", "morphs"}, "trusted": {"pairs", "morphs"}}
+_MODELS: dict[str, dict[str, Sequence[object]]] = {
+    "tracer": {
+        "backbone": ("two_views", "dlib", "resnet18", "vit"),
+        "disentangler": ("linear_start", "projection", "cross_attention", "none"),
+    },
+    "morph": {"backbone": ("dlib", "resnet64"), "own_blocks": range(100)},
+}
+_OPTIMISERS = ("adamw", "ranger", "sgd")
 
 
 class RecipeError(InputError):
@@ -39,7 +55,14 @@ class Recipe:
     """The constant that an embedding is given after training, in mean lengths; see `training.finishing`."""
     continues: bool = False
     """Start from the workspace's last weights of this network, or the shipped ones, not from the published trunk."""
-    mix: dict[str, float] = field(default_factory=dict)
+    optimiser: str = "adamw"
+    decay_every: int = 0
+    """The steps after which the rates fall by a tenth. With 0 they warm up, then follow a cosine."""
+    stage: str = ""
+    """Of the morph network: triplets, pairs or trusted."""
+    model: dict[str, Any] = field(default_factory=dict)
+    """The choices that build the network."""
+    mix: dict[str, float] = field(default_factory=lambda: {"real": 1})
     """How often each kind of forgery is drawn."""
     loss: dict[str, float] = field(default_factory=dict)
     rates: dict[str, float] = field(default_factory=dict)
@@ -52,13 +75,22 @@ class Recipe:
     def __post_init__(self) -> None:
         if self.network not in _KINDS_AND_LOSSES:
             raise ValueError(f"network is one of {', '.join(_KINDS_AND_LOSSES)}")
-        for name, known in zip(("mix", "loss"), _KINDS_AND_LOSSES[self.network], strict=True):
+        if self.stage not in (_STAGE_LOSSES if self.network == "morph" else [""]):
+            raise ValueError(f"stage is for the morph network, which needs one of {', '.join(_STAGE_LOSSES)}")
+        if self.optimiser not in _OPTIMISERS:
+            raise ValueError(f"optimiser is one of {', '.join(_OPTIMISERS)}")
+        for key, value in dict(self.model).items():
+            if isinstance(value, float) or value not in _MODELS.get(self.network, {}).get(key, ()):
+                raise ValueError(f"model has no {key} = {value!r} for {self.network}")
+        kinds, losses = _KINDS_AND_LOSSES[self.network]
+        for name, known in (("mix", kinds), ("loss", losses | _STAGE_LOSSES.get(self.stage, set()))):
             if any(key not in known or not value >= 0 for key, value in dict(getattr(self, name)).items()):
                 raise ValueError(f"{name} takes numbers from 0 for: {', '.join(sorted(known))}")
         if not sum(self.mix.values()):
             raise ValueError("mix is empty")
-        if not all(isinstance(count, int) and count > 0 for count in (self.steps, self.groups, self.seed + 1)):
-            raise ValueError("steps and groups are whole numbers from 1, and seed from 0")
+        counts = (self.steps, self.groups, self.seed + 1, self.decay_every + 1)
+        if not all(isinstance(count, int) and count > 0 for count in counts):
+            raise ValueError("steps and groups are whole numbers from 1, and seed and decay_every from 0")
         others = (self.weight_decay, self.whitening, self.anchor, *dict(self.rates).values())
         if not self.learning_rate > 0 or not all(each >= 0 for each in others):
             raise ValueError("learning_rate is above 0, and weight_decay, whitening, anchor and rates are not below it")

@@ -14,11 +14,12 @@ from models.catalogue import DETECTOR_STAGES, SHIPPED_WEIGHTS, TRAINING_RECORD, 
 from monitor.inference import identity
 from monitor.inference.engine import FORGERY_CALIBRATION, IDENTITY_CALIBRATION, Engine
 from training import damage
-from training.calibrate import calibrate_forgery, calibrate_identity
+from training.calibrate import calibrate_forgery, calibrate_identity, pair_up
 from training.card import CARD, write_card
 from training.export import export, export_detector
 from training.fit import runs
 from training.packing import listed_photos
+from training.recipe import Recipe
 from training.validation import observe, observe_recordings
 from training.workspace import Workspace, load_weights
 
@@ -33,11 +34,9 @@ def export_trained(name: str, workspace: Workspace, folder: Path) -> None:
     rng, pack = np.random.default_rng(0), workspace.pack
     heads = [pack.head(row) for row in rng.choice(pack.rows("train", forged=False), _TYPICAL_HEADS)]
     heads[::2] = [damage.damage(head, rng) for head in heads[::2]]
-    export(
-        load_weights(networks.build(Network(name)), workspace.trained(name)),
-        np.stack(heads),
-        weights_file(folder, name),
-    )
+    model = Recipe(**runs(name, workspace)[-1]["recipe"]).model
+    module = load_weights(networks.build(Network(name), **model), workspace.trained(name))
+    export(module, model, np.stack(heads), weights_file(folder, name))
 
 
 def release(names: Sequence[str], workspace: Workspace, weights: Path) -> None:
@@ -57,18 +56,23 @@ def release(names: Sequence[str], workspace: Workspace, weights: Path) -> None:
         _write_json(records, draft / TRAINING_RECORD)
         validation = observe(listed_photos(workspace, "val"), draft)
         engine = Engine(identity_model="builtin", weights=draft, device="cpu")
-        _write_json(asdict(calibrate_identity(validation, engine.identity.model_id)), draft / IDENTITY_CALIBRATION)
+        calls = pair_up(validation)
+        _write_json(
+            asdict(calibrate_identity(validation, calls, engine.identity.model_id)), draft / IDENTITY_CALIBRATION
+        )
         # Flicker's two weights are learnt, so training people serve too. Its limit is set with the others.
-        recordings = observe_recordings(listed_photos(workspace, "train") + listed_photos(workspace, "val"), draft)
-        forgery = calibrate_forgery(validation, recordings, engine.forgery_models)
+        recordings = observe_recordings(listed_photos(workspace, "train"), draft) + validation.recordings
+        forgery = calibrate_forgery(validation, calls, recordings, engine)
         _write_json(asdict(forgery), draft / FORGERY_CALIBRATION)
         calibrated = Engine(identity_model="builtin", weights=draft, device="cpu")
-        write_card(draft / CARD, records, validation, calibrated)
+        write_card(draft / CARD, records, len({each.person for each in validation.real}), calls, calibrated)
         shutil.copytree(draft, weights, dirs_exist_ok=True, copy_function=shutil.copyfile)
 
 
 def calibrate_slot(folder: Path, workspace: Workspace) -> None:
     model_id = identity.from_folder(folder).model_id
     validation = observe(listed_photos(workspace, "val"), SHIPPED_WEIGHTS, str(folder.absolute()))
-    manifest = replace(identity.manifest_of(folder), calibration=calibrate_identity(validation, model_id))
+    manifest = replace(
+        identity.manifest_of(folder), calibration=calibrate_identity(validation, pair_up(validation), model_id)
+    )
     _write_json(asdict(manifest), folder / identity.MANIFEST)

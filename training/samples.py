@@ -5,11 +5,13 @@ import numpy as np
 from numpy.random import Generator, default_rng
 from torch.utils.data import Dataset
 
+from models.alignment import TRACES, TRACES_PX
 from models.arrays import Floats, Image
-from models.vit import PATCH_PX, WINDOW, WINDOW_PX
+from models.vit import PATCH_PX
 from training import damage, generator, synthesis
 from training.forge import Forge
 from training.loop import Group
+from training.morphs import generators
 from training.recipe import Recipe
 from training.synthesis import Forgery
 
@@ -43,6 +45,7 @@ class SwapSamples(Samples):
     def __init__(self, forge: Forge, recipe: Recipe) -> None:
         super().__init__(forge, recipe)
         self._rows = forge.by_share_of_source(forge.real)
+        self._passport_rows = forge.by_share_of_source(forge.facing_the_camera(forge.real))
 
     def draw(self, rng: Generator) -> Group:
         kind = self.kind(rng)
@@ -51,8 +54,12 @@ class SwapSamples(Samples):
         heads = []
         for image in (real, forged.image):
             same = default_rng(wear)
-            filtered = damage.meeting_filters(image, self.forge.labels.points[row], same)
-            heads.append(damage.misalign(damage.degrade(filtered, same, self.video_share), default_rng(place)))
+            if kind == "morph":
+                worn = damage.as_a_reference(image, same)
+            else:
+                filtered = damage.meeting_filters(image, self.forge.labels.points[row], same)
+                worn = damage.degrade(filtered, same, self.video_share)
+            heads.append(damage.misalign(worn, default_rng(place)))
         labels = [(0, 0), (UNKNOWN, 1) if kind == "morph" else (1, UNKNOWN)]
         region = _by_patch(None if forged.mask is None else damage.misalign(forged.mask, default_rng(place)))
         return {
@@ -72,20 +79,27 @@ class SwapSamples(Samples):
             fellows = forge.by_source[forge.labels.source[swap]]
             fellow = rng.choice(fellows if len(fellows) else forge.real)
             return swap, forge.pack.head(fellow), Forgery(forge.pack.head(swap))
-        row = self._rows.draw(rng)
+        if kind == "rendered":
+            row, forged = forge.rendered(rng)
+            return (
+                row,
+                synthesis.wear(forge.pack.head(row), rng) if rng.random() < 0.15 else forge.pack.head(row),
+                forged,
+            )
+        row = (self._passport_rows if kind == "morph" else self._rows).draw(rng)
         head = forge.head(row)
         if kind == "morph":
-            morph = synthesis.morph(head, forge.head(forge.partner(row, rng)), rng)
-            return row, synthesis.resample(head.image, rng), Forgery(morph)
+            morph = generators.morph(head, forge.head(forge.partner(row, rng)), rng)
+            return row, generators.bona_fide(head.image, rng), Forgery(morph)
         real = synthesis.wear(head.image, rng) if rng.random() < 0.3 and kind != "seamless" else head.image
-        return row, real, forge.swap(kind, row, head, rng)
+        return row, real, forge.swapper.swap(kind, head, forge.head(forge.partner(row, rng)), rng, own_face=True)
 
 
 def _by_patch(mask: Floats | None) -> Floats:
-    side = WINDOW_PX // PATCH_PX
+    side = TRACES_PX // PATCH_PX
     if mask is None:
         return np.full(side**2, UNKNOWN, np.float32)
-    return cv2.resize(mask[WINDOW], (side, side), interpolation=cv2.INTER_AREA).ravel().clip(0, 1)
+    return cv2.resize(mask[TRACES], (side, side), interpolation=cv2.INTER_AREA).ravel().clip(0, 1)
 
 
 class FaceSamples(Samples):
@@ -101,11 +115,8 @@ class FaceSamples(Samples):
         return {"faces": cv2.resize(head[generator.WINDOW], (side, side), interpolation=cv2.INTER_AREA)[None]}
 
 
-class PersonSamples(Samples):
-    """Two photos of one person, the second forged as the recipe's mix says, each clean and damaged.
-
-    `people` numbers the person, and `morphed` marks a head that is half someone else.
-    """
+class NamedSamples(Samples):
+    """Draws from the people who have a label."""
 
     def __init__(self, forge: Forge, recipe: Recipe) -> None:
         super().__init__(forge, recipe)
@@ -113,29 +124,29 @@ class PersonSamples(Samples):
         self.people = sorted(
             name for name in forge.by_person if recipe.network != "identity" or not name.startswith("lfw:")
         )
-        self._numbers = {name: number for number, name in enumerate(self.people)}
-        self._rows = forge.by_person_fairly(np.concatenate([forge.by_person[name] for name in self.people]))
+        self.numbers = {name: number for number, name in enumerate(self.people)}
+        self.rows = forge.by_person_fairly(np.concatenate([forge.by_person[name] for name in self.people]))
+
+    def look_alike(self, row: int, rng: Generator) -> int:
+        partner = self.forge.partner(row, rng)
+        return partner if self.forge.labels.person[partner] in self.numbers else self.rows.draw(rng)
+
+    def named(self, rows: list[int]) -> Group:
+        """`people` numbers who each head is, and `teacher` is what the starting model said of the clean photo."""
+        return {
+            "teacher": self.forge.likeness.embeddings[rows].astype(np.float32),
+            "people": np.array([self.numbers[person] for person in self.forge.labels.person[rows]]),
+        }
+
+
+class PersonSamples(NamedSamples):
+    """Two photos of one person, damaged."""
 
     def draw(self, rng: Generator) -> Group:
-        forge, kind = self.forge, self.kind(rng)
-        swap = int(rng.choice(forge.paired_swaps)) if kind == "paired_swap" else None
-        row = self._rows.draw(rng) if swap is None else forge.labels.original[swap]
-        rows = [forge.another_photo(row, rng), row]
-        first, second = map(forge.head, rows)
-        if swap is not None:
-            shown = forge.pack.head(swap)
-        elif kind == "morph":
-            pair = [second, forge.head(forge.partner(row, rng))]
-            shown = synthesis.morph(pair.pop(rng.integers(2)), pair[0], rng)
-        else:
-            shown = second.image if kind == "real" else forge.swap(kind, row, second, rng).image
+        row = self.rows.draw(rng)
+        rows = [self.forge.another_photo(row, rng), row]
         heads = [
-            damage.damage(damage.meeting_filters(image, head.points, rng), rng, self.video_share)
-            for image, head in ((first.image, first), (shown, second))
+            damage.damage(damage.meeting_filters(head.image, head.points, rng), rng, self.video_share)
+            for head in map(self.forge.head, rows)
         ]
-        return {
-            "heads": np.stack(heads),
-            "teacher": forge.likeness.embeddings[rows].astype(np.float32),
-            "people": np.full(2, self._numbers[forge.labels.person[row]]),
-            "morphed": np.array([False, kind == "morph"]),
-        }
+        return self.named(rows) | {"heads": np.stack(heads)}

@@ -1,6 +1,5 @@
-"""Swaps and morphs in enough variety that no single trace gives them away."""
+"""Swaps in enough variety that no single trace gives them away."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import cv2
@@ -12,6 +11,7 @@ from models.alignment import HEAD_PX
 from models.arrays import Floats, Image
 from models.blending import Head, Outline
 from training import damage
+from training.warps import MarkedHead, hull_mask, triangle_flow
 
 
 class Forgery(NamedTuple):
@@ -35,10 +35,12 @@ def wobble(rng: Generator, deviation_px: float) -> Floats:
     return cv2.resize(coarse, (HEAD_PX, HEAD_PX), interpolation=cv2.INTER_CUBIC)
 
 
-def fit(driver: Head, donor: Head, rng: Generator) -> Image:
-    flow = (
-        blending.fitting_flow(driver, donor) if rng.random() < 0.6 else blending.point_flow(driver.points, donor.points)
-    )
+def fit(driver: MarkedHead, donor: MarkedHead, rng: Generator) -> Image:
+    way = rng.random()
+    if way < 0.4:
+        flow = triangle_flow(driver.landmarks, donor.landmarks)
+    else:
+        flow = blending.fitting_flow(driver, donor) if way < 0.75 else blending.point_flow(driver.points, donor.points)
     return blending.displace(donor.image, flow)
 
 
@@ -70,16 +72,13 @@ def paste(face: Image, driver: Head, rng: Generator, *, recolour: bool) -> Forge
     return Forgery(blending.blend(face, head, mask), mask)
 
 
-def average_in(driver: Head, donors: Sequence[Head], rng: Generator) -> Image:
-    """The driver's expression and light with the donors' mean features, as a generator's faces tend to an average."""
-    fitted = [blending.displace(each.image, blending.fitting_flow(driver, each)) for each in donors]
-    lit = [blending.match_lighting(each, driver.image, rng.uniform(4, 9)) for each in fitted]
-    # Where a donor's photo ends, the driver stays.
-    whole = [
-        np.where(raw.max(axis=2, keepdims=True) > 1, each, driver.image) for raw, each in zip(fitted, lit, strict=True)
-    ]
-    share = rng.uniform(0.25, 0.75)
-    face = cv2.addWeighted(driver.image, 1 - share, np.mean(whole, axis=0).astype(np.uint8), share, 0)
+def average_in(driver: Head, donor: Head, rng: Generator) -> Image:
+    """The driver's expression and light with part of the donor's features, as a generator keeps some of its input."""
+    fitted = blending.displace(donor.image, blending.fitting_flow(driver, donor))
+    lit = blending.match_lighting(fitted, driver.image, rng.uniform(4, 9))
+    whole = np.where(fitted[..., 1:2] > 1, lit, driver.image)  # where the donor's photo ends, the driver stays
+    share = rng.uniform(0.4, 0.9)
+    face = cv2.addWeighted(driver.image, 1 - share, whole, share, 0)
     return blending.displace(face, wobble(rng, rng.uniform(0, 1)))
 
 
@@ -98,21 +97,19 @@ def paste_seamlessly(face: Image, driver: Head, rng: Generator) -> Forgery:
     return Forgery(blending.blend(cv2.addWeighted(face, gain, coarse[0], 1 - gain, 0), driver.image, mask), mask)
 
 
+def paste_rendered(face: Image, driver: MarkedHead, rng: Generator) -> Forgery:
+    """A generator's face as it drew it, which is often cleaner than the camera's picture around it."""
+    mask = hull_mask(
+        driver.landmarks, inset=rng.uniform(0, 0.2), forehead_px=rng.uniform(8, 25), feather_px=rng.uniform(2, 7)
+    )
+    if rng.random() < 0.6:
+        face = blending.match_colour(face, driver.image, mask)
+    if rng.random() < 0.25:
+        face = damage.sharpen(face, rng)
+    return Forgery(blending.blend(face, wear(driver.image, rng) if rng.random() < 0.2 else driver.image, mask), mask)
+
+
 def wear(image: Image, rng: Generator) -> Image:
     """A poor camera's picture, which a restored face stands out from."""
     image = damage.soften(image, rng, rng.uniform(0.35, 0.8))
     return damage.add_noise(image, rng, rng.uniform(1, 5)) if rng.random() < 0.4 else image
-
-
-def morph(host: Head, partner: Head, rng: Generator) -> Image:
-    outline = None if rng.random() < 0.1 else random_outline(rng)
-    image = blending.morph(host, partner, outline, share=rng.uniform(0.38, 0.6))
-    if rng.random() < 0.5:
-        image = blending.match_lighting(image, host.image, rng.uniform(15, 40))
-    return damage.sharpen(image, rng) if rng.random() < 0.25 else image
-
-
-def resample(image: Image, rng: Generator) -> Image:
-    """The warp and retouching of a morph without the second person, for the bona fide photos beside it."""
-    image = blending.displace(image, wobble(rng, 1))
-    return damage.sharpen(image, rng) if rng.random() < 0.15 else image

@@ -1,39 +1,29 @@
 """Validation calls: photos of people kept out of training, set in motion, through real codecs and the real networks."""
 
-import io
 import itertools
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import cache, partial
 from multiprocessing import get_context
 from pathlib import Path
 
-import av
-import cv2
 import numpy as np
-from numpy.random import Generator, default_rng
+from numpy.random import default_rng
 from rich.progress import track
 
-from models.alignment import align, yaw
-from models.arrays import Image
-from models.blending import Head
+from models.alignment import yaw
 from monitor.analysis.evidence import Evidence, Reference, Tally
-from monitor.analysis.quality import cut_head
-from monitor.demo.cast import Actor
-from monitor.demo.encoding import write_video
-from monitor.demo.puppet import Puppet
 from monitor.errors import InputError
 from monitor.inference.engine import Engine
-from monitor.references import find_portrait
-from monitor.sources.recordings import Recording
-from training import damage, synthesis
+from training import staging, synthesis
 from training.datasets import DFDC_CLIPS, OWN, Photo
-from training.packing import central_face, read_image
+from training.landmarks import marked_head
+from training.morphs import generators
+from training.packing import read_image
 
-_PHOTOS_A_PERSON, _SECONDS_A_RECORDING = 8, 6
-_STILL_SHARE, _POOR_SHARE, _SEAMLESS_SHARE = 0.35, 0.25, 0.35
+_PHOTOS_A_PERSON, _SEAMLESS_SHARE = 8, 0.35
 
 
 @dataclass(frozen=True)
@@ -57,6 +47,8 @@ class Validation:
     real: list[Seen]
     swaps: list[Seen]
     morphs: list[Seen]
+    recordings: list[tuple[bool, Evidence]]
+    """Whether each real video is swapped, and its evidence."""
 
 
 @cache
@@ -64,104 +56,28 @@ def _engine(weights: Path, identity_model: str) -> Engine:
     return Engine(identity_model=identity_model, weights=weights, device="cpu")
 
 
-def _actor(photo: Photo) -> Actor | None:
-    image = read_image(photo.path)
-    face = central_face(image)
-    return Actor(image, face.points) if face else None
-
-
-def _filmed(actor: Actor, rng: Generator) -> list[Image]:
-    """A second of a call. A poor one is small, dim, noisy and starved of bits."""
-    poor = rng.random() < _POOR_SHARE
-    reach_px = rng.uniform(18, 32) if poor else rng.uniform(32, 75)
-    scale = reach_px / np.linalg.norm(actor.points[:2].mean(axis=0) - actor.points[3:].mean(axis=0))
-    side = 16 * int(reach_px * 4.5 / 16 + 1)
-    # With a black margin, the puppet cannot smear a tight photo's edge across the frame.
-    puppet = Puppet(
-        np.pad(actor.photo, ((2, 2), (2, 2), (0, 0))),
-        actor.points + 2,
-        (side, side),
-        scale=float(scale),
-        seed=int(rng.integers(2**31)),
-    )
-    gain = rng.uniform(0.4, 0.8) if poor else 1
-    frames = (cv2.addWeighted(frame, gain, frame, 0, 0) for frame in map(puppet.frame, np.arange(5) / 5))
-    buffer, bits_a_pixel = io.BytesIO(), rng.uniform(0.15, 0.4) if poor else rng.uniform(0.3, 1.2)
-    write_video(
-        buffer,
-        frames,
-        per_second=5,
-        bit_rate=int(bits_a_pixel * side**2 * 5),
-        codec="vp8" if rng.random() < 0.5 else "h264",
-    )
-    with av.open(io.BytesIO(buffer.getvalue()), "r") as container:
-        return [frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)][::2]
-
-
-def _recorded_call(path: Path, engine: Engine) -> Tally | None:
-    """The first seconds of a real recording, a look a second; None for a still."""
-    frames = list(itertools.islice(Recording(path).frames(per_second=1), _SECONDS_A_RECORDING))
-    cuts = [(*cut_head(each.image, face), each.at_s) for each in frames[1:] if (face := central_face(each.image))]
-    tally, usable = Tally(), [cut for cut in cuts if not cut[1].flaw]
-    for head, quality, at_s in usable:
-        tally.add(engine.read([head], [True])[0], quality=quality.score, at_s=at_s)
-    return tally if usable else None
-
-
-def _call(actor: Actor, engine: Engine, rng: Generator) -> Tally | None:
-    frames = [actor.photo] if rng.random() < _STILL_SHARE else _filmed(actor, rng)
-    cuts = [cut_head(frame, face) for frame in frames if (face := central_face(frame))]
-    usable = [(head, quality) for head, quality in cuts if not quality.flaw]
-    tally = Tally()
-    readings = engine.read([head for head, _ in usable], [index == len(usable) // 2 for index in range(len(usable))])
-    for (_, quality), reading in zip(usable, readings, strict=True):
-        tally.add(reading, quality=quality.score, at_s=0)
-    return tally if usable else None
-
-
-def _reference(actor: Actor, engine: Engine, rng: Generator) -> Reference | None:
-    """The photo as it is, saved again, or as a small grey scan."""
-    image, treatment = actor.photo, rng.random()
-    if treatment < _POOR_SHARE:
-        scale = rng.uniform(32, 48) / np.linalg.norm(actor.points[:2].mean(axis=0) - actor.points[3:].mean(axis=0))
-        image = damage.soften(
-            cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA), rng, rng.uniform(0.6, 1)
-        )
-        image = damage.recompress(damage.grey(image) if rng.random() < 0.7 else image, rng, int(rng.integers(40, 85)))
-    elif treatment < 0.7:
-        image = damage.recompress(image, rng, int(rng.integers(70, 96)))
-    try:
-        portrait = find_portrait(image, "", engine.detector)
-    except InputError:
-        return None
-    face = central_face(image)
-    if face is None or np.abs(align(image, face.points)[0].astype(int) - portrait.head).mean() > 25:
-        return None  # the largest face is not the one that the label names
-    return engine.reference(portrait.head, portrait.quality)
-
-
 def _see_photo(models: tuple[Path, str], row: int, photo: Photo) -> tuple[Seen, float]:
-    engine, rng, actor = _engine(*models), default_rng(row), _actor(photo)
-    if actor is None:
+    engine, rng, frames = _engine(*models), default_rng(row), staging.opening(photo)
+    if not (actor := staging.actor_in(frames[0].image)):
         return Seen(photo.person, None, None), 0
-    reference = None if photo.method else _reference(actor, engine, rng)
-    call = _recorded_call(photo.path, engine) or _call(actor, engine, rng)
+    reference = None if photo.method else staging.reference(actor, engine, rng)
+    call = staging.watch(frames[1:], engine) or staging.call(actor, engine, rng)
     return Seen(photo.person, call, reference, row=row, groups=photo.groups), yaw(actor.head.points)
 
 
 def _see_forgery(models: tuple[Path, str], rows: tuple[int, int], photos: tuple[Photo, Photo], is_morph: bool) -> Seen:
     engine, rng = _engine(*models), default_rng(rows)
-    host, other = map(_actor, photos)
+    host, other = (staging.actor_in(read_image(each.path)) for each in photos)
     assert host and other
+    head, donor = (marked_head(each.photo, each.points) for each in (host, other))
     if is_morph:
-        call, reference = None, _reference(host.wearing(synthesis.morph(host.head, other.head, rng)), engine, rng)
+        call, reference = None, staging.reference(host.wearing(generators.morph(head, donor, rng)), engine, rng)
     else:
-        head: Head = host.head
         if rng.random() < _SEAMLESS_SHARE:
-            swap = synthesis.paste_seamlessly(synthesis.average_in(head, [other.head], rng), head, rng)
+            swap = synthesis.paste_seamlessly(synthesis.average_in(head, donor, rng), head, rng)
         else:
-            swap = synthesis.paste(synthesis.fit(head, other.head, rng), head, rng, recolour=True)
-        call, reference = _call(host.wearing(swap.image), engine, rng), None
+            swap = synthesis.paste(synthesis.fit(head, donor, rng), head, rng, recolour=True)
+        call, reference = staging.call(host.wearing(swap.image), engine, rng), None
     return Seen(photos[0].person, call, reference, photos[1].person, *rows)
 
 
@@ -204,22 +120,22 @@ def observe(photos: Sequence[Photo], weights: Path, identity_model: str = "built
         swaps=[each for each, photo in zip(seen, chosen, strict=True) if photo.method and each.call]
         + [each for each in forged if each.call],
         morphs=[each for each in forged if each.reference],
+        recordings=_followed(chosen, (each.call for each in seen)),
     )
 
 
-def _see_recording(models: tuple[Path, str], photo: Photo) -> Evidence | None:
-    call = _recorded_call(photo.path, _engine(*models))
-    return call.evidence(None) if call else None
+def _followed(photos: Sequence[Photo], calls: Iterable[Tally | None]) -> list[tuple[bool, Evidence]]:
+    evidence = (call.evidence(None) if call else None for call in calls)
+    return [(bool(photo.method), each) for photo, each in zip(photos, evidence, strict=True) if each and each.steps]
 
 
-def observe_recordings(photos: Sequence[Photo], weights: Path) -> tuple[list[Evidence], list[Evidence]]:
-    """The genuine and the swapped recordings among `photos`, where a face was followed through them."""
+def _see_recording(models: tuple[Path, str], photo: Photo) -> Tally | None:
+    return staging.watch(staging.opening(photo)[1:], _engine(*models))
+
+
+def observe_recordings(photos: Sequence[Photo], weights: Path) -> list[tuple[bool, Evidence]]:
+    """Those among `photos` that a face was followed through."""
     chosen = few_of_each([each for each in photos if each.source in (DFDC_CLIPS, OWN)])
     with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
         results = pool.map(partial(_see_recording, (weights, "builtin")), chosen, chunksize=8)
-        seen = list(zip(chosen, track(results, "Recordings", total=len(chosen)), strict=True))
-    genuine, swapped = (
-        [each for photo, each in seen if each and each.steps and bool(photo.method) == forged]
-        for forged in (False, True)
-    )
-    return genuine, swapped
+        return _followed(chosen, track(results, "Recordings", total=len(chosen)))

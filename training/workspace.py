@@ -33,6 +33,9 @@ class Workspace:
     def likeness(self) -> Path:
         return self.folder / "likeness.npz"
 
+    def renders(self, split: str) -> Path:
+        return self.folder / f"renders-{split}.npz"
+
     def start(self, trunk: str) -> Path:
         return self.folder / f"start-{trunk}.safetensors"
 

@@ -1,85 +1,81 @@
-"""Stored alerts."""
+"""Stores what the analysis finds: the alert, its evidence, its link and its messages, all or none."""
 
-from dataclasses import asdict, dataclass
-from datetime import datetime
+from dataclasses import asdict
 
 from sqlalchemy import select
+from sqlalchemy.orm import Session
 
-from monitor.analysis.verdicts import Decision, Scores, Verdict
+from monitor.alerts.drivers import Drivers
+from monitor.alerts.outbox import Outbox
+from monitor.alerts.records import Alert, Finding, Status, load_alert, touch
+from monitor.inference.engine import Engine
+from monitor.pictures import thumbnail_jpeg
 from monitor.store.database import Database
-from monitor.store.tables import AlertRow
-from monitor.store.watchlist import Lead
-from monitor.thumbnails import data_url
+from monitor.store.evidence import EvidenceFiles
+from monitor.store.tables import AlertRow, FindingRow, LikenessRow, NoteRow, PortraitRow
 
-
-@dataclass(frozen=True)
-class Finding:
-    """What an incident looks like now."""
-
-    call: str
-    participant: str
-    claims: str | None
-    decision: Decision
-    traced: list[Lead]
-    thumbnail_jpeg: bytes
-
-
-@dataclass(frozen=True)
-class Alert:
-    id: int
-    kind: Verdict
-    reason: str
-    call: str
-    participant: str
-    claims: str | None
-    scores: Scores
-    traced: list[Lead]
-    thumbnail: str
-    created_at: datetime
-    updated_at: datetime
-
-
-def _alert(row: AlertRow) -> Alert:
-    return Alert(
-        id=row.id,
-        kind=Verdict(row.kind),
-        reason=row.reason,
-        call=row.call,
-        participant=row.participant,
-        claims=row.claims,
-        scores=Scores(**row.scores),
-        traced=[Lead(**lead) for lead in row.traced],  # type: ignore[arg-type]
-        thumbnail=data_url(row.thumbnail_jpeg),
-        created_at=row.created_at,
-        updated_at=row.updated_at,
-    )
+SYSTEM = "Unmask"
 
 
 class AlertLog:
-    def __init__(self, database: Database, models: str) -> None:
-        self._database, self._models = database, models
+    def __init__(self, database: Database, engine: Engine, outbox: Outbox, drivers: Drivers) -> None:
+        self._database, self._engine, self._outbox, self._drivers = database, engine, outbox, drivers
+        self._evidence = EvidenceFiles(database)
 
-    def save(self, finding: Finding, alert_id: int | None) -> Alert:
+    def save(self, finding: Finding, alert_id: int | None = None) -> Alert:
         """A new alert, or the update of `alert_id`. It is on disk when this returns."""
-        row = AlertRow(
-            id=alert_id,
-            call=finding.call,
-            participant=finding.participant,
-            claims=finding.claims,
-            kind=finding.decision.verdict,
-            reason=finding.decision.reason,
-            scores=asdict(finding.decision.scores),
-            traced=[asdict(lead) for lead in finding.traced],
-            models=self._models,
-            thumbnail_jpeg=finding.thumbnail_jpeg,
-        )
         with self._database.write() as session:
-            row = session.merge(row)
-        return _alert(row)
+            row = (
+                session.get_one(AlertRow, alert_id) if alert_id else AlertRow(status=Status.OPEN, revision=0, words="")
+            )
+            before = row.kind, row.lead
+            is_graver = finding.kind != row.kind
+            if not is_graver and Status(row.status).is_closed:
+                return load_alert(session, row.id)
+            row.call, row.participant, row.claims, row.kind = (
+                finding.call,
+                finding.participant,
+                finding.claims,
+                finding.kind,
+            )
+            row.recording_id = finding.recording_id
+            row.lead = next((lead.person for lead in finding.leads.traced if lead.match), None)
+            session.add(row)
+            session.flush()
+            if alert_id and is_graver:
+                if Status(row.status).is_closed:
+                    row.status, row.closed_at = Status.OPEN, None
+                session.add(NoteRow(alert_id=row.id, author=SYSTEM, action="raised", text=finding.reason))
+            session.merge(self._finding_row(session, row.id, finding))
+            self._keep_likeness(session, row, finding, with_pictures=is_graver)
+            touch(session, row)
+            alert = load_alert(session, row.id)
+            if (row.kind, row.lead) != before:
+                self._outbox.post(session, alert, is_new=not alert_id, is_news=True)
+        return alert
 
-    def newest(self, limit: int, before: int | None = None) -> list[Alert]:
-        query = select(AlertRow).order_by(AlertRow.id.desc()).limit(limit)
-        with self._database.read() as session:
-            return [
-                _alert(row) for row in session.scalars(query if before is None else query.where(AlertRow.id < before))
-            ]
+    def _finding_row(self, session: Session, alert_id: int, finding: Finding) -> FindingRow:
+        leads = finding.leads
+        return FindingRow(
+            alert_id=alert_id,
+            reason=finding.reason,
+            scores=asdict(finding.scores),
+            checks=[asdict(each) for each in finding.checks],
+            traced=[asdict(each) for each in leads.traced],
+            contributor=asdict(leads.contributor) if leads.contributor else None,
+            models=self._engine.versions,
+            # The reference may have been erased since the frame was analysed.
+            portrait_id=session.scalar(select(PortraitRow.id).where(PortraitRow.id == finding.portrait_id)),
+            at_s=finding.at_s,
+            timeline=[vars(each) for each in finding.timeline],
+        )
+
+    def _keep_likeness(self, session: Session, row: AlertRow, finding: Finding, *, with_pictures: bool) -> None:
+        likeness = session.get(LikenessRow, row.id)
+        if with_pictures and finding.pictures:
+            likeness = likeness or LikenessRow(alert_id=row.id, frames=[], models=self._engine.id, quality=0)
+            likeness.frames = [asdict(self._evidence.write(each)) for each in finding.pictures] + likeness.frames
+            likeness.thumbnail_jpeg = thumbnail_jpeg(finding.pictures[0].head)
+            session.add(likeness)
+        if likeness and finding.leads.suspect and finding.identity is not None:
+            self._drivers.record(session, row, likeness, finding.leads.suspect, finding.identity)

@@ -60,6 +60,14 @@ class Flicker:
 
 
 @dataclass(frozen=True)
+class Bystanders:
+    """The cosine between a disentangled driver and one watchlist entry of someone else."""
+
+    whole: Tail
+    head: Tail
+
+
+@dataclass(frozen=True)
 class ForgeryCalibration:
     models: dict[str, str]
     flicker: Flicker
@@ -69,8 +77,11 @@ class ForgeryCalibration:
     swaps: Tail
     morphs: Tail
     """These two are of the negated logit: how often a forgery looks at least this innocent."""
-    bystanders: Tail
-    """Of the cosine between a driver and one watchlist entry of someone else."""
+    blends: Tail
+    """Of a bona fide reference's own traces of blending."""
+    heads: Tail
+    """Of the cosine between two different people's heads."""
+    bystanders: Bystanders
 
 
 @dataclass(frozen=True)
@@ -94,3 +105,7 @@ class Limits:
     def face_passes(self, cosine: float, quality: float) -> bool:
         """Whether a face is more like the reference than a stranger's may be."""
         return self.identity.strangers.rate(cosine, quality) <= self.rates.false_match
+
+    def looks_blended(self, morph_logit: float, quality: float) -> bool:
+        """Whether a reference, seen alone, has traces that are rare in bona fide photos."""
+        return self.forgery.blends.rate(morph_logit, quality) < self.rates.false_alert / 2

@@ -18,7 +18,14 @@ class CloseLook:
     swap_logit: float
     morph_logit: float
     driver: Floats
+    """The tracer's embedding, before it is disentangled."""
     morph: Floats
+    """(2, 3, width): identity, appearance and landmarks, as a trusted image and as one in question."""
+
+
+def head_of(driver: Floats) -> Floats:
+    """The half of a driver embedding that is read from around the face, which a swap leaves alone."""
+    return unit(driver[..., : driver.shape[-1] // 2])
 
 
 @dataclass(frozen=True)
@@ -32,6 +39,8 @@ class Reference:
     identity: Floats
     close_look: CloseLook
     quality: float
+    id: int | None = None
+    """In the store, if it comes from there."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,14 +48,19 @@ class Claim:
     name: str
     references: tuple[Reference, ...]
 
+    @property
+    def driver(self) -> Floats:
+        return unit(np.mean([each.close_look.driver for each in self.references], axis=0))
+
 
 @dataclass(frozen=True)
 class Comparison:
     """A live face against one reference. The similarities are cosines."""
 
     identity: float
-    driver: float
-    morph: float
+    head: float
+    morph: tuple[float, ...]
+    """Of the morph network's identity, appearance and landmarks."""
     morph_logit: float
     """The reference's own traces of blending."""
     reference_quality: float
@@ -86,12 +100,11 @@ class Tally:
             (self._quality, quality),
         ]
         if look := reading.close_look:
-            samples += [(self._swap, look.swap_logit), (self._driver, look.driver), (self._morph, look.morph)]
+            samples += [(self._swap, look.swap_logit), (self._driver, look.driver), (self._morph, look.morph[0])]
             if self._last and _STEP_S[0] <= at_s - self._last[1] <= _STEP_S[1]:
                 before = self._last[0]
-                samples.append(
-                    (self._steps, np.log(1.01 - np.array([look.morph @ before.morph, look.driver @ before.driver])))
-                )
+                cosines = look.morph[0, 0] @ before.morph[0, 0], head_of(look.driver) @ head_of(before.driver)
+                samples.append((self._steps, np.log(1.01 - np.array(cosines))))
             self._last = look, at_s
         for mean, sample in samples:
             mean.add(sample, quality=quality, at_s=at_s)
@@ -105,19 +118,23 @@ class Tally:
         return None if self._driver.mean is None else unit(self._driver.mean)
 
     @property
+    def morph(self) -> Floats | None:
+        return None if self._morph.mean is None else unit(self._morph.mean)
+
+    @property
     def quality(self) -> float:
         return 0.0 if self._quality.mean is None else float(self._quality.mean)
 
     def evidence(self, claim: Claim | None) -> Evidence | None:
         """None until the first close look."""
-        identity, driver, morph = self.identity, self.driver, self._morph.mean
+        identity, driver, morph = self.identity, self.driver, self.morph
         if identity is None or driver is None or morph is None or self._swap.mean is None:
             return None
         comparisons = tuple(
             Comparison(
                 identity=float(identity @ reference.identity),
-                driver=float(driver @ reference.close_look.driver),
-                morph=float(unit(morph) @ reference.close_look.morph),
+                head=float(head_of(driver) @ head_of(reference.close_look.driver)),
+                morph=tuple(np.vecdot(morph, reference.close_look.morph[1]).tolist()),
                 morph_logit=reference.close_look.morph_logit,
                 reference_quality=reference.quality,
             )

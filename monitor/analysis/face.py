@@ -1,10 +1,12 @@
 """One person's face over time: its evidence, its present verdict and its incident."""
 
 import math
+from collections import deque
 from dataclasses import dataclass, replace
 
-from models.arrays import Image
+from models.arrays import Floats, Image
 from monitor.analysis.calibration import Limits
+from monitor.analysis.detection import Detection
 from monitor.analysis.evidence import Claim, Evidence, Reading, Tally
 from monitor.analysis.motion import Motion
 from monitor.analysis.quality import Quality
@@ -18,8 +20,16 @@ _BLINK_S = 1.5  # a verdict outlives its last usable frame by this much
 _AFRESH_AFTER_S = 3.0
 _SWITCH_COUNTS_FOR_S = 5.0
 _LOOK_EVERY_S, _LOOK_IN_DOUBT_EVERY_S, _DOUBT_LASTS_S = 0.95, 0.35, 3.0
+_PICTURES_HELD, _BEST_PICTURES = 5, 3
 _LOOKING = Decision(Verdict.UNDECIDED, "Still looking at the face.")
 NO_FACE = Decision(Verdict.UNDECIDED, "No face is in view.")
+
+
+@dataclass(frozen=True)
+class Picture:
+    head: Image
+    quality: float
+    at_s: float
 
 
 @dataclass(eq=False)
@@ -28,6 +38,8 @@ class Incident:
 
     decision: Decision
     at_s: float
+    pictures: list[Picture]
+    """The best of those that the verdict was decided on."""
 
 
 class Face:
@@ -41,8 +53,10 @@ class Face:
         self.former_claim: Claim | None = None
         """The last claim under which it was verified or alerted."""
         self.head: Image | None = None
+        self._pictures: deque[Picture] = deque(maxlen=_PICTURES_HELD)
         self.quality: Quality | None = None
         self.motion = Motion.NOT_YET
+        self.box: Floats | None = None
         self.size_px = self.prominence = 0.0
         self.frames = self.usable_frames = 0
         self.seen_at_s = self._usable_at_s = -math.inf
@@ -50,6 +64,18 @@ class Face:
         self.switched_at_s = -math.inf
         """When it last took another face's place on the same head."""
         self.start_afresh()
+
+    @property
+    def last_claim(self) -> Claim | None:
+        return self.claim or self.former_claim
+
+    def best_pictures(self) -> list[Picture]:
+        """Of the last few close looks, the best first."""
+        return sorted(self._pictures, key=lambda each: -each.quality)[:_BEST_PICTURES]
+
+    def forget_pictures(self) -> None:
+        self.head = None
+        self._pictures.clear()
 
     def start_afresh(self) -> None:
         self._lasting = Tally(_LASTING_HALF_LIFE_S)
@@ -75,10 +101,11 @@ class Face:
         """Look closely more often for a while, because something changed."""
         self._hurry_until_s = at_s + _DOUBT_LASTS_S
 
-    def add(self, reading: Reading, head: Image, quality: Quality, size_px: float, at_s: float) -> None:
-        self.head, self.quality, self.size_px, self.seen_at_s = head, quality, size_px, at_s
+    def add(self, reading: Reading, head: Image, quality: Quality, detection: Detection, at_s: float) -> None:
+        self.head, self.quality, self.seen_at_s = head, quality, at_s
+        self.box, self.size_px = detection.box, detection.size_px
         self.frames += 1
-        self.prominence += size_px**2
+        self.prominence += self.size_px**2
         self.whole.add(reading, quality=quality.score, at_s=at_s)
         if quality.flaw:
             return
@@ -90,6 +117,7 @@ class Face:
             tally.add(reading, quality=quality.score, at_s=at_s)
         if reading.close_look:
             self._looks, self._looked_at_s = self._looks + 1, at_s
+            self._pictures.append(Picture(head, quality.score, at_s))
 
     def judge(self, claim: Claim | None, limits: Limits, at_s: float) -> None:
         """Decides on the recent evidence, and opens or updates the incident."""
@@ -132,7 +160,9 @@ class Face:
             and decision.verdict is self.predecessor.decision.verdict is Verdict.SWAP
         ):
             self.incident = self.predecessor
-        self.incident = self.incident or Incident(decision, at_s)
+        self.incident = self.incident or Incident(decision, at_s, self.best_pictures())
+        if decision.verdict.gravity > self.incident.decision.verdict.gravity:
+            self.incident.pictures = self.best_pictures() or self.incident.pictures
         if decision.verdict.gravity >= self.incident.decision.verdict.gravity:
             self.incident.decision = decision
 

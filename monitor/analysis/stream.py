@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from models.arrays import Floats, Image
 from monitor.analysis.calibration import Limits
 from monitor.analysis.detection import Detector
-from monitor.analysis.evidence import Claim, Reading
+from monitor.analysis.evidence import Claim, Reading, head_of
 from monitor.analysis.face import NO_FACE, Face
 from monitor.analysis.motion import Motion, MotionWatch
 from monitor.analysis.quality import Quality, cut_head
@@ -72,7 +72,7 @@ class StreamAnalyser:
         self._watches = {tracklet: watch for tracklet, watch in self._watches.items() if self._tracker.holds(tracklet)}
         self._bound = {tracklet: face for tracklet, face in self._bound.items() if self._tracker.holds(tracklet)}
         for face in set(self.faces).difference(self._bound.values()):
-            face.head = None  # hundreds of departed faces may be remembered
+            face.forget_pictures()  # hundreds of departed faces may be remembered
         return sightings
 
     def absorb(self, sightings: list[Sighting], readings: list[Reading]) -> None:
@@ -80,7 +80,7 @@ class StreamAnalyser:
         updated = []
         for sighting, reading in zip(sightings, readings, strict=True):
             if face := self._owner(sighting, reading, in_view):
-                face.add(reading, sighting.head, sighting.quality, sighting.tracklet.detection.size_px, self.at_s)
+                face.add(reading, sighting.head, sighting.quality, sighting.tracklet.detection, self.at_s)
                 face.motion = self._watches[sighting.tracklet].motion
                 updated.append(face)
         self._seat.update([self._bound[each.tracklet] for each in sightings], self._matches_claim, self.at_s)
@@ -128,7 +128,7 @@ class StreamAnalyser:
         known = face.recent.driver
         if known is None or reading.close_look is None:
             return unknown
-        return self._limits.forgery.bystanders.rate(float(known @ reading.close_look.driver), 1)
+        return self._limits.forgery.heads.rate(float(head_of(known) @ head_of(reading.close_look.driver)), 1)
 
     def _returning(self, identity: Floats, in_view: set[Face]) -> Face | None:
         cosines = {
@@ -145,6 +145,13 @@ class StreamAnalyser:
             self.faces.remove(min(absent, key=lambda face: (face.incident is not None, face.prominence)))
         self.faces.append(Face(next(self._tracks)))
         return self.faces[-1]
+
+    def drop_claim(self) -> None:
+        """The claim was a mistake, and so are the verdicts that rested on it. A swap or a loop does not."""
+        for face in self.faces:
+            face.former_claim = None
+            if face.incident and face.incident.decision.verdict in (Verdict.IMPOSTOR, Verdict.MORPH):
+                face.incident = None
 
     def _claim_of(self, face: Face) -> Claim | None:
         return self.claim if face is self._seat.holder else None
@@ -188,7 +195,7 @@ class StreamAnalyser:
         return [(face, self._conclusion(face)) for face in kept]
 
     def _conclusion(self, face: Face) -> Decision:
-        evidence = face.whole.evidence(face.claim or face.former_claim)
+        evidence = face.whole.evidence(face.last_claim)
         if evidence is None:
             return Decision(Verdict.UNDECIDED, "The face was in view too briefly.")
         decision = decide(evidence, self._limits)

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import partial
 
 from monitor.analysis.calibration import Check, Flicker, Limits, Tail
 from monitor.analysis.evidence import Comparison, Evidence
@@ -38,16 +39,33 @@ class Scores:
 
 
 @dataclass(frozen=True)
+class Checked:
+    """How one check came out."""
+
+    name: str
+    rate: float
+    """The share of genuine people who look at least this suspicious."""
+    limit: float
+    """The rate below which it fires."""
+
+    @property
+    def fired(self) -> bool:
+        return self.rate < self.limit
+
+
+@dataclass(frozen=True)
 class Decision:
     verdict: Verdict
     reason: str
     scores: Scores = Scores()
+    checks: tuple[Checked, ...] = ()
 
 
 # Each check's part of the false-alert rate.
 _IDENTITY_SHARE, _SWAP_SHARE, _MORPH_SHARE = 0.5, 0.25, 0.25
 _SWITCH_RARITY = 0.1  # assumed: in at most this share of genuine calls does a hand or a mask change the face alone
 _MISMATCHED_SWAP_RARITY = 0.1  # a swap is made to match, so a face that does not needs clearer traces to be called one
+_KINDRED_RATE = 0.01  # a morph's contributor is more like it than all but this share of strangers
 _DOUBT = 8  # a forgery score this many times more common than its alert limit still withholds `verified`
 
 
@@ -60,7 +78,7 @@ class _Finding:
     @classmethod
     def of(cls, check: Check, measurements: tuple[float, ...], quality: float, tries: float = 1) -> "_Finding":
         logit = check.logit(measurements)
-        return cls(logit, check.genuine.rate(logit, quality) * tries)
+        return cls(logit, min(check.genuine.rate(logit, quality) * tries, 1))
 
     @property
     def score(self) -> float:
@@ -76,7 +94,7 @@ def picture_measurements(evidence: Evidence, flicker: Flicker) -> tuple[float, .
 
 
 def swap_measurements(evidence: Evidence, flicker: Flicker) -> tuple[float, ...]:
-    return *picture_measurements(evidence, flicker), evidence.average("driver")
+    return *picture_measurements(evidence, flicker), evidence.average("head")
 
 
 def _swap_finding(check: Check, measurements: tuple[float, ...], evidence: Evidence) -> _Finding:
@@ -90,25 +108,27 @@ def _swap_reason(evidence: Evidence) -> str:
 
 
 def morph_measurements(comparison: Comparison) -> tuple[float, ...]:
-    return comparison.morph_logit, comparison.morph
+    """The last three are the terms of the differential morph paper's equation 13."""
+    return comparison.morph_logit, *comparison.morph
 
 
 def decide(evidence: Evidence, limits: Limits) -> Decision:
     picture = _swap_finding(limits.forgery.picture, picture_measurements(evidence, limits.forgery.flicker), evidence)
     if evidence.comparisons:
         return _decide_claim(evidence, picture, limits)
-    scores = Scores(swap=picture.score)
-    if picture.rate < limits.rates.false_alert * _SWAP_SHARE:
-        return Decision(Verdict.SWAP, _swap_reason(evidence), scores)
-    if picture.rate < limits.rates.false_alert * _SWAP_SHARE * _DOUBT:
-        return Decision(Verdict.UNDECIDED, "There are weak signs of a face swap.", scores)
-    return Decision(Verdict.CLEAR, "The face claims nobody and shows no sign of a swap.", scores)
+    swap = Checked("swap", picture.rate, limits.rates.false_alert * _SWAP_SHARE)
+    decision = partial(Decision, scores=Scores(swap=picture.score), checks=(swap,))
+    if swap.fired:
+        return decision(Verdict.SWAP, _swap_reason(evidence))
+    if swap.rate < swap.limit * _DOUBT:
+        return decision(Verdict.UNDECIDED, "There are weak signs of a face swap.")
+    return decision(Verdict.CLEAR, "The face claims nobody and shows no sign of a swap.")
 
 
 def _decide_claim(evidence: Evidence, picture: _Finding, limits: Limits) -> Decision:
     quality, similarity, allowed = pair_quality(evidence), evidence.average("identity"), limits.rates.false_alert
     mismatch = _Finding.of(limits.identity.mismatch, (similarity,), quality)
-    unlike_owner = mismatch.rate < allowed * _IDENTITY_SHARE
+    unlike_owner = Checked("identity", mismatch.rate, allowed * _IDENTITY_SHARE)
     unlike_strangers = limits.face_passes(similarity, quality)
     morph = max(
         (
@@ -122,26 +142,36 @@ def _decide_claim(evidence: Evidence, picture: _Finding, limits: Limits) -> Deci
     if unlike_strangers:
         measurements = swap_measurements(evidence, limits.forgery.flicker)
         swap = _swap_finding(limits.forgery.picture_and_head, measurements, evidence)
+    is_impostor = unlike_owner.fired and not unlike_strangers
+    swapped = Checked("swap", swap.rate, allowed * _SWAP_SHARE * (_MISMATCHED_SWAP_RARITY if is_impostor else 1))
+    morphed = Checked("morph", morph.rate, allowed * _MORPH_SHARE)
     scores = Scores(identity=1 - mismatch.score, swap=swap.score, morph=morph.score)
+    decision = partial(Decision, scores=scores, checks=(unlike_owner, swapped, morphed))
 
-    is_impostor = unlike_owner and not unlike_strangers
-    if swap.rate < allowed * _SWAP_SHARE * (_MISMATCHED_SWAP_RARITY if is_impostor else 1):
-        return Decision(Verdict.SWAP, _swap_reason(evidence), scores)
-    if is_impostor:
-        return Decision(Verdict.IMPOSTOR, "The face does not match the claimed person's reference.", scores)
-    if morph.rate < allowed * _MORPH_SHARE:
-        return Decision(Verdict.MORPH, "The reference photo looks blended from two people.", scores)
-    if unlike_owner or not unlike_strangers:
-        return Decision(Verdict.UNDECIDED, "The face resembles the reference, but not closely enough.", scores)
+    if swapped.fired:
+        return decision(Verdict.SWAP, _swap_reason(evidence))
+    # Any stranger differs from a reference, so a mismatch is a morph only by the photo's own traces.
+    if is_impostor and not (morphed.fired and _is_contributor(evidence, limits)):
+        return decision(Verdict.IMPOSTOR, "The face does not match the claimed person's reference.")
+    if morphed.fired:
+        return decision(Verdict.MORPH, "The reference photo looks blended from two people.")
+    if unlike_owner.fired or not unlike_strangers:
+        return decision(Verdict.UNDECIDED, "The face resembles the reference, but not closely enough.")
 
-    def is_ruled_out(finding: _Finding, forgeries: Tail, share: float) -> bool:
+    def is_ruled_out(finding: _Finding, check: Checked, forgeries: Tail) -> bool:
         is_rare = forgeries.rate(-finding.logit, quality) <= limits.rates.missed_forgery
-        return is_rare and finding.rate >= allowed * share * _DOUBT
+        return is_rare and check.rate >= check.limit * _DOUBT
 
-    if not is_ruled_out(swap, limits.forgery.swaps, _SWAP_SHARE):
-        return Decision(Verdict.UNDECIDED, "The face matches, but a face swap cannot be ruled out.", scores)
-    if not is_ruled_out(morph, limits.forgery.morphs, _MORPH_SHARE):
-        return Decision(
-            Verdict.UNDECIDED, "The face matches, but the reference may be blended from two people.", scores
-        )
-    return Decision(Verdict.VERIFIED, "The face matches the claim, with no sign of a swap or a morph.", scores)
+    if not is_ruled_out(swap, swapped, limits.forgery.swaps):
+        return decision(Verdict.UNDECIDED, "The face matches, but a face swap cannot be ruled out.")
+    if not is_ruled_out(morph, morphed, limits.forgery.morphs):
+        return decision(Verdict.UNDECIDED, "The face matches, but the reference may be blended from two people.")
+    return decision(Verdict.VERIFIED, "The face matches the claim, with no sign of a swap or a morph.")
+
+
+def _is_contributor(evidence: Evidence, limits: Limits) -> bool:
+    return any(
+        limits.looks_blended(each.morph_logit, each.reference_quality)
+        and limits.identity.strangers.rate(each.identity, 1) <= _KINDRED_RATE
+        for each in evidence.comparisons
+    )

@@ -1,6 +1,7 @@
 """Puts the FastAPI application together."""
 
 import asyncio
+import secrets
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
@@ -9,24 +10,27 @@ from pathlib import Path
 from fastapi import FastAPI, Request
 from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
+from starlette.middleware.sessions import SessionMiddleware
 
 import web
-from monitor.api import routes, whip
+from monitor.api import access, alerts, calls, health, people, recordings, whip
 from monitor.api.gate import Gate
-from monitor.errors import InputError
+from monitor.errors import FullError, InputError, NotFoundError
 from monitor.live.service import Service
 from monitor.settings import Settings
 from monitor.sources.whip import WhipReceiver
-from monitor.store.tokens import AdminToken
+from monitor.store.tokens import Tokens
+
+_SIGN_IN_S = 600
 
 
-def create_app(settings: Settings, service: Service, token: AdminToken, address: str) -> FastAPI:
+def create_app(settings: Settings, service: Service, tokens: Tokens, address: str) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, object]]:
         async with asyncio.TaskGroup() as tasks:
             running = tasks.create_task(service.run())
             receiver = WhipReceiver(settings, service, address, tasks)
-            yield {"service": service, "whip": receiver}
+            yield {"service": service, "whip": receiver, "tokens": tokens, "settings": settings}
             receiver.close()
             running.cancel()
 
@@ -38,17 +42,22 @@ def create_app(settings: Settings, service: Service, token: AdminToken, address:
         redoc_url=None,
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
-    app.add_middleware(Gate, token=token)
-    app.include_router(routes.router)
-    app.include_router(whip.router)
+    if settings.oidc:
+        from monitor.api.openid import sign_in_routes  # Authlib is slow to import
+
+        is_https = bool(settings.tls_certificate) or (settings.public_url or "").startswith("https:")
+        key = secrets.token_urlsafe()
+        app.add_middleware(SessionMiddleware, key, "unmask_sign_in", _SIGN_IN_S, "/auth", https_only=is_https)
+        app.include_router(sign_in_routes(settings.oidc, settings.public_url))
+    app.add_middleware(Gate, tokens, service.store.audit, settings)
+    for part in (calls, alerts, people, recordings, access, whip, health):
+        app.include_router(part.router)
 
     @app.exception_handler(InputError)
     async def refuse(_: Request, error: InputError) -> JSONResponse:
-        return JSONResponse({"detail": str(error)}, 422)
-
-    @app.get("/healthz")
-    async def health() -> dict[str, str]:
-        return {"status": "ok", "identity_model": service.engine.identity.name}
+        if isinstance(error, FullError):
+            return JSONResponse({"detail": str(error)}, 503, {"Retry-After": "10"})
+        return JSONResponse({"detail": str(error)}, 404 if isinstance(error, NotFoundError) else 422)
 
     app.mount("/", StaticFiles(directory=Path(web.__file__).parent / "static", html=True))
     return app

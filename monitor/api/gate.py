@@ -1,23 +1,31 @@
-"""Checks the token and the size of each request before anything reads its body."""
+"""Checks the rate, token, role, origin and size of each request before anything reads its body."""
+
+from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from monitor.store.tokens import AdminToken
+from monitor.api.auditing import Auditor
+from monitor.api.rules import Rule, Throttle, rule_for
+from monitor.settings import Settings
+from monitor.store.audit import Audit
+from monitor.store.tokens import Holder, Tokens
 
-_MOST_BYTES = {"whip": 64 * 2**10, "api": 64 * 2**20}
 _TOKEN_PROTOCOL = "bearer."
 _SAFETY_HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; base-uri 'none'; frame-ancestors 'none'",
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src 'self' data:; "
+        "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
+    ),
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "no-referrer",
     "Cache-Control": "no-store",
 }
 
 
-def _token(scope: Scope) -> str:
+def token_of(scope: Scope) -> str:
     """From the Authorization header, or in hex from a subprotocol: a browser's websocket can set no other header."""
     scheme, _, token = Headers(scope=scope).get("authorization", "").partition(" ")
     if scheme.lower() == "bearer":
@@ -32,25 +40,54 @@ def _token(scope: Scope) -> str:
 
 
 class Gate:
-    def __init__(self, app: ASGIApp, token: AdminToken) -> None:
-        self._app, self._admin = app, token
+    def __init__(self, app: ASGIApp, tokens: Tokens, audit: Audit, settings: Settings) -> None:
+        self._app, self._tokens, self._auditor = app, tokens, Auditor(audit)
+        self._throttle, self._public_url = Throttle(settings.requests_per_second), settings.public_url
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        async def send_safely(message: Message) -> None:
+        if scope["type"] == "lifespan":
+            await self._app(scope, receive, send)
+            return
+        rule = rule_for(scope["path"])
+        caller = self._tokens.holder(token_of(scope)) if rule else None
+        refusal = self._refusal(scope, rule, caller)
+
+        async def answer(message: Message) -> None:
             if message["type"] == "http.response.start":
                 MutableHeaders(scope=message).update(_SAFETY_HEADERS)
+            if (
+                caller
+                and message["type"] in ("http.response.start", "websocket.accept")
+                and message.get("status") != 429
+            ):
+                await self._auditor.record(scope, caller, message.get("status", 101))
             await send(message)
 
-        most = _MOST_BYTES.get(scope.get("path", "").lstrip("/").partition("/")[0])
-        if most is None:
-            await self._app(scope, receive, send_safely)
-        elif self._admin.accepts(_token(scope)):
-            await self._app(scope, _bounded(scope, receive, most), send_safely)
+        if refusal is None:
+            scope["state"]["caller"] = caller
+            await self._app(scope, _bounded(scope, receive, rule.most_bytes if rule else 0), answer)
         elif scope["type"] == "websocket":
             await send({"type": "websocket.close", "code": 1008})
         else:
-            refusal = JSONResponse({"detail": "A valid bearer token is needed."}, 401, {"WWW-Authenticate": "Bearer"})
-            await refusal(scope, receive, send_safely)
+            await refusal(scope, receive, answer)
+
+    def _refusal(self, scope: Scope, rule: Rule | None, caller: Holder | None) -> JSONResponse | None:
+        if not self._throttle.allows(caller.id if caller else (scope.get("client") or [""])[0]):
+            return JSONResponse({"detail": "There are too many requests. Slow down."}, 429, {"Retry-After": "1"})
+        if rule is None:
+            return None if scope["type"] == "http" else JSONResponse({}, 404)
+        if caller is None:
+            return JSONResponse({"detail": "A valid bearer token is needed."}, 401, {"WWW-Authenticate": "Bearer"})
+        if caller.role not in (rule.readers if scope.get("method", "GET") == "GET" else rule.writers):
+            return JSONResponse({"detail": f"The {caller.role} role may not do this."}, 403)
+        if scope["type"] == "websocket" and not self._is_own_page(Headers(scope=scope)):
+            return JSONResponse({}, 403)
+        return None
+
+    def _is_own_page(self, headers: Headers) -> bool:
+        """A program sends no origin, and a browser always does."""
+        own = {headers.get("host"), urlsplit(self._public_url).netloc if self._public_url else None}
+        return "origin" not in headers or headers["origin"].partition("://")[2] in own
 
 
 def _bounded(scope: Scope, receive: Receive, most: int) -> Receive:

@@ -1,5 +1,6 @@
 """`unmask bench`."""
 
+import asyncio
 import tempfile
 from pathlib import Path
 
@@ -9,6 +10,8 @@ from monitor.commands.terminal import err, out, plain
 from monitor.errors import InputError
 from monitor.evaluation.baseline import OpenCvPipeline
 from monitor.evaluation.bench import measure, render_call
+from monitor.evaluation.desk import measure_desk
+from monitor.evaluation.watchlist import measure_watchlist
 from monitor.inference.engine import Engine
 from monitor.settings import Settings
 
@@ -41,3 +44,26 @@ def bench(
         )
     out.print(f"Replay                                    {timings.replay_times_real_time:5.1f} times real time")
     out.print(f"Replay's CPU                              {over_decoding:5.1f} times decoding's")
+
+
+def bench_watchlist(settings: Settings, size: int | None, *, as_json: bool) -> None:
+    timings = measure_watchlist(Engine.from_settings(settings), size or 1_000_000)
+    if as_json:
+        print(to_json(timings).decode())
+        return
+    out.print(f"{timings.entries:,} entries, indexed in {timings.build_s:.1f} s")
+    out.print(f"One search        {timings.search_ms:6.1f} ms, and exact search {timings.exact_ms:.1f} ms")
+    out.print(f"One whole trace   {timings.trace_ms:6.1f} ms")
+    out.print(f"The same first entry as exact search: {timings.recall:.1%}")
+
+
+def bench_desk(settings: Settings, size: int | None, *, as_json: bool) -> None:
+    timings = asyncio.run(measure_desk(settings, size or 100_000))
+    if as_json:
+        print(to_json(timings).decode())
+        return
+    out.print(f"From decision to dashboard, with {timings.dashboards} open and one of them stalled:")
+    out.print(f"  median {timings.push_median_ms:.0f} ms, p99 {timings.push_p99_ms:.0f} ms")
+    out.print(f"A page of {timings.alerts:,} alerts, over HTTP:")
+    for search, milliseconds in timings.search_ms.items():
+        out.print(f"  {milliseconds:4.0f} ms  {search}")

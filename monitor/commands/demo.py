@@ -3,8 +3,10 @@
 import asyncio
 import secrets
 import tempfile
+from pathlib import Path
 
 from monitor.alerts.events import Subscription
+from monitor.alerts.search import Search, find
 from monitor.api.server import Server
 from monitor.commands.serve import until_stopped
 from monitor.commands.terminal import out
@@ -18,9 +20,7 @@ from monitor.settings import load_settings
 async def demo(port: int, seconds: float | None) -> None:
     token = secrets.token_urlsafe(32)
     with tempfile.TemporaryDirectory(prefix="unmask-demo-") as data:
-        settings = load_settings(
-            host="127.0.0.1", port=port, data=data, admin_token=token, identity_model="builtin", ice_servers=[]
-        )
+        settings = load_settings(port=port, identity_model="builtin").apart(Path(data), token)
         engine = Engine.from_settings(settings)
         server, cast = Server(settings, engine), Cast(engine.detector)
         out.print("A synthetic meeting: two public-domain portraits, set in motion and sent over WebRTC.")
@@ -36,13 +36,13 @@ async def demo(port: int, seconds: float | None) -> None:
                 narrating = tasks.create_task(_narrate(server.service, changes))
                 await until_stopped(seconds)
                 narrating.cancel()
-            out.print(f"\nAlerts stored: {len(server.service.alerts.newest(100))}")
+            out.print(f"\nAlerts stored: {len(find(server.service.store.database, Search()))}")
 
 
 async def _narrate(service: Service, changes: Subscription) -> None:
     said: set[str] = set()
     async for _ in changes:
-        alerts = await asyncio.to_thread(service.alerts.newest, 100)
+        alerts = await asyncio.to_thread(find, service.store.database, Search())
         lines = [
             f"{each.participant:<9} {each.verdict:<9} claims {each.claims}. {each.reason}"
             for call in service.calls()

@@ -7,24 +7,17 @@ from pydantic_core import to_json
 from rich.console import Console
 from rich.table import Table
 
+from monitor.commands.options import check_output
 from monitor.commands.replay import replayer_for, with_progress
 from monitor.commands.terminal import err, out, plain
-from monitor.errors import InputError
 from monitor.evaluation.figures import DELAY, HOURLY, TRUTHS, Case, figures_by_set, read_labelled_calls
 from monitor.evaluation.statistics import Estimate
 from monitor.settings import Settings
 
 
-def check_report_path(report: Path) -> None:
-    """Refuses before the long run, and not after it."""
-    if report.is_dir() or not report.parent.is_dir():
-        raise InputError(f"{report}: a report cannot be written there. Name a file in a folder that exists.")
-
-
 def evaluate(file: Path, watchlist: Path | None, report: Path | None, settings: Settings, *, as_json: bool) -> None:
     rows = read_labelled_calls(file)
-    if report:
-        check_report_path(report)
+    check_output(report, file)
     if watchlist is None and (file.parent / "people").is_dir():
         watchlist = file.parent / "people"
     replayer = replayer_for(settings, watchlist)

@@ -2,20 +2,27 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 
 from pydantic_core import to_json
 
+from monitor.analysis.sampling import Frame
+from monitor.analysis.stream import StreamAnalyser
 from monitor.commands.terminal import BAD_INPUT, err, out, plain, progress
 from monitor.inference.engine import Engine
 from monitor.replay import BATCH_COLUMNS, CallReport, FaceReport, Replayer
+from monitor.reports.pages import render
+from monitor.reports.video import annotated_video
 from monitor.settings import Settings
 from monitor.sources.batch import Row, read_batch
+from monitor.sources.recordings import Recording
 
 
-def replayer_for(settings: Settings, watchlist: Path | None) -> Replayer:
+def replayer_for(settings: Settings, watchlist: Path | None, *, detailed: bool = False) -> Replayer:
+    engine = Engine.from_settings(settings)
     replayer = Replayer(
-        Engine.from_settings(settings), frames_per_second=settings.frames_per_second, workers=settings.workers
+        engine, frames_per_second=settings.frames_per_second, workers=settings.workers, detailed=detailed
     )
     if watchlist:
         replayer.watch(watchlist)
@@ -24,23 +31,33 @@ def replayer_for(settings: Settings, watchlist: Path | None) -> Replayer:
     return replayer
 
 
-def replay_one(clip: Path, references: list[Path], watchlist: Path | None, settings: Settings, *, as_json: bool) -> int:
-    replayer = replayer_for(settings, watchlist)
-    with progress() as bars:
+def replay_one(
+    clip: Path,
+    references: list[Path],
+    watchlist: Path | None,
+    settings: Settings,
+    page: Path | None,
+    video: Path | None,
+    *,
+    as_json: bool,
+) -> int:
+    replayer = replayer_for(settings, watchlist, detailed=bool(page))
+    with progress() as bars, annotated_video(video) if video else nullcontext() as write:
         bar = bars.add_task("Replaying", total=None)
-        report = replayer.replay(
-            plain(clip.stem),
-            clip,
-            references,
-            lambda read: bars.update(bar, total=read.stated_seconds, completed=read.seconds),
-        )
-    return _show([report], replayer, as_json=as_json)
+
+        def on_frame(read: Recording, frame: Frame, analyser: StreamAnalyser) -> None:
+            bars.update(bar, total=read.stated_seconds, completed=read.seconds)
+            if write:
+                write(frame, analyser)
+
+        report = replayer.replay(plain(clip.stem), clip, references, on_frame)
+    return _show([report], replayer, page, as_json=as_json)
 
 
-def replay_batch(file: Path, watchlist: Path | None, settings: Settings, *, as_json: bool) -> int:
+def replay_batch(file: Path, watchlist: Path | None, settings: Settings, page: Path | None, *, as_json: bool) -> int:
     rows = read_batch(file, BATCH_COLUMNS)
-    replayer = replayer_for(settings, watchlist)
-    return _show(with_progress(replayer, rows), replayer, as_json=as_json)
+    replayer = replayer_for(settings, watchlist, detailed=bool(page))
+    return _show(with_progress(replayer, rows), replayer, page, as_json=as_json)
 
 
 def with_progress(replayer: Replayer, rows: Sequence[Row]) -> Iterator[CallReport]:
@@ -48,19 +65,23 @@ def with_progress(replayer: Replayer, rows: Sequence[Row]) -> Iterator[CallRepor
         yield from bars.track(replayer.replay_rows(rows), total=len(rows), description="Replaying")
 
 
-def _show(reports: Iterable[CallReport], replayer: Replayer, *, as_json: bool) -> int:
+def _show(reports: Iterable[CallReport], replayer: Replayer, page: Path | None, *, as_json: bool) -> int:
     """Returns the exit status. Bad input outranks an alert: an unchecked call must not pass for a checked one."""
     status, outcomes = BAD_INPUT if replayer.refused_photos else 0, Counter[str]()
+    kept = []
     for report in reports:
+        kept += [report] if page else []
         if problem := report.error or report.warning:
             err.print(plain(problem))
         if as_json:
-            fields = {name: value for name, value in vars(report).items() if value is not None}
+            fields = {name: value for name, value in vars(report).items() if value is not None and name != "details"}
             print(to_json(fields, ensure_ascii=True).decode(), flush=True)
         elif not report.error:
             _describe(report)
         status = max(status, BAD_INPUT if report.error else int(report.verdict.alerts))
         outcomes["unreadable" if report.error else report.verdict] += 1
+    if page:
+        page.write_text(render("replay", calls=kept, models=replayer.engine.versions), encoding="utf-8")
     if not as_json and outcomes.total() > 1:
         out.print(
             f"\n{outcomes.total()} calls: " + ", ".join(f"{count} {name}" for name, count in outcomes.most_common())
@@ -83,3 +104,5 @@ def _details(face: FaceReport) -> Iterator[str]:
     if face.traced:
         best = face.traced[0]
         yield f"watchlist lead {plain(best.person)} ({best.score:.2f})" if best.match else "no match on the watchlist"
+    if face.contributor and face.contributor.match:
+        yield f"the reference seems blended with {plain(face.contributor.person)}"

@@ -5,6 +5,7 @@ import signal
 from contextlib import suppress
 
 from monitor.api.server import Server
+from monitor.commands.logs import log_as_json
 from monitor.commands.terminal import out
 from monitor.inference.engine import Engine
 from monitor.settings import Settings
@@ -19,9 +20,11 @@ async def until_stopped(seconds: float | None = None) -> None:
 
 
 async def serve(settings: Settings) -> None:
+    if settings.json_logs:
+        log_as_json()
     engine = Engine.from_settings(settings)
     server = Server(settings, engine)
-    if token := server.token.generated:
+    if token := server.tokens.generated:
         out.print(f"Admin token, shown only this once: {token}")
     async with server.running():
         out.print(f"Identity model: {engine.identity.name}, on {engine.device}. Data: {settings.data}")

@@ -15,7 +15,8 @@ from monitor.inference.engine import Engine
 from monitor.references import read_portrait
 from monitor.replay import Replayer
 from monitor.sources.recordings import Recording
-from monitor.store.watchlist import Watchlist
+from monitor.tracing.suspects import suspect_of
+from monitor.tracing.watchlist import Watchlist
 
 _WATCHLIST_ENTRIES = 1000
 
@@ -49,16 +50,19 @@ def measure(clip: Path, photo: Path, engine: Engine, peer: OpenCvPipeline | None
     portrait = read_portrait(photo, engine)
     reference = engine.reference(portrait.head, portrait.quality)
     strangers = np.random.default_rng(0).normal(size=(_WATCHLIST_ENTRIES, len(reference.close_look.driver)))
-    watchlist = Watchlist([(str(number), each) for number, each in enumerate(strangers)], engine.limits)
+    watchlist = Watchlist(
+        engine.tracer, engine.limits.rates.false_trace, [(str(number), each) for number, each in enumerate(strangers)]
+    )
     analyser = engine.analyser(Claim(photo.stem, (reference,)))
-    costs_s = []
+    costs_s: list[tuple[float, float]] = []
     # The two take turns on each frame, so that a change in the machine's speed hits both alike.
     for frame in Recording(clip).frames(per_second):
         bgr = cv2.cvtColor(frame.image, cv2.COLOR_RGB2BGR)
         start_s = time.thread_time()
         engine.analyse([(analyser, frame)])
-        for face, _ in analyser.present():
-            watchlist.trace(face.whole.driver, face.whole.quality)
+        if not len(costs_s) % round(per_second):  # once a second; the service traces only a face that has alerted
+            for face, _ in analyser.present():
+                watchlist.trace(suspect_of(face, engine.limits))
         middle_s = time.thread_time()
         if peer:
             peer.embed(bgr)

@@ -110,6 +110,9 @@ def figures(cases: Sequence[Case], watched: set[str]) -> dict[str, Estimate | No
         scores, attacks = [case.score(truth) for case in both], [case.truth == truth for case in both]
         result[name] = separation(measure, scores, attacks, [case.person for case in both])
     result["trace top-1"] = _share([case for case in of["swap"] if case.row.cells.get("driver") in watched], _traced)
+    result["genuine traced to themselves"] = _share(
+        [case for case in of["genuine"] if case.row.cells.get("driver") in watched], _traced
+    )
     timed = [case for case in cases if case.truth != "genuine" and _alerted(case) and case.report.seconds]
     result[DELAY] = by_person(
         lambda rows: float(np.median(rows)),

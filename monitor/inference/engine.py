@@ -1,5 +1,6 @@
 """All the networks together, and the one step that takes frames of any number of streams through them."""
 
+import math
 import shutil
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -10,7 +11,7 @@ import cv2
 import numpy as np
 
 from models.arrays import Floats, Image
-from models.catalogue import SHIPPED_WEIGHTS, Network, model_id, weights_file
+from models.catalogue import DISENTANGLER, SHIPPED_WEIGHTS, Network, model_id, weights_file
 from monitor.analysis.calibration import ErrorRates, ForgeryCalibration, IdentityCalibration, Limits
 from monitor.analysis.evidence import Claim, CloseLook, Reading, Reference
 from monitor.analysis.rolling import unit
@@ -20,12 +21,14 @@ from monitor.errors import InputError
 from monitor.inference import identity
 from monitor.inference.mtcnn import Mtcnn
 from monitor.inference.onnx_runtime import Session
+from monitor.inference.tracer import TracerFiles, TracerModel
 from monitor.settings import Settings
 
 Device: TypeAlias = Literal["auto", "cpu", "cuda"]
 Runner: TypeAlias = Callable[[Image], Floats]
 IDENTITY_CALIBRATION, FORGERY_CALIBRATION = "identity-calibration.json", "forgery-calibration.json"
 FORGERY_NETWORKS = (Network.SWAP, Network.MORPH, Network.TRACER)
+_FORGERY_FILES = (*FORGERY_NETWORKS, DISENTANGLER)
 
 
 def _has_cuda() -> bool:
@@ -57,7 +60,8 @@ class Engine:
         self.device, self._weights, self._rates = _pick_device(device), weights, rates or ErrorRates()
         self.detector = Mtcnn(SHIPPED_WEIGHTS)
         self._runners = {network: self._runner(network) for network in FORGERY_NETWORKS}
-        self.forgery_models = {str(each): model_id(weights_file(weights, each)) for each in FORGERY_NETWORKS}
+        self.forgery_models = {str(each): model_id(weights_file(weights, each)) for each in _FORGERY_FILES}
+        self.disentangler = Session(weights_file(weights, DISENTANGLER))
         self.identity = identity.choose(identity_model, self._builtin)
 
     @classmethod
@@ -90,9 +94,13 @@ class Engine:
         )
 
     @property
+    def versions(self) -> dict[str, str]:
+        return {f"identity ({self.identity.name})": self.identity.model_id, **self.forgery_models}
+
+    @property
     def id(self) -> str:
         """Names every network at once. Whatever was embedded under another id must be embedded again."""
-        return "-".join([self.identity.model_id, *self.forgery_models.values()])
+        return "-".join(self.versions.values())
 
     @cached_property
     def limits(self) -> Limits:
@@ -102,6 +110,11 @@ class Engine:
         if slot.calibration is None or slot.calibration.model != slot.model_id:
             raise InputError(f"Identity model {slot.name}: this file is not calibrated. Run `unmask-train calibrate`.")
         return Limits(slot.calibration, forgery, self._rates)
+
+    @cached_property
+    def tracer(self) -> TracerModel:
+        files = (weights_file(self._weights, each).read_bytes() for each in (Network.TRACER, DISENTANGLER))
+        return TracerModel(TracerFiles(*files), self.limits.forgery.bystanders, self._runners[Network.TRACER])
 
     def analyser(self, claim: Claim | None) -> StreamAnalyser:
         return StreamAnalyser(self.detector, self.limits, claim)
@@ -125,9 +138,14 @@ class Engine:
     def _look_closely(self, heads: Image) -> list[CloseLook]:
         logits, morphs, drivers = (self._runners[network](heads) for network in FORGERY_NETWORKS)
         return [
-            CloseLook(float(pair[0]), float(pair[1]), driver, morph)
-            for pair, driver, morph in zip(logits, unit(drivers), unit(morphs), strict=True)
+            CloseLook(float(row[0]), float(row[1]), driver, morph)
+            for row, driver, morph in zip(logits, unit(drivers), unit(morphs), strict=True)
         ]
+
+    def traces(self, head: Image) -> Floats:
+        """(2, side, side): each patch's part in the swap score and in the morph score."""
+        parts = self._runners[Network.SWAP](head[None])[0, 2:].reshape(-1, 2).T
+        return parts.reshape(2, math.isqrt(parts.shape[1]), -1)
 
     def reference(self, head: Image, quality: float) -> Reference:
         return Reference(self.identify(head), self._look_closely(head[None])[0], quality)

@@ -18,7 +18,7 @@ onnxruntime.disable_telemetry_events()  # for Windows builds, which ignore ORT_D
 class Session:
     """Runs on the caller's thread alone: streams are spread over the cores, not the layers of one network."""
 
-    def __init__(self, file: Path) -> None:
+    def __init__(self, file: Path | bytes) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.log_severity_level = 3
@@ -30,9 +30,10 @@ class Session:
         try:
             self._session = onnxruntime.InferenceSession(file, options, providers=["CPUExecutionProvider"])
         except Exception as error:  # ONNX Runtime's errors have no base class of their own
-            raise InputError(f"{file}: not a model that ONNX Runtime can load ({type(error).__name__}).") from error
+            name = file if isinstance(file, Path) else "A stored model"
+            raise InputError(f"{name}: not a model that ONNX Runtime can load ({type(error).__name__}).") from error
         first = self._session.get_inputs()[0]
-        self._input = first.name
+        self._input, self.input_shape = first.name, first.shape
         self._most = 1 if first.shape[0] == 1 else _MOST_IN_BATCH
 
     def __call__(self, batch: Floats) -> list[Floats]:

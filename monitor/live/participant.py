@@ -1,30 +1,26 @@
 """One participant of a live call: takes their frames, and keeps their verdict and alerts up to date."""
 
-import logging
 import math
 import time
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, replace
-from weakref import WeakKeyDictionary
+from dataclasses import replace
 
 import av
-from sqlalchemy.exc import SQLAlchemyError
 
-from monitor.alerts.log import Alert, Finding
-from monitor.analysis.face import NO_FACE, Face, Incident
+from monitor.analysis.face import NO_FACE
 from monitor.analysis.sampling import Sampler
 from monitor.analysis.stream import StreamAnalyser
+from monitor.analysis.trail import Trail
 from monitor.analysis.verdicts import Decision, Verdict
-from monitor.inference.batching import Arrival, Batcher
+from monitor.inference.batching import Arrival
+from monitor.live.desk import Desk
+from monitor.live.incidents import Incidents
 from monitor.live.timeline import Timeline
 from monitor.live.views import FaceView, Link, ParticipantView
-from monitor.names import name_key
-from monitor.store.people import Gallery
-from monitor.thumbnails import data_url, thumbnail_jpeg
+from monitor.pictures import data_url, thumbnail_jpeg
 
-log = logging.getLogger(__name__)
 STALE_AFTER_S = 2.5
-_UPDATE_ALERT_EVERY_S = 10.0
+_OVERLOADED = "The service is overloaded, and the last analysis is too old to trust."
+_TRAIL_MOMENTS, _RECENT_MOMENTS = 240, 4
 _WHY_NO_VIDEO = {
     Link.CONNECTING: "Waiting for video.",
     Link.STALLED: "No video is arriving. The camera may be off.",
@@ -33,34 +29,25 @@ _WHY_NO_VIDEO = {
 }
 
 
-@dataclass(frozen=True)
-class Desk:
-    """What every participant shares."""
-
-    batcher: Batcher
-    gallery: Callable[[], Gallery]
-    raise_alert: Callable[[Finding, int | None], Awaitable[Alert]]
-    frames_per_second: float
-
-
-@dataclass(frozen=True)
-class _Stored:
-    alert_id: int
-    summary: tuple[Verdict, list[str]]
-    at_s: float
-
-
 class Participant:
     def __init__(self, call: str, name: str, claims: str | None, analyser: StreamAnalyser, desk: Desk) -> None:
-        self.call, self.name, self.claims, self.analyser, self._desk = call, name, claims, analyser, desk
-        self._claim_key = name_key(claims) if claims else None
-        self._timeline, self._sampler = Timeline(), Sampler(desk.frames_per_second)
-        self._stored: WeakKeyDictionary[Incident, _Stored] = WeakKeyDictionary()
+        """Without `claims`, the display name is the claim, where it fits one enrolled person."""
+        self.call, self.name, self.offered, self.analyser, self._desk = call, name, claims, analyser, desk
+        fitting = [claims] if claims else desk.gallery().candidates(name)
+        self.claims = fitting[0] if len(fitting) == 1 else None
+        self._could_be = [] if self.claims else fitting
+        self._timeline, self._sampler, self.trail = Timeline(), Sampler(desk.frames_per_second), Trail(_TRAIL_MOMENTS)
+        self._incidents = Incidents(call, name, self.trail, desk)
+        self._judged_claim, self._is_corrected = analyser.claim, False
         self._decision = NO_FACE
         self._faces: list[FaceView] = []
         self._analysed = self._dropped = 0
-        self._connected_s = self._received_s = self._fresh_s = -math.inf
+        self._connected_s = self._received_s = self._offered_s = self._fresh_s = -math.inf
         self.link = Link.CONNECTING
+
+    def claim(self, name: str | None) -> None:
+        self._is_corrected |= name != self.claims
+        self.claims, self._could_be = name, []
 
     def connect(self) -> None:
         self._timeline.reconnect()
@@ -69,47 +56,47 @@ class Participant:
     def receive(self, picture: av.VideoFrame) -> None:
         self.link, self._received_s = Link.LIVE, time.monotonic()
         at_s = self._timeline.place(picture.time or 0.0, self._received_s)
-        if self._sampler.takes(at_s):
-            self._dropped += not self._desk.batcher.offer(self, Arrival(picture, at_s, self._received_s))
+        if not self._sampler.takes(at_s):
+            return
+        self._offered_s = self._received_s
+        if not self._desk.batcher.offer(self, Arrival(picture, at_s, self._received_s)):
+            self._dropped += 1
+            self._desk.metrics.frames.labels("dropped").inc()
 
     def prepare(self) -> None:
-        self.analyser.claim = self._desk.gallery().claims.get(self._claim_key) if self._claim_key else None
+        if self._is_corrected:
+            self.analyser.drop_claim()
+            self._is_corrected = False
+        self.analyser.claim = self._desk.gallery().claim(self.claims)
 
     async def analysed(self, arrival: Arrival, *, failed: bool) -> None:
+        self._desk.metrics.frames.labels("failed" if failed else "analysed").inc()
+        decision, faces = Decision(Verdict.UNDECIDED, "The analysis failed."), []
+        if not failed:
+            decision = self.analyser.decision()
+            self.trail.add(decision, arrival.at_s)
+            for face, own in self.analyser.present():
+                assert face.head is not None
+                if face.incident:
+                    await self._incidents.keep(face, face.incident, arrival.at_s)
+                thumbnail, alert_id = data_url(thumbnail_jpeg(face.head)), self._incidents.alert_id(face)
+                faces.append(FaceView(face.track, own.verdict, own.reason, own.scores, thumbnail, alert_id))
+            self._analysed += 1
+        self._decision, self._faces, self._judged_claim = decision, faces, self.analyser.claim
         self._fresh_s = arrival.received_s
-        if failed:
-            self._decision, self._faces = Decision(Verdict.UNDECIDED, "The analysis failed."), []
-            return
-        faces = []
-        for face, decision in self.analyser.present():
-            assert face.head is not None
-            jpeg = thumbnail_jpeg(face.head)
-            if face.incident:
-                await self._keep_alert(face, face.incident, jpeg, arrival.at_s)
-            faces.append(FaceView(face.track, decision.verdict, decision.reason, decision.scores, data_url(jpeg)))
-        self._decision, self._faces = self.analyser.decision(), faces
-        self._analysed += 1
+        self._desk.metrics.verdict_s.observe(time.monotonic() - arrival.received_s)
 
-    async def _keep_alert(self, face: Face, incident: Incident, jpeg: bytes, at_s: float) -> None:
-        stored = self._stored.get(incident)
-        if stored and stored.summary[0] is incident.decision.verdict and at_s - stored.at_s < _UPDATE_ALERT_EVERY_S:
-            return
-        leads = self._desk.gallery().watchlist.trace(face.whole.driver, face.whole.quality)
-        summary = incident.decision.verdict, [lead.person for lead in leads if lead.match]
-        if stored and stored.summary == summary:
-            self._stored[incident] = replace(stored, at_s=at_s)
-            return
-        finding = Finding(self.call, self.name, self.claims if face.claim else None, incident.decision, leads, jpeg)
-        try:
-            alert = await self._desk.raise_alert(finding, stored.alert_id if stored else None)
-        except SQLAlchemyError:
-            log.exception("An alert could not be stored; it is tried again with the next frame.")
-        else:
-            self._stored[incident] = _Stored(alert.id, summary, at_s)
+    def _link(self, now_s: float) -> Link:
+        return Link.STALLED if self.link is Link.LIVE and now_s - self._received_s > STALE_AFTER_S else self.link
 
-    def view(self) -> ParticipantView:
+    @property
+    def is_starved(self) -> bool:
         now_s = time.monotonic()
-        link = Link.STALLED if self.link is Link.LIVE and now_s - self._received_s > STALE_AFTER_S else self.link
+        return self._why_undecided(self._link(now_s), now_s) == _OVERLOADED
+
+    def view(self, *, timeline: bool = False) -> ParticipantView:
+        now_s = time.monotonic()
+        link = self._link(now_s)
         decision, faces = self._decision, self._faces
         if reason := self._why_undecided(link, now_s):
             faces = [
@@ -121,6 +108,7 @@ class Participant:
         return ParticipantView(
             self.name,
             self.claims,
+            self._could_be,
             link,
             decision.verdict,
             decision.reason,
@@ -128,6 +116,7 @@ class Participant:
             faces,
             self._analysed,
             self._dropped,
+            list(self.trail.moments)[0 if timeline else -_RECENT_MOMENTS :],
         )
 
     def _why_undecided(self, link: Link, now_s: float) -> str | None:
@@ -136,7 +125,9 @@ class Participant:
         if self._fresh_s < self._connected_s and now_s - self._connected_s <= STALE_AFTER_S:
             return _WHY_NO_VIDEO[Link.CONNECTING]
         if now_s - self._fresh_s > STALE_AFTER_S:
-            return "The service is overloaded, and the last analysis is too old to trust."
-        if self._claim_key and self._claim_key not in self._desk.gallery().claims:
+            # Where the video has just stopped, the last frame was analysed and the link is about to say so.
+            return _OVERLOADED if self._offered_s > self._fresh_s else _WHY_NO_VIDEO[Link.STALLED]
+        claim = self._desk.gallery().claim(self.claims)
+        if self.claims and not claim:
             return "The claimed person is no longer enrolled."
-        return None
+        return None if claim is self._judged_claim else "The claim has just changed."

@@ -15,7 +15,8 @@ class Timeline:
 
     def reconnect(self) -> None:
         """Leaves a gap long enough that nothing verified before it counts after it."""
-        self._at_s, self._last = self._at_s + _BETWEEN_CONNECTIONS_S, None
+        if self._last:
+            self._at_s, self._last = self._at_s + _BETWEEN_CONNECTIONS_S, None
 
     def place(self, stamp_s: float, received_s: float) -> float:
         if self._last:

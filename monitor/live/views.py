@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from monitor.analysis.trail import Moment
 from monitor.analysis.verdicts import Scores, Verdict
 
 
@@ -22,12 +23,15 @@ class FaceView:
     reason: str
     scores: Scores
     thumbnail: str
+    alert_id: int | None
 
 
 @dataclass(frozen=True)
 class ParticipantView:
     participant: str
     claims: str | None
+    could_be: list[str]
+    """The enrolled people whom the display name fits, while it fits several and nobody has chosen."""
     link: Link
     verdict: Verdict
     reason: str
@@ -35,6 +39,8 @@ class ParticipantView:
     faces: list[FaceView]
     frames_analysed: int
     frames_dropped: int
+    timeline: list[Moment]
+    """The last two minutes, or in a routine event only the last moments."""
 
 
 @dataclass(frozen=True)

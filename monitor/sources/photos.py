@@ -12,6 +12,7 @@ from models.arrays import Image
 from monitor.errors import InputError
 
 MOST_MEGAPIXELS = 120
+_SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".heic", ".heif", ".avif", ".bmp", ".tif", ".tiff"}
 _FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "BMP", "TIFF")
 
 pillow_heif.register_heif_opener()
@@ -45,3 +46,18 @@ def _as_rgb(photo: Pillow.Image) -> Image:
     if photo.has_transparency_data:
         photo = Pillow.alpha_composite(Pillow.new("RGBA", photo.size, "white"), photo.convert("RGBA"))
     return np.asarray(photo if photo.mode == "RGB" else photo.convert("RGB"))
+
+
+def photos_by_person(folder: Path) -> list[tuple[str, Path]]:
+    """A photo in `folder` is named by its file, and one in a subfolder by that folder."""
+    if not folder.is_dir():
+        raise InputError(f"{folder}: not a folder. Name one that holds NAME.jpg, or NAME/*.jpg, for each person.")
+    found = (each.relative_to(folder) for each in sorted(folder.rglob("*")) if each.suffix.lower() in _SUFFIXES)
+    photos = [
+        (each.parts[0] if each.parent.name else each.stem, folder / each)
+        for each in found
+        if not any(part.startswith((".", "__MACOSX")) for part in each.parts)
+    ]
+    if not photos:
+        raise InputError(f"{folder}: there is no photo in it. Put in NAME.jpg, or NAME/*.jpg, for each person.")
+    return photos

@@ -1,7 +1,9 @@
 """Reads a file, a video or a still, as sampled frames."""
 
 from collections.abc import Iterator
+from os import SEEK_END
 from pathlib import Path
+from typing import IO
 
 import av
 import numpy as np
@@ -14,14 +16,16 @@ from monitor.errors import InputError
 from monitor.sources.photos import MOST_MEGAPIXELS, NotAPhotoError, read_photo
 
 _PHOTO_STREAMS = {".mjpeg", ".mjpg"}  # videos that begin as a JPEG does
+_UPLOAD_FORMATS = "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg"
 _MISSING_END_S = 1.0
 
 
 class Recording:
     """After `frames` is used up, `seconds` is what was read, and `warning` says what was not."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, upload: IO[bytes] | None = None) -> None:
+        """With `upload`, that is read, and `path` only names it."""
+        self.path, self._upload = path, upload
         self.seconds = 0.0
         self.stated_seconds: float | None = None
         self.warning: str | None = None
@@ -30,7 +34,7 @@ class Recording:
     def frames(self, per_second: float) -> Iterator[Frame]:
         if self.path.suffix.lower() not in _PHOTO_STREAMS:
             try:
-                yield Frame(read_photo(self.path, str(self.path)), 0.0)
+                yield Frame(read_photo(self._upload or self.path, str(self.path)), 0.0)
                 return
             except NotAPhotoError:
                 pass
@@ -43,13 +47,18 @@ class Recording:
 
     def _open(self) -> InputContainer:
         try:
+            if self._upload:
+                self._upload.seek(0)
+                # An upload may be a playlist that names the service's own files.
+                options = {"protocol_whitelist": "none", "format_whitelist": _UPLOAD_FORMATS}
+                return av.open(self._upload, "r", container_options=options, metadata_errors="ignore")
             # Without the list, a playlist could send FFmpeg to the network.
             options = {"protocol_whitelist": "file"}
             return av.open(f"file:{self.path}", container_options=options, metadata_errors="ignore")
         except av.FFmpegError as error:
             cause = (
                 "not a photo or a video, or cut short before its index"
-                if self.path.stat().st_size
+                if (self._upload.seek(0, SEEK_END) if self._upload else self.path.stat().st_size)
                 else "the file is empty"
             )
             raise InputError(f"{self.path}: {cause}.") from error

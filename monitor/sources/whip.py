@@ -12,7 +12,7 @@ from aiortc import RTCConfiguration, RTCIceServer, RTCPeerConnection, RTCRtpRece
 from aiortc.exceptions import InternalError, InvalidAccessError, InvalidStateError, OperationError
 from aiortc.mediastreams import MediaStreamError
 
-from monitor.errors import InputError
+from monitor.errors import FullError, InputError
 from monitor.live.participant import Participant
 from monitor.live.service import Service
 from monitor.live.views import Link
@@ -28,13 +28,10 @@ _MOST_BACKLOG_FRAMES = 30
 _MOST_PIXELS = 4096 * 2304
 
 
-class FullError(Exception):
-    pass
-
-
 class WhipSession:
-    def __init__(self, peer: RTCPeerConnection, participant: Participant) -> None:
+    def __init__(self, peer: RTCPeerConnection, participant: Participant, token_id: int) -> None:
         self.id, self.participant, self._peer = secrets.token_urlsafe(16), participant, peer
+        self.token_id = token_id
         self._receiver: RTCRtpReceiver = next(each.receiver for each in peer.getTransceivers() if each.kind == "video")
         self._ending = asyncio.Event()
         self.outcome = Link.LOST
@@ -96,7 +93,11 @@ class WhipReceiver:
         self._sessions: dict[tuple[str, str], WhipSession] = {}
         self._negotiating = 0
 
-    async def publish(self, call: str, name: str, claims: str | None, offer: str) -> tuple[str, str]:
+    @property
+    def is_full(self) -> bool:
+        return len(self._sessions) + self._negotiating >= self._most
+
+    async def publish(self, call: str, name: str, claims: str | None, offer: str, token_id: int) -> tuple[str, str]:
         """Returns the session's id and the answer. A second stream of one participant replaces the first."""
         if len(self._sessions) + self._negotiating - ((call, name) in self._sessions) >= self._most:
             raise FullError(f"The monitor holds its limit of {self._most} streams.")
@@ -112,7 +113,7 @@ class WhipReceiver:
             self._negotiating -= 1
         if earlier := self._sessions.get((call, name)):
             earlier.end(Link.LEFT)
-        session = self._sessions[call, name] = WhipSession(peer, self._service.join(call, name, claims))
+        session = self._sessions[call, name] = WhipSession(peer, self._service.join(call, name, claims), token_id)
         self._tasks.create_task(self._run(session))
         return session.id, answer
 
@@ -152,6 +153,8 @@ class WhipReceiver:
         session.end(Link.LEFT)
         return True
 
-    def close(self) -> None:
+    def close(self, token_id: int | None = None) -> None:
+        """Ends the streams that a token published, or all."""
         for session in self._sessions.values():
-            session.end(Link.LEFT)
+            if token_id in (None, session.token_id):
+                session.end(Link.LEFT)

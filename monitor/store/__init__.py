@@ -1,1 +1,1 @@
-"""What outlives the process: people, alerts and tokens in SQL, and the watchlist index built from them."""
+"""What outlives the process: people, the watchlist, alerts, history and tokens in SQL, and evidence in files."""

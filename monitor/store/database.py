@@ -2,18 +2,21 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
+from filelock import FileLock, Timeout
 from sqlalchemy import URL, Connection, create_engine, event
 from sqlalchemy.exc import DatabaseError
 from sqlalchemy.orm import Session
 
 from monitor.errors import InputError
+from monitor.store.tables import CounterRow
 
+STORE_FILE = "unmask.db"
 _MIGRATIONS = Path(__file__).parent / "migrations"
 
 
@@ -28,9 +31,28 @@ def _begin(connection: Connection) -> None:
     connection.exec_driver_sql("BEGIN IMMEDIATE" if connection.get_execution_options().get("writes") else "BEGIN")
 
 
+def counter(session: Session, name: str) -> int:
+    row = session.get(CounterRow, name)
+    return row.value if row else 0
+
+
+def bump(session: Session, name: str, to: int | None = None) -> int:
+    return session.merge(CounterRow(name=name, value=counter(session, name) + 1 if to is None else to)).value
+
+
+def claim_folder(folder: Path) -> FileLock:
+    """Held by the service, and by a restore. The system releases it when its process dies."""
+    lock = FileLock(folder / "service.lock", mode=0o600, thread_local=False)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout as error:
+        raise InputError(f"{folder}: a running service uses this store. Stop it, or name another --data.") from error
+    return lock
+
+
 class Database:
     def __init__(self, folder: Path) -> None:
-        file = folder / "unmask.db"
+        self.folder, file = folder, folder / STORE_FILE
         self.engine = create_engine(
             URL.create("sqlite", database=str(file)), connect_args={"timeout": 30}, hide_parameters=True
         )
@@ -64,6 +86,11 @@ class Database:
         """One transaction: all of it is stored, or none."""
         with Session(self._writer, expire_on_commit=False) as session, session.begin():
             yield session
+
+    def scrub(self) -> None:
+        """Deleted rows are zeroed in the store, but their old pages stay in its log until this."""
+        with closing(self.engine.raw_connection()) as connection:
+            connection.cursor().execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def close(self) -> None:
         self.engine.dispose()

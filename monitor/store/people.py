@@ -1,139 +1,193 @@
-"""Enrolled people, and the gallery that the pipeline compares faces with."""
+"""Enrolled people and their references."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
-from sqlalchemy import ColumnElement, and_, delete, func, select, true
+from sqlalchemy import ColumnElement, and_, exists, select, true, update
 from sqlalchemy.orm import Session
 
 from monitor.analysis.evidence import Claim, CloseLook, Reference
-from monitor.errors import InputError
+from monitor.errors import InputError, NotFoundError
 from monitor.inference.engine import Engine
 from monitor.names import clean_name, name_key
-from monitor.references import Portrait, embed_portraits
-from monitor.store.database import Database
-from monitor.store.tables import EmbeddingRow, PersonRow, PortraitRow
-from monitor.store.watchlist import Watchlist
+from monitor.pictures import from_png, to_png
+from monitor.references import Portrait, doubts_about, embed_portraits
+from monitor.store.database import Database, bump, counter
+from monitor.store.gallery import Gallery
+from monitor.store.tables import EmbeddingRow, PersonRow, PortraitRow, WatchedRow, from_blob, to_blob
+from monitor.store.watched import Entry, add_entries
 
-MOST_REFERENCES = 20
+MOST_REFERENCES = MOST_ALIASES = 20
+PEOPLE = "people"
+"""The counter that every change to them bumps."""
+_FALSE_NAMESAKE_RATE = 0.01
+
+
+@dataclass(frozen=True)
+class Photo:
+    id: int
+    quality: float
+    warnings: list[str]
 
 
 @dataclass(frozen=True)
 class Person:
     id: int
     name: str
+    aliases: list[str]
     watchlist: bool
     references: int
+    photos: list[Photo]
 
 
 @dataclass(frozen=True)
-class Gallery:
-    revision: tuple[int, ...]
-    claims: dict[str, Claim]
-    """By `name_key`."""
-    watchlist: Watchlist
+class Enrolment(Person):
+    warnings: list[str]
+    """About the pictures that were just given."""
 
 
 class People:
     def __init__(self, database: Database, engine: Engine) -> None:
         self._database, self._engine = database, engine
+        self._gallery: Gallery | None = None
 
-    def enroll(self, name: str, portraits: Sequence[Portrait], *, watchlist: bool) -> Person:
+    def enroll(self, name: str, portraits: Sequence[Portrait], *, watchlist: bool) -> Enrolment:
         """Adds to the person's references. A picture that is there already is not added again."""
-        key = name_key(name)
-        self._embed_missing(PersonRow.key == key)
+        key, before = name_key(name), self.gallery()
         with self._database.write() as session:
-            known = [reference for _, _, reference in self._references(session, PersonRow.key == key)]
+            known = [reference for _, reference in self._references(session, PersonRow.key == key)]
             person = session.scalar(select(PersonRow).where(PersonRow.key == key))
-            person = person or PersonRow(name=clean_name(name), key=key, watchlist=False)
-            person.watchlist |= watchlist
+            person = person or PersonRow(name=clean_name(name), key=key)
             session.add(person)
             session.flush()
             stored = set(session.scalars(select(PortraitRow.head_png).where(PortraitRow.person_id == person.id)))
-            pngs = {cv2.imencode(".png", each.head[..., ::-1])[1].tobytes(): each for each in portraits}
-            new = {png: portrait for png, portrait in pngs.items() if png not in stored}
+            new = {png: each for each in portraits if (png := to_png(each.head)) not in stored}
             if len(stored) + len(new) > MOST_REFERENCES:
                 raise InputError(f"{person.name}: a person can have {MOST_REFERENCES} references at most.")
-            for png, reference in zip(new, embed_portraits(list(new.values()), self._engine, known), strict=True):
+            references = embed_portraits(list(new.values()), self._engine, known)
+            for png, reference in zip(new, references, strict=True):
                 row = PortraitRow(person_id=person.id, head_png=png, quality=reference.quality)
                 session.add(row)
                 session.flush()
                 session.add(self._embedding_row(row.id, reference))
-        return Person(person.id, person.name, person.watchlist, len(stored) + len(new))
+            if watchlist or session.scalar(select(exists().where(WatchedRow.key == key))):
+                self._watch(session, person)
+            bump(session, PEOPLE)
+        warnings = [
+            f"{portrait.name}: {doubt}"
+            for portrait, reference in zip(new.values(), references, strict=True)
+            for doubt in doubts_about(reference, self._engine.limits) + self._namesakes(reference, key, before)
+        ]
+        return Enrolment(**vars(self.person(person.id)), warnings=warnings)
 
-    def everyone(self) -> list[Person]:
-        query = select(PersonRow.id, PersonRow.name, PersonRow.watchlist, func.count()).join(PortraitRow)
-        with self._database.read() as session:
-            return [Person(*row) for row in session.execute(query.group_by(PersonRow.id).order_by(PersonRow.key))]
+    def _namesakes(self, reference: Reference, key: str, gallery: Gallery) -> list[str]:
+        others = [
+            (claim.name, each) for other, claim in gallery.claims.items() if other != key for each in claim.references
+        ]
+        if not others:
+            return []
+        cosines = np.array([each.identity for _, each in others]) @ reference.identity
+        rate = self._engine.limits.identity.strangers.rate(float(cosines.max()), reference.quality)
+        is_same = rate <= min(_FALSE_NAMESAKE_RATE / len(others), self._engine.limits.rates.false_match)
+        return [f"This face seems to be enrolled already, as {others[cosines.argmax()][0]}."] * is_same
 
-    def remove(self, person_id: int) -> bool:
+    def _watch(self, session: Session, person: PersonRow) -> None:
+        query = select(PortraitRow.id, PortraitRow.head_png, EmbeddingRow.driver).join(EmbeddingRow, self._current())
+        unwatched = ~exists().where(WatchedRow.portrait_id == PortraitRow.id)
+        rows = session.execute(query.where(PortraitRow.person_id == person.id, unwatched))
+        entries = [Entry(person.name, from_blob(driver), png, portrait_id) for portrait_id, png, driver in rows]
+        add_entries(session, entries, self._engine.tracer)
+
+    def set_aliases(self, person_id: int, aliases: Sequence[str]) -> Person:
+        if len(aliases) > MOST_ALIASES:
+            raise InputError(f"A person can have {MOST_ALIASES} aliases at most.")
         with self._database.write() as session:
-            return (
-                session.scalar(delete(PersonRow).where(PersonRow.id == person_id).returning(PersonRow.id)) is not None
-            )
+            cleaned = list(dict.fromkeys(map(clean_name, aliases)))
+            session.execute(update(PersonRow).where(PersonRow.id == person_id).values(aliases=cleaned))
+            bump(session, PEOPLE)
+        return self.person(person_id)
 
-    def gallery(self, previous: Gallery | None = None) -> Gallery:
-        """`previous` itself if nothing has changed, in this process or another."""
+    def person(self, person_id: int) -> Person:
+        if found := self.everyone(PersonRow.id == person_id):
+            return found[0]
+        raise NotFoundError("There is no such person.")
+
+    def everyone(self, which: ColumnElement[bool] | None = None) -> list[Person]:
+        which = true() if which is None else which
+        self._embed_missing(which)
+        query = select(PersonRow, exists().where(WatchedRow.key == PersonRow.key)).where(which).order_by(PersonRow.key)
         with self._database.read() as session:
-            counts = select(func.count(), func.max(PortraitRow.id), func.count().filter(PersonRow.watchlist))
-            revision = tuple(session.execute(counts.select_from(PortraitRow).join(PersonRow)).one())
+            photos: dict[int, list[Photo]] = {}
+            for person_id, each in self._references(session, which):
+                photo = Photo(each.id or 0, each.quality, doubts_about(each, self._engine.limits))
+                photos.setdefault(person_id, []).append(photo)
+            return [
+                Person(row.id, row.name, row.aliases, watched, len(own := photos.get(row.id, [])), own)
+                for row, watched in session.execute(query)
+            ]
+
+    def photo(self, person_id: int, photo_id: int) -> bytes:
+        with self._database.read() as session:
+            if (row := session.get(PortraitRow, photo_id)) and row.person_id == person_id:
+                return row.head_png
+        raise NotFoundError("There is no such photo.")
+
+    def gallery(self) -> Gallery:
+        """The same object while nothing changes, in this process or another."""
+        previous = self._gallery
+        with self._database.read() as session:
+            revision = counter(session, PEOPLE)
         if previous and previous.revision == revision:
             return previous
         self._embed_missing(true())
         with self._database.read() as session:
-            rows = self._references(session, true())
-        grouped: dict[str, list[Reference]] = {}
-        for name, _, reference in rows:
-            grouped.setdefault(name, []).append(reference)
-        claims = {name_key(name): Claim(name, tuple(references)) for name, references in grouped.items()}
-        for key, claim in (previous.claims if previous else {}).items():
-            if key in claims and _same_references(claim, claims[key]):
-                claims[key] = claim  # a new object would restart the verdicts of those who claim it
-        watched = [(name, reference.close_look.driver) for name, is_watched, reference in rows if is_watched]
-        return Gallery(revision, claims, Watchlist(watched, self._engine.limits))
+            grouped: dict[int, list[Reference]] = {}
+            for person_id, reference in self._references(session, true()):
+                grouped.setdefault(person_id, []).append(reference)
+            rows = [row for row in session.scalars(select(PersonRow)) if row.id in grouped]
 
-    def _of_these_models(self) -> ColumnElement[bool]:
+        def claim(row: PersonRow) -> Claim:
+            # A new object would restart the verdicts of those who claim it.
+            old, references = previous.claim(row.name) if previous else None, grouped[row.id]
+            unchanged = old and [each.id for each in old.references] == [each.id for each in references]
+            return old if old and unchanged else Claim(row.name, tuple(references))
+
+        self._gallery = Gallery(revision, [(claim(row), row.aliases) for row in rows], self._engine)
+        return self._gallery
+
+    def _current(self) -> ColumnElement[bool]:
         return and_(EmbeddingRow.portrait_id == PortraitRow.id, EmbeddingRow.models == self._engine.id)
 
-    def _references(self, session: Session, which: ColumnElement[bool]) -> list[tuple[str, bool, Reference]]:
-        query = select(PersonRow.name, PersonRow.watchlist, PortraitRow.quality, EmbeddingRow).select_from(PersonRow)
-        query = (
-            query.join(PortraitRow).join(EmbeddingRow, self._of_these_models()).where(which).order_by(PortraitRow.id)
-        )
-        return [(name, watched, _reference(row, quality)) for name, watched, quality, row in session.execute(query)]
+    def _references(self, session: Session, which: ColumnElement[bool]) -> list[tuple[int, Reference]]:
+        query = select(PersonRow.id, PortraitRow.quality, EmbeddingRow).select_from(PersonRow).join(PortraitRow)
+        query = query.join(EmbeddingRow, self._current()).where(which).order_by(PortraitRow.id)
+        return [(person_id, _reference(row, quality)) for person_id, quality, row in session.execute(query)]
 
     def _embed_missing(self, which: ColumnElement[bool]) -> None:
         """Embeds again, from the stored heads, whatever other models embedded."""
-        query = select(PortraitRow.id).join(PersonRow).outerjoin(EmbeddingRow, self._of_these_models())
+        query = select(PortraitRow.id).join(PersonRow).outerjoin(EmbeddingRow, self._current())
         with self._database.read() as session:
             missing = session.scalars(query.where(which, EmbeddingRow.models.is_(None))).all()
         for portrait_id in missing:
             with self._database.write() as session:
                 if row := session.get(PortraitRow, portrait_id):
-                    head = cv2.imdecode(np.frombuffer(row.head_png, np.uint8), cv2.IMREAD_COLOR_RGB)
-                    assert head is not None
-                    session.merge(self._embedding_row(row.id, self._engine.reference(head, row.quality)))
+                    reference = self._engine.reference(from_png(row.head_png), row.quality)
+                    session.merge(self._embedding_row(row.id, reference))
 
     def _embedding_row(self, portrait_id: int, reference: Reference) -> EmbeddingRow:
         look = reference.close_look
-        vectors = {"identity": reference.identity, "driver": look.driver, "morph": look.morph}
         return EmbeddingRow(
             portrait_id=portrait_id,
             models=self._engine.id,
             swap_logit=look.swap_logit,
             morph_logit=look.morph_logit,
-            **{name: vector.astype("<f4").tobytes() for name, vector in vectors.items()},
+            identity=to_blob(reference.identity),
+            driver=to_blob(look.driver),
+            morph=to_blob(look.morph),
         )
 
 
 def _reference(row: EmbeddingRow, quality: float) -> Reference:
-    identity, driver, morph = (np.frombuffer(vector, "<f4") for vector in (row.identity, row.driver, row.morph))
-    return Reference(identity, CloseLook(row.swap_logit, row.morph_logit, driver, morph), quality)
-
-
-def _same_references(one: Claim, other: Claim) -> bool:
-    return [each.identity.tobytes() for each in one.references] == [
-        each.identity.tobytes() for each in other.references
-    ]
+    look = CloseLook(row.swap_logit, row.morph_logit, from_blob(row.driver), from_blob(row.morph).reshape(2, 3, -1))
+    return Reference(from_blob(row.identity), look, quality, row.portrait_id)

@@ -1,9 +1,13 @@
 """The schema. Any change here needs a migration in `migrations/versions`."""
 
 from datetime import UTC, datetime
+from typing import Annotated, Any
 
-from sqlalchemy import JSON, DateTime, Dialect, ForeignKey, MetaData, TypeDecorator
+import numpy as np
+from sqlalchemy import JSON, DateTime, Dialect, ForeignKey, Index, MetaData, TypeDecorator
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
+
+from models.arrays import Floats
 
 
 class UtcTime(TypeDecorator[datetime]):
@@ -11,6 +15,9 @@ class UtcTime(TypeDecorator[datetime]):
 
     impl = DateTime(timezone=True)
     cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.astimezone(UTC)
 
     def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
         return value and (value if value.tzinfo else value.replace(tzinfo=UTC))
@@ -32,32 +39,42 @@ class Table(DeclarativeBase):
 
 
 _IDS_NEVER_REUSED = {"sqlite_autoincrement": True}
+Id = Annotated[int, mapped_column(primary_key=True)]
+Now = Annotated[datetime, mapped_column(UtcTime, default=now)]
+
+
+def to_blob(vector: Floats) -> bytes:
+    return vector.astype("<f4").tobytes()
+
+
+def from_blob(blob: bytes) -> Floats:
+    return np.frombuffer(blob, "<f4")
 
 
 class PersonRow(Table):
     __tablename__ = "people"
     __table_args__ = _IDS_NEVER_REUSED
 
-    id: Mapped[int] = mapped_column(primary_key=True)
+    id: Mapped[Id]
     name: Mapped[str]
     key: Mapped[str] = mapped_column(unique=True)
-    watchlist: Mapped[bool]
-    created_at: Mapped[datetime] = mapped_column(UtcTime, default=now)
+    aliases: Mapped[list[str]] = mapped_column(JSON, default=list)
+    created_at: Mapped[Now]
 
 
 class PortraitRow(Table):
     __tablename__ = "portraits"
     __table_args__ = _IDS_NEVER_REUSED
 
-    id: Mapped[int] = mapped_column(primary_key=True)
+    id: Mapped[Id]
     person_id: Mapped[int] = mapped_column(ForeignKey("people.id", ondelete="CASCADE"), index=True)
     head_png: Mapped[bytes]
     quality: Mapped[float]
-    created_at: Mapped[datetime] = mapped_column(UtcTime, default=now)
+    created_at: Mapped[Now]
 
 
 class EmbeddingRow(Table):
-    """What one set of models read from a portrait. Vectors are little-endian float32."""
+    """What one set of models read from a portrait."""
 
     __tablename__ = "embeddings"
 
@@ -70,27 +87,175 @@ class EmbeddingRow(Table):
     morph_logit: Mapped[float]
 
 
+class WatchedRow(Table):
+    """One entry of the watchlist. Without a head it can be searched only with the tracer that made it."""
+
+    __tablename__ = "watched"
+    __table_args__ = _IDS_NEVER_REUSED
+
+    id: Mapped[Id]
+    name: Mapped[str]
+    key: Mapped[str] = mapped_column(index=True)
+    portrait_id: Mapped[int | None] = mapped_column(ForeignKey("portraits.id", ondelete="CASCADE"), index=True)
+    created_at: Mapped[Now]
+    tracer: Mapped[str] = mapped_column(index=True)
+    embedding: Mapped[bytes]
+    head_png: Mapped[bytes | None]
+
+
+class TracerRow(Table):
+    __tablename__ = "tracers"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    bystanders: Mapped[dict[str, Any]] = mapped_column(JSON)
+    extractor: Mapped[bytes]
+    disentangler: Mapped[bytes]
+
+
+class CounterRow(Table):
+    """How other threads and processes see that something changed."""
+
+    __tablename__ = "counters"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    value: Mapped[int]
+
+
 class AlertRow(Table):
+    """What a search reads of an alert. It is kept small, so that a scan of them all is quick."""
+
     __tablename__ = "alerts"
     __table_args__ = _IDS_NEVER_REUSED
 
-    id: Mapped[int] = mapped_column(primary_key=True)
+    id: Mapped[Id]
+    revision: Mapped[int] = mapped_column(index=True)
+    kind: Mapped[str]
+    status: Mapped[str]
+    assignee: Mapped[str | None]
+    legal_hold: Mapped[bool] = mapped_column(default=False)
     call: Mapped[str]
     participant: Mapped[str]
     claims: Mapped[str | None]
-    kind: Mapped[str]
+    lead: Mapped[str | None]
+    """The watchlist's match."""
+    link: Mapped[int | None] = mapped_column(index=True)
+    """Equal for the incidents of one driver."""
+    recording_id: Mapped[int | None] = mapped_column(ForeignKey("recordings.id"), index=True)
+    words: Mapped[str]
+    """The names above, folded for searching."""
+    created_at: Mapped[Now]
+    updated_at: Mapped[Now]
+    closed_at: Mapped[datetime | None] = mapped_column(UtcTime, index=True)
+
+
+class FindingRow(Table):
+    """Why an alert was raised."""
+
+    __tablename__ = "findings"
+
+    alert_id: Mapped[int] = mapped_column(ForeignKey("alerts.id"), primary_key=True)
     reason: Mapped[str]
-    scores: Mapped[dict[str, float | None]] = mapped_column(JSON)
-    traced: Mapped[list[dict[str, object]]] = mapped_column(JSON)
+    scores: Mapped[dict[str, Any]] = mapped_column(JSON)
+    checks: Mapped[list[dict[str, Any]]] = mapped_column(JSON)
+    traced: Mapped[list[dict[str, Any]]] = mapped_column(JSON)
+    contributor: Mapped[dict[str, Any] | None] = mapped_column(JSON)
+    models: Mapped[dict[str, str]] = mapped_column(JSON)
+    portrait_id: Mapped[int | None] = mapped_column(ForeignKey("portraits.id", ondelete="SET NULL"), index=True)
+    at_s: Mapped[float]
+    timeline: Mapped[list[dict[str, Any]]] = mapped_column(JSON, deferred=True)
+
+
+class LikenessRow(Table):
+    """All that is biometric in an incident. It expires."""
+
+    __tablename__ = "likenesses"
+
+    alert_id: Mapped[int] = mapped_column(ForeignKey("alerts.id"), primary_key=True)
     models: Mapped[str]
+    quality: Mapped[float]
+    frames: Mapped[list[dict[str, Any]]] = mapped_column(JSON)
+    embedding: Mapped[bytes | None]
+    """The tracer's, before the claimed person is taken out; `driver` is after."""
+    driver: Mapped[bytes | None]
+    identity: Mapped[bytes | None]
     thumbnail_jpeg: Mapped[bytes]
-    created_at: Mapped[datetime] = mapped_column(UtcTime, default=now)
-    updated_at: Mapped[datetime] = mapped_column(UtcTime, default=now, onupdate=now)
+
+
+class NoteRow(Table):
+    __tablename__ = "notes"
+
+    id: Mapped[Id]
+    alert_id: Mapped[int] = mapped_column(ForeignKey("alerts.id"), index=True)
+    at: Mapped[Now]
+    author: Mapped[str]
+    action: Mapped[str]
+    text: Mapped[str]
+
+
+class OutboxRow(Table):
+    __tablename__ = "outbox"
+    __table_args__ = (Index("ix_outbox_due", "hook", "due_at"),)
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    hook: Mapped[str]
+    alert_id: Mapped[int] = mapped_column(ForeignKey("alerts.id"), index=True)
+    attempts: Mapped[int] = mapped_column(default=0)
+    due_at: Mapped[Now]
+    body: Mapped[str]
+
+
+class SpanRow(Table):
+    """A stretch of time in which a participant had one claim and one verdict."""
+
+    __tablename__ = "spans"
+    __table_args__ = _IDS_NEVER_REUSED
+
+    id: Mapped[Id]
+    call: Mapped[str] = mapped_column(index=True)
+    participant: Mapped[str]
+    claims: Mapped[str | None]
+    verdict: Mapped[str]
+    words: Mapped[str]
+    started_at: Mapped[Now]
+    ended_at: Mapped[Now]
+    reason: Mapped[str]
+    scores: Mapped[dict[str, Any]] = mapped_column(JSON)
+    models: Mapped[str]
+
+
+class RecordingRow(Table):
+    """The outcome of an upload. The video itself is not kept."""
+
+    __tablename__ = "recordings"
+    __table_args__ = _IDS_NEVER_REUSED
+
+    id: Mapped[Id]
+    name: Mapped[str]
+    claims: Mapped[str | None]
+    created_at: Mapped[Now]
+    outcome: Mapped[dict[str, Any] | None] = mapped_column(JSON)
 
 
 class TokenRow(Table):
     __tablename__ = "tokens"
+    __table_args__ = _IDS_NEVER_REUSED
 
-    name: Mapped[str] = mapped_column(primary_key=True)
-    sha256: Mapped[str]
-    created_at: Mapped[datetime] = mapped_column(UtcTime, default=now)
+    id: Mapped[Id]
+    name: Mapped[str]
+    role: Mapped[str]
+    kind: Mapped[str]
+    sha256: Mapped[str] = mapped_column(unique=True)
+    seat: Mapped[dict[str, Any] | None] = mapped_column(JSON)
+    created_at: Mapped[Now]
+    expires_at: Mapped[datetime | None] = mapped_column(UtcTime)
+
+
+class AuditRow(Table):
+    __tablename__ = "audit"
+    __table_args__ = _IDS_NEVER_REUSED
+
+    id: Mapped[Id]
+    at: Mapped[Now]
+    actor: Mapped[str]
+    action: Mapped[str]
+    detail: Mapped[str]

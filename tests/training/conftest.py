@@ -2,6 +2,8 @@ import itertools
 
 import cv2
 import pytest
+import torch
+from diffusers import AutoencoderKL
 
 from models import blending, networks
 from models.blending import Outline
@@ -48,7 +50,7 @@ def own_folder(test_data, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def workspace(own_folder, tmp_path_factory):
-    """The shipped trunk stands in for DINOv2's download."""
+    """The shipped trunk stands in for DINOv2's download, and an untrained autoencoder for the renderer's."""
     folder = tmp_path_factory.mktemp("work")
     shipped = networks.load(Network.SWAP, weights_file(SHIPPED_WEIGHTS, Network.SWAP))
     with pytest.MonkeyPatch.context() as patch:
@@ -57,4 +59,8 @@ def workspace(own_folder, tmp_path_factory):
         )
         cli.pack(folder, own=[own_folder])
     fit(Recipe("generator", 2, 2, 1e-3, mix={"real": 1}), Workspace(folder), Machine("cpu", workers=0))
+    torch.manual_seed(0)
+    renderer = tmp_path_factory.mktemp("renderer")
+    AutoencoderKL(block_out_channels=(8,), norm_num_groups=2, mid_block_add_attention=False).save_pretrained(renderer)
+    cli.render(folder, 6, str(renderer))
     return Workspace(folder)

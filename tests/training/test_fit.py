@@ -1,5 +1,6 @@
 import json
 import math
+import shutil
 from dataclasses import replace
 
 import cv2
@@ -8,12 +9,18 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
-from models.vit import WINDOW
+from models import networks
+from models.alignment import TRACES
+from models.catalogue import Network, weights_file
+from monitor.analysis.rolling import unit
 from monitor.inference.engine import Engine
+from monitor.inference.onnx_runtime import Session
+from monitor.inference.torch_runtime import TorchRunner
 from monitor.replay import Replayer
 from tests.conftest import ROOT
 from training import cli, damage, loop, synthesis
 from training.datasets import read_table
+from training.export import export
 from training.fit import fit, run_of
 from training.forge import Forge
 from training.likeness import likeness
@@ -23,6 +30,7 @@ from training.packing import listed_photos
 from training.recipe import RecipeError, read_recipe
 from training.release import release
 from training.samples import Samples, SwapSamples
+from training.workspace import Workspace
 
 MACHINE = Machine("cpu", workers=0)
 
@@ -40,6 +48,34 @@ def test_each_recipe_lowers_its_loss(workspace, name, monkeypatch):
     losses = fit(tiny(name), workspace, MACHINE)
     assert losses[-1] < 0.9 * losses[0]
     assert run_of(tiny(name), workspace) and not run_of(tiny(name, seed=9), workspace)
+
+
+@pytest.mark.parametrize("names", [("tracer",), ("morph-1", "morph-2", "morph-3")])
+def test_the_papers_own_recipes_run(workspace, names, tmp_path):
+    own = Workspace(shutil.copytree(workspace.folder, tmp_path / "work"))
+    for name in names:
+        assert np.isfinite(fit(tiny(f"paper/{name}", steps=2, groups=2 if "morph" in name else 1), own, MACHINE)).all()
+
+
+@pytest.mark.parametrize(
+    ("network", "model"),
+    [(Network.TRACER, {"backbone": "resnet18", "disentangler": "cross_attention"}), (Network.MORPH, {"own_blocks": 2})],
+)
+def test_a_variant_is_exported_to_files_that_both_back_ends_load(network, model, cast, tmp_path):
+    torch.manual_seed(0)
+    module, file = networks.build(network, **model), weights_file(tmp_path, network)
+    for weight in module.parameters():  # as training would, since the exporter drops a bias of zeros
+        weight.data += (
+            0.01 * torch.rand(weight.shape[-1:], generator=torch.Generator().manual_seed(0)) * (weight.ndim == 1)
+        )
+    heads = np.stack([each.head.image for each in (cast.astronaut, cast.admiral, cast.swap)])
+    export(module, model, heads, file)
+    outputs = (
+        module(torch.from_numpy(heads)).detach().numpy(),
+        TorchRunner(network, file, "cpu")(heads),
+        Session(file).in_batches(heads),
+    )
+    assert all(np.vecdot(unit(outputs[0]), unit(each)).min() > 0.98 for each in outputs[1:])
 
 
 def test_killed_run_resumes_to_the_same_weights(workspace, monkeypatch):
@@ -102,7 +138,7 @@ def test_region_labels_mark_the_patches_that_were_replaced(workspace, monkeypatc
     samples = SwapSamples(forge, tiny("swap-1", mix={"cross_blend": 1}))
     for group in map(samples.__getitem__, range(8)):
         real, forged = group["heads"].astype(np.float32)
-        change = cv2.resize(np.abs(real - forged).mean(axis=2)[WINDOW], (11, 11), interpolation=cv2.INTER_AREA).ravel()
+        change = cv2.resize(np.abs(real - forged).mean(axis=2)[TRACES], (11, 11), interpolation=cv2.INTER_AREA).ravel()
         nothing, region = group["regions"]
         assert not nothing.any()
         assert change[region > 0.5].mean() > 2 * change[region < 0.05].mean()
@@ -115,7 +151,16 @@ def test_margin_is_added_to_the_angle():
 
 @pytest.mark.parametrize(
     "change",
-    [{"network": "swop"}, {"steps": 0}, {"mix": {"rael": 1}}, {"loss": {"smoothing": 1}}, {"rates": {"*": -1}}],
+    [
+        {"network": "swop"},
+        {"steps": 0},
+        {"mix": {"rael": 1}},
+        {"loss": {"smoothing": 1}},
+        {"rates": {"*": -1}},
+        {"stage": "pairs"},
+        {"model": {"backbone": "vit"}},
+        {"optimiser": "adam"},
+    ],
 )
 def test_mistaken_recipe_is_refused(change):
     with pytest.raises(ValueError, match=next(iter(change))):

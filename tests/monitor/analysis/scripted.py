@@ -7,6 +7,7 @@ import numpy as np
 
 from models.alignment import HEAD_POINTS
 from monitor.analysis.calibration import (
+    Bystanders,
     Check,
     ErrorRates,
     Flicker,
@@ -32,10 +33,12 @@ LIMITS = Limits(
         Flicker(3, -3, 1),
         Check((1,), 0, FORGERY),
         Check((1, -2), 2, FORGERY),
-        Check((1, -2), 2, FORGERY),
+        Check((1, -1, -0.5, -0.5), 2, FORGERY),
         INNOCENCE,
         INNOCENCE,
+        FORGERY,
         STRANGERS,
+        Bystanders(STRANGERS, STRANGERS),
     ),
     ErrorRates(false_alert=0.01),
 )
@@ -47,8 +50,12 @@ def resembling(cosine):
     return cosine * OWNER + np.sqrt(1 - cosine**2) * STRANGER
 
 
+def close_look(face, head, swap_logit=-6, morph_logit=-6):
+    return CloseLook(swap_logit, morph_logit, unit(np.concatenate([head, face])), np.tile(face, (2, 3, 1)))
+
+
 def claim(morph_logit=-6):
-    return Claim("owner", (Reference(OWNER, CloseLook(-6, morph_logit, OWNER, OWNER), quality=1),))
+    return Claim("owner", (Reference(OWNER, close_look(OWNER, OWNER, morph_logit=morph_logit), quality=1),))
 
 
 @dataclass
@@ -66,7 +73,7 @@ class Actor:
 
     def reading(self, closely):
         driver = self.identity if self.head is None else self.head
-        return Reading(unit(self.identity), CloseLook(self.swap_logit, -6, driver, self.identity) if closely else None)
+        return Reading(unit(self.identity), close_look(self.identity, driver, self.swap_logit) if closely else None)
 
 
 class Scene:

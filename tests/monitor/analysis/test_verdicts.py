@@ -14,7 +14,7 @@ cosines, logits, qualities = st.floats(-1, 1), st.floats(-12, 12), st.floats(0.0
 
 
 def evidence(identity=0.9, swap=-6, morph=-6, quality=1, driver=0.9):
-    return Evidence(quality, swap, (Comparison(identity, driver, identity, morph, reference_quality=1),))
+    return Evidence(quality, swap, (Comparison(identity, driver, (identity,) * 3, morph, reference_quality=1),))
 
 
 @pytest.mark.parametrize(
@@ -24,6 +24,7 @@ def evidence(identity=0.9, swap=-6, morph=-6, quality=1, driver=0.9):
         (evidence(identity=0.55), "undecided"),
         (evidence(identity=0.1, driver=0), "impostor"),
         (evidence(identity=0.1, morph=9), "impostor"),
+        (evidence(identity=0.42, morph=9), "morph"),
         (evidence(identity=0.1, swap=1.5), "impostor"),
         (evidence(identity=0.1, swap=5), "swap"),
         (evidence(swap=5), "swap"),
@@ -57,6 +58,13 @@ def test_scores_lie_between_zero_and_one(identity, swap, morph, quality):
     assert all(
         0 <= score <= 1 for score in vars(decide(evidence(identity, swap, morph, quality), LIMITS).scores).values()
     )
+
+
+@given(cosines, logits, logits, qualities)
+def test_an_alert_has_a_check_that_fired(identity, swap, morph, quality):
+    decision = decide(evidence(identity, swap, morph, quality), LIMITS)
+    fired = {each.name.replace("identity", "impostor") for each in decision.checks if each.fired}
+    assert decision.verdict in fired if decision.verdict.alerts else fired <= {"impostor"}
 
 
 def test_error_rates_move_the_limits():

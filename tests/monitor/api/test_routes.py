@@ -5,16 +5,15 @@ import pytest
 import websockets
 
 from monitor.alerts.events import Events
-from monitor.alerts.log import Finding
-from monitor.analysis.verdicts import Decision, Verdict
+from monitor.alerts.records import Finding, Kind
 from tests.serving import TOKEN, serving
 
 
 async def test_everything_under_api_and_whip_needs_the_token(engine):
     async with serving(engine) as (server, _), httpx.AsyncClient(base_url=server.url, trust_env=False) as stranger:
         paths = (await stranger.get("/openapi.json")).json()["paths"]
-        guarded = [(method, path) for path, methods in paths.items() for method in methods if path != "/healthz"]
-        assert len(guarded) >= 7
+        guarded = [(method, path) for path, methods in paths.items() for method in methods if path[-1] != "z"]
+        assert len(guarded) >= 30
         for method, path in guarded:
             for headers in (
                 {},
@@ -23,7 +22,12 @@ async def test_everything_under_api_and_whip_needs_the_token(engine):
                 {"Authorization": TOKEN},
             ):
                 assert (await stranger.request(method, path, headers=headers)).status_code == 401
-        assert (await stranger.get("/healthz")).json() == {"status": "ok", "identity_model": "builtin"}
+        assert (await stranger.get("/healthz")).json() == {
+            "status": "ok",
+            "identity_model": "builtin",
+            "sign_in": "token",
+        }
+        assert (await stranger.get("/readyz")).is_success
         for protocols in (None, ["unmask", "bearer.00"], ["unmask", "bearer.zz"]):
             with pytest.raises(websockets.InvalidStatus, match="403"):
                 await websockets.connect(f"ws{server.url[4:]}/api/events", subprotocols=protocols, proxy=None)
@@ -36,8 +40,8 @@ async def test_people_are_enrolled_whole_or_not_at_all(engine, media):
         assert (refused.status_code, refused.json()["detail"][:6]) == (422, "b.txt:")
         assert (await client.get("/api/people")).json() == {"items": []}
         person = (await client.post("/api/people", data={"name": "A'); --"}, files=[good])).json()
-        assert (await client.get("/api/people")).json()["items"] == [person]
-        assert [(await client.delete(f"/api/people/{person['id']}")).status_code for _ in range(2)] == [204, 404]
+        assert (await client.get("/api/people")).json()["items"][0]["name"] == person["name"] == "A'); --"
+        assert [(await client.delete(f"/api/people/{person['id']}")).status_code for _ in range(2)] == [200, 404]
 
 
 async def test_bad_offers_are_refused_with_their_cause(engine):
@@ -64,8 +68,8 @@ async def test_bad_offers_are_refused_with_their_cause(engine):
 async def test_alerts_outlive_a_restart_and_come_in_pages(engine):
     async with serving(engine) as (server, _):
         for name in "abc":
-            server.service.alerts.save(Finding("call", name, None, Decision(Verdict.IMPOSTOR, ""), [], b""), None)
-        server.service.alerts.save(Finding("call", "a", None, Decision(Verdict.SWAP, ""), [], b""), 1)
+            server.service.store.alerts.save(Finding("call", name, None, Kind.IMPOSTOR, ""))
+        server.service.store.alerts.save(Finding("call", "a", None, Kind.SWAP, ""), 1)
     async with serving(engine) as (_, client):
         pages = [(await client.get(f"/api/alerts?{query}")).json()["items"] for query in ("limit=2", "before=2")]
     assert [[(each["participant"], each["kind"]) for each in page] for page in pages] == [

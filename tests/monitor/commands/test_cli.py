@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -8,6 +9,7 @@ import httpx
 import numpy as np
 import pytest
 
+from monitor.sources.recordings import Recording
 from tests.media import film
 from tests.serving import UNMASK, serve_command
 
@@ -92,7 +94,9 @@ def test_serve_shows_its_token_once_sees_enrolments_and_stops_cleanly(media):
         headers = {"Authorization": f"Bearer {(token := printed.splitlines()[0].split()[-1])}"}
         assert unmask("enroll", "A", media / "astronaut.mkv", "--watchlist").returncode == 0
         people = httpx.get(f"{url}/api/people", headers=headers, trust_env=False).json()["items"]
-        assert people == [{"id": 1, "name": "A", "watchlist": True, "references": 1}]
+        assert [(each["name"], each["watchlist"], each["references"]) for each in people] == [("A", True, 1)]
+        second = unmask("serve", "--port", 0)
+        assert (second.returncode, "a running service uses this store" in second.stderr) == (2, True)
         process.send_signal(signal.SIGINT)
         assert process.wait(20) == 0
     with serve_command() as (_, url, printed):
@@ -129,6 +133,45 @@ def test_bench_measures_both_pipelines_on_the_same_frames(peer_models):
     timings = json.loads(unmask("bench", "--seconds", 2, "--baseline", peer_models, "--json").stdout)
     assert (timings["verdict"], timings["analysed_frames"]) == ("verified", 10)
     assert min(timings["unmask_cpu_ms_a_frame"], timings["opencv_cpu_ms_a_frame"]) > 0
+
+
+def test_benches_of_the_watchlist_and_the_desk_measure_each_part():
+    search, desk = (
+        json.loads(unmask("bench", *each, "--json").stdout)
+        for each in (("watchlist", "--size", 21_000), ("desk", "--size", 300))
+    )
+    assert (search["entries"], search["recall"] >= 0.99) == (21_000, True)
+    assert 0 < desk["push_median_ms"] <= desk["push_p99_ms"] and len(desk["search_ms"]) == 6
+
+
+def test_replay_writes_a_report_and_a_video_but_never_over_its_input(media, tmp_path):
+    clip, page, video = shutil.copy(media / "swap.mkv", tmp_path / "<b>.mkv"), tmp_path / "r.html", tmp_path / "a:b.mp4"
+    result = unmask(
+        "replay", clip, "--reference", media / "astronaut.png", "--report", page, "--video", video, "--json"
+    )
+    assert (result.returncode, "details" in json.loads(result.stdout)) == (1, False)
+    assert "&lt;b&gt;: swap" in page.read_text() and "Where the model looked" in page.read_text()
+    drawn, plain = (list(Recording(each).frames(5)) for each in (video, clip))
+    assert [each.at_s for each in drawn] == pytest.approx([each.at_s for each in plain])
+    reds = [(np.abs(each[-1].image.astype(int) - (220, 40, 45)).max(axis=2) < 25).sum() for each in (drawn, plain)]
+    assert reds[0] > reds[1] + 300
+    assert unmask("replay", clip, "--video", clip).returncode == 2
+    assert clip.read_bytes() == (media / "swap.mkv").read_bytes()
+
+
+def test_folders_of_people_and_of_the_watchlist_go_in_and_embeddings_move_between_stores(media, tmp_path):
+    for source, name in (("astronaut.png", "Zoë/1.PNG"), ("admiral.png", "B.png"), ("astronaut.mkv", "C.jpg")):
+        (tmp_path / "faces" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "faces" / name).write_bytes((media / source).read_bytes()[: 99 if name == "C.jpg" else None])
+    for command in (("people", "import"), ("watchlist", "import", "--no-photos")):
+        result = unmask(*command, tmp_path / "faces")
+        assert (result.returncode, "C.jpg" in result.stderr) == (2, True)
+    assert unmask("people", "erase", "b").returncode == 0
+    assert unmask("people", "list").stdout == "Zoë: 1 of 20 references, on the watchlist\n"
+    other, file = ("--data", tmp_path / "other"), tmp_path / "list.npz"
+    for command in (("export", file), ("import", file, *other), ("import", file, *other)):
+        assert unmask("watchlist", *command).returncode == 0
+    assert unmask("watchlist", "list", *other).stdout == "Zoë\tentries 1\tphotos 0\n"
 
 
 def test_demo_leaves_the_users_store_alone():

@@ -30,7 +30,7 @@ def test_torch_agrees_with_onnx_runtime_on_the_same_file(heads, network, device)
     if network is Network.SWAP:
         assert np.abs(ours - theirs).mean() < 0.35
     else:
-        assert (unit(ours) * unit(theirs)).sum(axis=1).min() > 0.98
+        assert (unit(ours) * unit(theirs)).sum(axis=-1).min() > 0.98
 
 
 def test_reading_does_not_depend_on_who_else_is_in_the_batch(engine, heads):

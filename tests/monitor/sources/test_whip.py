@@ -12,15 +12,12 @@ import websockets
 from aiortc import AudioStreamTrack, RTCConfiguration, RTCPeerConnection
 from aiortc.codecs.vpx import Vp8Decoder
 
+from monitor.alerts.search import Search, find
 from monitor.demo.cast import ADMIRAL, ASTRONAUT
 from monitor.demo.meeting import enroll, meeting
-from monitor.demo.publisher import RenderedTrack, publishing
+from monitor.demo.publisher import publishing
 from monitor.sources import rtc_internals
-from tests.serving import TOKEN, has, participant, serving
-
-
-def camera(actor, per_second=10):
-    return RenderedTrack(actor.puppet((480, 360)).frame, per_second)
+from tests.serving import TOKEN, camera, has, participant, serving
 
 
 async def test_meeting_of_four_gets_its_verdicts_and_each_alert_is_stored_before_it_is_pushed(engine, cast):
@@ -32,7 +29,7 @@ async def test_meeting_of_four_gets_its_verdicts_and_each_alert_is_stored_before
                 while len(pushed) < 3:
                     if (event := json.loads(await events.recv()))["type"] == "alert":
                         pushed.add(event["alert"]["id"])
-                        assert pushed <= {each.id for each in server.service.alerts.newest(10)}
+                        assert pushed <= {each.id for each in find(server.service.store.database, Search())}
             for role in cast.roles:
                 await participant(client, role.name, has(verdict=role.truth))
         alerts = {each["kind"]: each for each in (await client.get("/api/alerts")).json()["items"]}

@@ -8,7 +8,7 @@ from alembic.migration import MigrationContext
 from monitor.errors import InputError
 from monitor.store.database import Database
 from monitor.store.tables import Table
-from monitor.store.tokens import AdminToken
+from monitor.store.tokens import Tokens
 
 
 def test_migrations_give_the_schema_that_the_code_expects(tmp_path):
@@ -39,9 +39,9 @@ def test_other_file_in_its_place_is_refused_and_kept(tmp_path):
 
 def test_token_is_shown_once_stored_hashed_and_replaceable(tmp_path):
     with closing(Database(tmp_path)) as database:
-        first = AdminToken(database, None).generated
-        again = AdminToken(database, None)
-        assert (again.generated, again.accepts(first), again.accepts("")) == (None, True, False)
-        assert not any(first.encode() in file.read_bytes() for file in tmp_path.iterdir())
-        AdminToken(database, "chosen")
-        assert [AdminToken(database, None).accepts(each) for each in (first, "chosen")] == [False, True]
+        first = Tokens(database, None).generated
+        again = Tokens(database, None)
+        assert (again.generated, again.holder(first).role, again.holder("")) == (None, "admin", None)
+        assert not any(first.encode() in file.read_bytes() for file in tmp_path.glob("*.*"))
+        Tokens(database, "chosen")
+        assert [bool(Tokens(database, None).holder(each)) for each in (first, "chosen")] == [False, True]

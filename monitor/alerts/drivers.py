@@ -1,0 +1,141 @@
+"""Links the incidents of one driver, and names old ones when their driver joins the watchlist."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, replace
+
+import numpy as np
+from sqlalchemy import Select, select
+from sqlalchemy.orm import Session
+
+from models.arrays import Floats
+from monitor.alerts.outbox import Outbox
+from monitor.alerts.records import Alert, Kind, Status, load_alert, touch
+from monitor.analysis.rolling import unit
+from monitor.inference.engine import Engine
+from monitor.pictures import from_png
+from monitor.store.database import Database, bump, counter
+from monitor.store.evidence import FORGOTTEN, EvidenceFiles, StoredFrame
+from monitor.store.gallery import Gallery
+from monitor.store.tables import AlertRow, FindingRow, LikenessRow, from_blob, to_blob
+from monitor.store.watched import Watched
+from monitor.tracing.index import VectorIndex
+from monitor.tracing.suspects import Suspect
+from monitor.tracing.watchlist import is_same_driver
+
+_NAMED_UP_TO = "incidents named up to"
+_HAVE_DRIVERS = (Kind.SWAP, Kind.IMPOSTOR)
+_MOST_NEIGHBOURS = 1000
+
+
+def _with_drivers() -> Select[AlertRow, LikenessRow]:
+    query = select(AlertRow, LikenessRow).join(LikenessRow)
+    return query.where(LikenessRow.driver.is_not(None), AlertRow.status != Status.FALSE_ALERT)
+
+
+class Drivers:
+    """The index only proposes. What it finds is read again from the store, which may have rolled it back."""
+
+    def __init__(self, database: Database, engine: Engine, outbox: Outbox) -> None:
+        self._database, self._engine, self._outbox = database, engine, outbox
+        self._index, self._forgotten = VectorIndex(), 0
+
+    def load(self, gallery: Gallery) -> None:
+        self._embed_again(gallery)
+        query = select(LikenessRow.alert_id, LikenessRow.driver).where(LikenessRow.models == self._engine.id)
+        with self._database.read() as session:
+            rows = [(alert_id, from_blob(driver)) for alert_id, driver in session.execute(query) if driver]
+        if rows:
+            self._index.add(*map(np.array, zip(*rows, strict=True)))
+
+    def _embed_again(self, gallery: Gallery) -> None:
+        stale = LikenessRow.models != self._engine.id, LikenessRow.driver.is_not(None)
+        with self._database.read() as session:
+            ids = session.scalars(select(LikenessRow.alert_id).where(*stale)).all()
+        evidence = EvidenceFiles(self._database)
+        for alert_id in ids:
+            with self._database.write() as session:
+                row, likeness = session.get_one(AlertRow, alert_id), session.get_one(LikenessRow, alert_id)
+                if heads := [from_png(png) for each in likeness.frames if (png := evidence.read(StoredFrame(**each)))]:
+                    likeness.embedding = to_blob(unit(self._engine.tracer.embed(np.stack(heads)).mean(axis=0)))
+                    self._embed(likeness, _suspect(row, likeness, gallery), self._engine.identify(heads[0]))
+
+    def _embed(self, likeness: LikenessRow, suspect: Suspect, identity: Floats) -> Floats:
+        driver = self._engine.tracer.disentangle(suspect.embedding, suspect.reference)
+        likeness.embedding, likeness.driver, likeness.identity = map(to_blob, (suspect.embedding, driver, identity))
+        likeness.models, likeness.quality = self._engine.id, suspect.quality
+        return driver
+
+    def record(
+        self, session: Session, row: AlertRow, likeness: LikenessRow, suspect: Suspect, identity: Floats
+    ) -> None:
+        if row.kind not in _HAVE_DRIVERS:
+            return
+        driver, own = self._embed(likeness, suspect, identity), np.array([row.id])
+        self._index.remove(own)
+        allowed = self._engine.limits.rates.false_trace / max(len(self._index), 1)
+        for near in self._index.nearest(driver, 5) if row.link is None else []:
+            found = session.execute(_with_drivers().where(AlertRow.id == near.id)).first()
+            if found and found[1].driver:
+                other, quality = found[0], min(suspect.quality, found[1].quality)
+                if is_same_driver(driver, from_blob(found[1].driver), quality, self._engine.tracer.bystanders, allowed):
+                    row.link = other.link = other.link or other.id
+                    touch(session, other)
+                    break
+        self._index.add(own, driver[None])
+
+    def drop_forgotten(self) -> None:
+        with self._database.read() as session:
+            if (forgotten := counter(session, FORGOTTEN)) == self._forgotten:
+                return
+        with self._database.write() as session:  # no incident is half stored meanwhile
+            self._index.remove(np.setdiff1d(self._index.ids, session.scalars(select(LikenessRow.alert_id)).all()))
+        self._forgotten = forgotten
+
+    def name(self, watched: Watched, gallery: Gallery) -> Iterator[Alert]:
+        """Traces the unnamed incidents again where the watchlist has gained a likely entry. Yields those now named."""
+        last_id = watched.last_id
+        with self._database.read() as session:
+            if (done := counter(session, _NAMED_UP_TO)) >= last_id:
+                return
+        for alert_id in self._candidates(watched, done, last_id):
+            with self._database.read() as session:
+                query = _with_drivers().where(AlertRow.id == alert_id, AlertRow.lead.is_(None))
+                found = session.execute(query).first()
+            leads = watched.watchlist.trace(_suspect(*found, gallery)) if found else []
+            if leads and leads[0].match:
+                with self._database.write() as session:
+                    row = session.get_one(AlertRow, alert_id)
+                    row.lead = leads[0].person
+                    session.get_one(FindingRow, alert_id).traced = [asdict(each) for each in leads]
+                    touch(session, row)
+                    alert = load_alert(session, alert_id)
+                    self._outbox.post(session, alert, is_new=False, is_news=False)
+                yield alert
+        with self._database.write() as session:
+            bump(session, _NAMED_UP_TO, last_id)
+
+    def _candidates(self, watched: Watched, done: int, last_id: int) -> list[int]:
+        """It searches from whichever side is the shorter."""
+        tracer, ids = self._engine.tracer, self._index.ids
+        if last_id - done >= len(ids):
+            return list(ids.tolist())
+        allowed = self._engine.limits.rates.false_trace / max(len(watched.watchlist), 1)
+        return sorted(
+            {
+                near.id
+                for made_by, _, _, embeddings in watched.entries(done)
+                if made_by == tracer.id
+                for entry in tracer.disentangle(embeddings)
+                for near in self._index.nearest(entry, _MOST_NEIGHBOURS)
+                if tracer.bystanders.whole.rate(near.cosine, 1) <= allowed
+            }
+        )
+
+
+def _suspect(row: AlertRow, likeness: LikenessRow, gallery: Gallery) -> Suspect:
+    assert likeness.embedding
+    suspect, claim = (
+        Suspect(from_blob(likeness.embedding), likeness.quality, claims=row.claims),
+        gallery.claim(row.claims),
+    )
+    return replace(suspect, reference=claim.driver) if claim else suspect

@@ -1,0 +1,55 @@
+"""An alert as each kind of receiver takes it. Names go only where the format reads no markup."""
+
+import html
+from dataclasses import replace
+
+from pydantic_core import to_json
+
+from monitor.alerts.records import Alert
+from monitor.settings import Webhook
+
+
+def withhold(alert: Alert, *, faces: bool = False, traced_names: bool = False) -> Alert:
+    alert = alert if faces else replace(alert, thumbnail=None)
+    return alert if traced_names else replace(alert, traced=[], contributor=None)
+
+
+def message(alert: Alert, hook: Webhook, public_url: str | None, *, is_new: bool) -> str:
+    alert = withhold(alert, faces=hook.faces, traced_names=hook.traced_names)
+    link = f"{public_url}/#/alerts/{alert.id}" if public_url else None
+    if hook.format == "standard":
+        event = "alert.created" if is_new else "alert.updated"
+        return to_json({"type": event, "timestamp": alert.updated_at, "data": vars(alert) | {"url": link}}).decode()
+    title = f"{alert.kind.headline}{'' if is_new else ' (update)'}: alert {alert.id}"
+    return to_json((_slack if hook.format == "slack" else _teams)(alert, title, link)).decode()
+
+
+def _lines(alert: Alert) -> list[str]:
+    claim = f"claims to be {alert.claims}" if alert.claims else "claims nobody"
+    leads = [f"Lead from the watchlist: {lead.person}" for lead in alert.traced if lead.match]
+    return [f"{alert.participant}, in {alert.call}, {claim}.", alert.reason, *leads]
+
+
+def _slack(alert: Alert, title: str, link: str | None) -> object:
+    def plain(text: str) -> object:
+        return {"type": "plain_text", "text": html.escape(text, quote=False), "emoji": False}
+
+    blocks = [{"type": "header", "text": plain(title)}]
+    blocks += [{"type": "section", "text": plain(line)} for line in _lines(alert)]
+    if link:
+        blocks.append({"type": "section", "text": {"type": "mrkdwn", "text": f"<{link}|Open the incident>"}})
+    return {"text": title, "blocks": blocks}
+
+
+def _teams(alert: Alert, title: str, link: str | None) -> object:
+    body: list[object] = [{"type": "TextBlock", "text": title, "weight": "Bolder", "size": "Medium", "wrap": True}]
+    # A TextBlock reads Markdown, and a TextRun does not.
+    body += [{"type": "RichTextBlock", "inlines": [{"type": "TextRun", "text": line}]} for line in _lines(alert)]
+    if alert.thumbnail:
+        body.append({"type": "Image", "url": alert.thumbnail, "altText": "The participant's face"})
+    actions = [{"type": "Action.OpenUrl", "title": "Open the incident", "url": link}] if link else []
+    card = {"type": "AdaptiveCard", "version": "1.2", "body": body, "actions": actions}
+    return {
+        "type": "message",
+        "attachments": [{"contentType": "application/vnd.microsoft.card.adaptive", "content": card}],
+    }

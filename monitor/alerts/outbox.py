@@ -1,0 +1,105 @@
+"""Webhooks. A message is stored with its alert and deleted once taken, so each arrives at least once."""
+
+import asyncio
+import logging
+import secrets
+from contextlib import suppress
+from datetime import timedelta
+
+import httpx
+import standardwebhooks
+from sqlalchemy import delete, func, select, update
+from sqlalchemy.exc import SQLAlchemyError
+from sqlalchemy.orm import Session
+
+from monitor.alerts.messages import message
+from monitor.alerts.records import Alert
+from monitor.settings import Settings, Webhook
+from monitor.store.database import Database
+from monitor.store.tables import OutboxRow, now
+
+log = logging.getLogger(__name__)
+_WAITS_S = (1, 5, 30, 120, 600, 1800, 3600)
+_TIMEOUT_S, _POLL_EVERY_S = 15, 1
+
+
+class Outbox:
+    def __init__(self, database: Database, settings: Settings) -> None:
+        self._database, self._hooks, self._public_url = database, settings.webhooks, settings.public_url
+        self._wakers = {hook.name: asyncio.Event() for hook in self._hooks}
+
+    def post(self, session: Session, alert: Alert, *, is_new: bool, is_news: bool) -> None:
+        """Chats get only what `is_news`, and nobody is called for a recording that an analyst uploaded."""
+        for hook in self._hooks if alert.recording_id is None else []:
+            if is_news or hook.format == "standard":
+                body = message(alert, hook, self._public_url, is_new=is_new)
+                session.add(OutboxRow(id=f"msg_{secrets.token_hex(16)}", hook=hook.name, alert_id=alert.id, body=body))
+
+    def wake(self) -> None:
+        for waker in self._wakers.values():
+            waker.set()
+
+    def waiting(self) -> dict[str, int]:
+        with self._database.read() as session:
+            counts = session.execute(select(OutboxRow.hook, func.count()).group_by(OutboxRow.hook))
+            return dict.fromkeys(self._wakers, 0) | {hook: count for hook, count in counts}  # noqa: C416
+
+    async def run(self) -> None:
+        """Each receiver has a task, so a dead one holds up no other."""
+        async with asyncio.TaskGroup() as tasks:
+            for hook in self._hooks:
+                tasks.create_task(self._serve(hook, self._wakers[hook.name]))
+
+    async def _serve(self, hook: Webhook, waker: asyncio.Event) -> None:
+        async with httpx.AsyncClient(timeout=_TIMEOUT_S) as client:
+            while True:
+                waker.clear()
+                try:
+                    while row := await asyncio.to_thread(self._due, hook):
+                        await asyncio.to_thread(self._settle, row, await _send(client, hook, row))
+                except SQLAlchemyError:
+                    log.exception("The outbox could not be used.")
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(_POLL_EVERY_S):
+                        await waker.wait()
+
+    def _due(self, hook: Webhook) -> OutboxRow | None:
+        query = select(OutboxRow).where(OutboxRow.hook == hook.name, OutboxRow.due_at <= now())
+        with self._database.read() as session:
+            return session.scalar(query.order_by(OutboxRow.attempts, OutboxRow.due_at).limit(1))
+
+    def _settle(self, row: OutboxRow, wait_s: float | None) -> None:
+        with self._database.write() as session:
+            if wait_s is None:
+                session.execute(delete(OutboxRow).where(OutboxRow.id == row.id))
+            else:
+                later = {"attempts": row.attempts + 1, "due_at": now() + timedelta(seconds=wait_s)}
+                session.execute(update(OutboxRow).where(OutboxRow.id == row.id).values(later))
+
+
+async def _send(client: httpx.AsyncClient, hook: Webhook, row: OutboxRow) -> float | None:
+    """None if the message was taken, and otherwise how long to wait."""
+    headers, wait_s = {"Content-Type": "application/json"}, _WAITS_S[min(row.attempts, len(_WAITS_S) - 1)]
+    if hook.secret:
+        sent_at = now()
+        signature = standardwebhooks.Webhook(hook.secret.get_secret_value()).sign(row.id, sent_at, row.body)
+        headers |= {
+            "webhook-id": row.id,
+            "webhook-timestamp": str(int(sent_at.timestamp())),
+            "webhook-signature": signature,
+        }
+    try:
+        async with (
+            asyncio.timeout(_TIMEOUT_S),
+            client.stream("POST", hook.url, content=row.body, headers=headers) as reply,
+        ):
+            if reply.is_success:
+                return None
+            cause, asked = f"status {reply.status_code}", reply.headers.get("retry-after", "")
+            wait_s = max(wait_s, min(int(asked), _WAITS_S[-1])) if asked.isdecimal() else wait_s
+    except (httpx.HTTPError, httpx.InvalidURL, TimeoutError) as error:
+        cause = type(error).__name__  # its text may hold the address, which for a chat is the secret
+    log.warning(
+        "Webhook %r did not take alert %d (%s). It is tried again in %d s.", hook.name, row.alert_id, cause, wait_s
+    )
+    return wait_s

@@ -1,0 +1,167 @@
+"""An alert on its way into the store, and as it comes out."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+from typing import Literal
+
+from sqlalchemy import Select, select
+from sqlalchemy.orm import Session
+
+from models.arrays import Floats
+from monitor.analysis.calibration import Limits
+from monitor.analysis.face import Face, Picture
+from monitor.analysis.trail import Moment
+from monitor.analysis.verdicts import Checked, Scores
+from monitor.errors import NotFoundError
+from monitor.names import fold
+from monitor.pictures import data_url
+from monitor.store.database import bump
+from monitor.store.tables import AlertRow, FindingRow, LikenessRow, now
+from monitor.tracing.leads import Leads, most_blended
+from monitor.tracing.watchlist import Lead
+
+REVISION = "alerts"
+
+
+class Kind(StrEnum):
+    UNVERIFIED = "unverified"
+    MORPH = "morph"
+    LOOP = "loop"
+    IMPOSTOR = "impostor"
+    SWAP = "swap"
+
+    @property
+    def headline(self) -> str:
+        return _HEADLINES[self]
+
+
+_HEADLINES = {
+    Kind.UNVERIFIED: "Not verified",
+    Kind.MORPH: "Morphed reference",
+    Kind.LOOP: "Frozen or looped video",
+    Kind.IMPOSTOR: "Impostor",
+    Kind.SWAP: "Face swap",
+}
+
+
+class Status(StrEnum):
+    OPEN = "open"
+    ACKNOWLEDGED = "acknowledged"
+    CONFIRMED = "confirmed"
+    FALSE_ALERT = "false_alert"
+    CLOSED = "closed"
+
+    @property
+    def is_closed(self) -> bool:
+        return self in (Status.FALSE_ALERT, Status.CLOSED)
+
+
+@dataclass(frozen=True)
+class Finding:
+    """What an incident looks like now."""
+
+    call: str
+    participant: str
+    claims: str | None
+    kind: Kind
+    reason: str
+    scores: Scores = field(default_factory=Scores)
+    checks: tuple[Checked, ...] = ()
+    at_s: float = 0
+    timeline: list[Moment] = field(default_factory=list)
+    pictures: list[Picture] = field(default_factory=list)
+    leads: Leads = field(default_factory=Leads)
+    identity: Floats | None = None
+    portrait_id: int | None = None
+    recording_id: int | None = None
+
+
+def finding_of(
+    face: Face, call: str, participant: str, timeline: list[Moment], leads: Leads, limits: Limits
+) -> Finding:
+    incident, claim = face.incident, face.last_claim
+    assert incident
+    decision = incident.decision
+    return Finding(
+        call,
+        participant,
+        claim.name if claim else None,
+        Kind(decision.verdict),
+        decision.reason,
+        decision.scores,
+        decision.checks,
+        incident.at_s,
+        timeline,
+        incident.pictures,
+        leads,
+        face.whole.identity,
+        claim.references[most_blended(face, limits)].id if claim else None,
+    )
+
+
+@dataclass(frozen=True)
+class Alert:
+    id: int
+    revision: int
+    """It grows with every change to any alert."""
+    kind: Kind
+    severity: Literal["high", "low"]
+    status: Status
+    assignee: str | None
+    legal_hold: bool
+    reason: str
+    call: str
+    participant: str
+    claims: str | None
+    scores: Scores
+    traced: list[Lead]
+    contributor: Lead | None
+    link: int | None
+    recording_id: int | None
+    thumbnail: str | None
+    created_at: datetime
+    updated_at: datetime
+
+
+def touch(session: Session, row: AlertRow) -> None:
+    """Every change to an alert ends with this."""
+    row.updated_at = now()
+    row.words = fold(" ".join(filter(None, (row.call, row.participant, row.claims, row.lead, row.assignee))))
+    row.revision = bump(session, REVISION)
+
+
+def alerts_query() -> Select[AlertRow, FindingRow, bytes]:
+    return (
+        select(AlertRow, FindingRow, LikenessRow.thumbnail_jpeg).join_from(AlertRow, FindingRow).outerjoin(LikenessRow)
+    )
+
+
+def alert_of(row: AlertRow, finding: FindingRow, thumbnail: bytes | None) -> Alert:
+    return Alert(
+        id=row.id,
+        revision=row.revision,
+        kind=Kind(row.kind),
+        severity="low" if row.kind == Kind.UNVERIFIED else "high",
+        status=Status(row.status),
+        assignee=row.assignee,
+        legal_hold=row.legal_hold,
+        reason=finding.reason,
+        call=row.call,
+        participant=row.participant,
+        claims=row.claims,
+        scores=Scores(**finding.scores),
+        traced=[Lead(**lead) for lead in finding.traced],
+        contributor=Lead(**finding.contributor) if finding.contributor else None,
+        link=row.link,
+        recording_id=row.recording_id,
+        thumbnail=data_url(thumbnail) if thumbnail else None,
+        created_at=row.created_at,
+        updated_at=row.updated_at,
+    )
+
+
+def load_alert(session: Session, alert_id: int) -> Alert:
+    if found := session.execute(alerts_query().where(AlertRow.id == alert_id)).first():
+        return alert_of(*found)
+    raise NotFoundError("There is no such alert.")

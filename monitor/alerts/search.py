@@ -1,0 +1,81 @@
+"""Finds stored alerts."""
+
+import csv
+import io
+from collections.abc import Iterator
+from typing import Annotated
+
+from pydantic import AwareDatetime, BaseModel, Field
+from sqlalchemy import ColumnElement, select
+
+from monitor.alerts.records import Alert, Kind, Status, alert_of, alerts_query
+from monitor.names import fold
+from monitor.store.database import Database
+from monitor.store.tables import AlertRow
+
+LARGEST_ID = 2**63 - 1
+RowId = Annotated[int, Field(ge=1, le=LARGEST_ID)]
+_CSV_COLUMNS = ("id", "created_at", "kind", "severity", "status", "assignee", "call", "participant", "claims", "reason")
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+class Search(BaseModel):
+    limit: int = Field(default=100, ge=1, le=1000)
+    before: RowId | None = Field(default=None, description="Only alerts with a lower id.")
+    changed_after: int | None = Field(
+        default=None, ge=0, le=LARGEST_ID, description="Only alerts with a higher revision, the lowest first."
+    )
+    q: str = Field(default="", max_length=200, description="Words in the call, participant, claim, lead or assignee.")
+    kind: list[Kind] = []
+    status: list[Status] = []
+    call: str | None = None
+    assignee: str | None = None
+    recording_id: RowId | None = None
+    since: AwareDatetime | None = None
+    until: AwareDatetime | None = None
+
+    def conditions(self) -> Iterator[ColumnElement[bool]]:
+        yield from (AlertRow.words.contains(word, autoescape=True) for word in fold(self.q).split())
+        yield from (
+            getattr(AlertRow, name).in_(wanted) for name in ("kind", "status") if (wanted := getattr(self, name))
+        )
+        for name in ("call", "assignee", "recording_id"):
+            if wanted := getattr(self, name):
+                yield getattr(AlertRow, name) == wanted
+        if self.before:
+            yield AlertRow.id < self.before
+        if self.changed_after is not None:
+            yield AlertRow.revision > self.changed_after
+        if self.since:
+            yield AlertRow.created_at >= self.since
+        if self.until:
+            yield AlertRow.created_at < self.until
+
+
+def find(database: Database, search: Search) -> list[Alert]:
+    order = AlertRow.id.desc() if search.changed_after is None else AlertRow.revision.asc()
+    page = select(AlertRow.id).where(*search.conditions()).order_by(order).limit(search.limit)
+    with database.read() as session:
+        return [alert_of(*row) for row in session.execute(alerts_query().where(AlertRow.id.in_(page)).order_by(order))]
+
+
+def as_csv(database: Database, search: Search) -> Iterator[str]:
+    """All that match, whatever the limit. The mark at its start makes Excel read it as UTF-8."""
+    yield "\ufeff" + _lines([[*_CSV_COLUMNS, "lead", "identity", "swap", "morph"]])
+    search = search.model_copy(update={"limit": 1000, "changed_after": None})
+    while alerts := find(database, search):
+        yield _lines([_cells(each) for each in alerts])
+        search.before = alerts[-1].id
+
+
+def _cells(alert: Alert) -> list[object]:
+    lead = next((each.person for each in alert.traced if each.match), None)
+    cells = [*(getattr(alert, name) for name in _CSV_COLUMNS), lead, *vars(alert.scores).values()]
+    return [f"'{each}" if isinstance(each, str) and each.startswith(_FORMULA_STARTS) else each for each in cells]
+
+
+def _lines(rows: list[list[object]]) -> str:
+    text = io.StringIO()
+    # Where a spreadsheet splits at semicolons, an unquoted name could begin a cell of its own.
+    csv.writer(text, quoting=csv.QUOTE_ALL).writerows(rows)
+    return text.getvalue()

@@ -1,0 +1,47 @@
+"""Alerts: search, export, and the work on one incident."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, HTTPException, Query, Request
+from fastapi.responses import HTMLResponse, StreamingResponse
+
+from monitor.alerts.casework import Change
+from monitor.alerts.dossier import Dossier, dossier
+from monitor.alerts.records import Alert
+from monitor.alerts.search import Search, as_csv, find
+from monitor.api.common import Caller, Id, Listing, Running, attachment
+from monitor.reports.pages import render
+from monitor.store.tokens import Role
+
+router = APIRouter(prefix="/api")
+
+
+@router.get("/alerts")
+def list_alerts(service: Running, search: Annotated[Search, Query()]) -> Listing[Alert]:
+    """The newest first."""
+    return Listing(find(service.store.database, search))
+
+
+@router.get("/alerts.csv", response_class=StreamingResponse)
+def export_alerts(service: Running, search: Annotated[Search, Query()]) -> StreamingResponse:
+    """All that match, whatever the limit."""
+    return StreamingResponse(as_csv(service.store.database, search), 200, attachment("alerts.csv"), "text/csv")
+
+
+@router.get("/alerts/{alert_id}")
+def show_incident(service: Running, alert_id: Id) -> Dossier:
+    return dossier(service.store.database, service.engine, alert_id)
+
+
+@router.get("/alerts/{alert_id}/report", response_class=HTMLResponse)
+def export_incident(service: Running, caller: Caller, alert_id: Id) -> HTMLResponse:
+    page = render("incident", **vars(show_incident(service, alert_id)), exported_by=caller.name)
+    return HTMLResponse(page, headers=attachment(f"incident-{alert_id}.html"))
+
+
+@router.patch("/alerts/{alert_id}")
+async def change_incident(request: Request, service: Running, caller: Caller, alert_id: Id, change: Change) -> Alert:
+    if change.legal_hold is False and caller.role is not Role.ADMIN:
+        raise HTTPException(403, "Only an admin may release a legal hold.")
+    request.state.audit_detail = change.model_dump_json(exclude_unset=True)
+    return await service.herald.change(alert_id, change, caller.name)

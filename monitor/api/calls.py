@@ -1,0 +1,104 @@
+"""Calls in progress, their history, and the event websocket."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Annotated
+
+from fastapi import APIRouter, Body, Query, Request, WebSocket, WebSocketDisconnect
+
+from monitor.alerts.events import Subscription
+from monitor.analysis.verdicts import Verdict
+from monitor.api.common import Before, Limit, Listing, Running
+from monitor.api.gate import token_of
+from monitor.errors import NotFoundError
+from monitor.live.views import CallView, ParticipantView
+from monitor.store.history import Span
+from monitor.store.tables import now
+
+router = APIRouter(prefix="/api")
+
+
+@dataclass(frozen=True)
+class Verification:
+    verified: bool
+    verdict: Verdict
+    reason: str
+    claims: str | None
+    checked_at: datetime
+
+
+@router.get("/calls")
+async def list_calls(service: Running) -> Listing[CallView]:
+    return Listing(service.calls(timelines=True))
+
+
+@router.put("/calls/{call}/{participant}/claim")
+async def set_claim(
+    request: Request,
+    service: Running,
+    call: str,
+    participant: str,
+    claims: Annotated[str | None, Body(embed=True)] = None,
+) -> ParticipantView:
+    """Null claims nobody. A swap or a loop keeps its verdict, and any stored alert stays open."""
+    name = (await service.claim(claims)).name if claims else None
+    found = service.participant(call, participant)
+    request.state.audit_detail = f"from {found.claims or 'nobody'} to {name or 'nobody'}"
+    found.claim(name)
+    return found.view()
+
+
+@router.get("/verification")
+async def verify(request: Request, service: Running, call: str, participant: str, person: str) -> Verification:
+    """Whether the participant is verified as `person` at this moment. The answer goes into the audit log."""
+    wanted = (await service.claim(person)).name
+    try:
+        view = service.participant(call, participant).view()
+    except NotFoundError as error:
+        answer = Verification(False, Verdict.UNDECIDED, str(error), None, now())
+    else:
+        is_other = view.claims != wanted and not view.verdict.alerts
+        verdict, reason = (
+            (Verdict.UNDECIDED, f"They do not claim to be {wanted}.") if is_other else (view.verdict, view.reason)
+        )
+        answer = Verification(verdict is Verdict.VERIFIED, verdict, reason, view.claims, now())
+    request.state.audit_detail = f"answered {answer.verdict}"
+    return answer
+
+
+@router.get("/history")
+def history(
+    service: Running,
+    limit: Limit = 100,
+    before: Before = None,
+    call: str | None = None,
+    participant: str | None = None,
+    q: Annotated[str, Query(max_length=200, description="Words in the call, participant or claim.")] = "",
+) -> Listing[Span]:
+    """Each stretch of time in which a participant had one verdict, the newest first."""
+    return Listing(service.store.history.newest(limit, before=before, call=call, participant=participant, text=q))
+
+
+@router.websocket("/events")
+async def events(service: Running, socket: WebSocket) -> None:
+    with service.events.subscribe() as subscription:
+        await socket.accept("unmask" if "unmask" in socket.scope["subprotocols"] else None)
+        async with asyncio.TaskGroup() as tasks:
+            sending = tasks.create_task(_send(socket, service.calls_event(timelines=True), subscription))
+            while (await socket.receive())["type"] != "websocket.disconnect":
+                pass
+            sending.cancel()
+
+
+async def _send(socket: WebSocket, first: str, subscription: Subscription) -> None:
+    token = token_of(socket.scope)
+    with suppress(WebSocketDisconnect):
+        await socket.send_text(first)
+        async for message in subscription:
+            if not socket.state.tokens.holder(token):
+                await socket.close(1008, "The token is no longer valid.")
+                return
+            await socket.send_text(message)
+        await socket.close(1013, "Too far behind; reconnect and reload the alerts.")

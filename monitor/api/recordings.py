@@ -1,0 +1,41 @@
+"""Uploaded recordings."""
+
+import asyncio
+import tempfile
+
+from fastapi import APIRouter, Request
+
+from monitor.api.common import Before, Id, Limit, Listing, Running
+from monitor.live.uploads import Review
+from monitor.names import clean_name
+
+router = APIRouter(prefix="/api/recordings")
+_BINARY = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
+
+
+@router.post("", status_code=202, openapi_extra={"requestBody": {"required": True, "content": _BINARY}})
+async def upload(request: Request, service: Running, name: str, claims: str = "") -> Review:
+    """The body is the video. It is reviewed in the background, and not kept."""
+    name, claim = clean_name(name), await service.claim(claims) if claims else None
+    service.uploads.check_room()
+    file = tempfile.TemporaryFile(dir=service.store.database.folder)  # noqa: SIM115
+    try:
+        async for chunk in request.stream():
+            await asyncio.to_thread(file.write, chunk)
+        file.seek(0)
+        return await service.uploads.add(name, file, claim)
+    except BaseException:
+        file.close()
+        raise
+
+
+@router.get("")
+def list_recordings(service: Running, limit: Limit = 100, before: Before = None) -> Listing[Review]:
+    """The newest first, without their timelines."""
+    return Listing(service.uploads.newest(limit, before))
+
+
+@router.get("/{recording_id}")
+def show_recording(service: Running, recording_id: Id) -> Review:
+    """Its incidents are in `/api/alerts?recording_id=`."""
+    return service.uploads.review(recording_id)

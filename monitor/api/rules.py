@@ -1,0 +1,53 @@
+"""Who may do what, how large a request may be, and how many may come."""
+
+import time
+from dataclasses import dataclass
+
+from monitor.store.tokens import Role
+
+_EVERYONE, _ADMINS = set(Role), {Role.ADMIN}
+_READERS, _WORKERS = _EVERYONE - {Role.INGEST}, {Role.ANALYST, Role.ADMIN}
+_BURST_S, _MOST_CLIENTS = 10, 10_000
+
+
+@dataclass(frozen=True)
+class Rule:
+    readers: set[Role]
+    writers: set[Role]
+    most_bytes: int = 64 * 2**10
+
+
+_RULES = {
+    ("api", "me"): Rule(_EVERYONE, _EVERYONE),
+    ("api", "tokens"): Rule(_ADMINS, _ADMINS),
+    ("api", "audit"): Rule(_ADMINS, _ADMINS),
+    ("api", "people"): Rule(_READERS, _ADMINS, 64 * 2**20),
+    ("api", "watchlist"): Rule(_READERS, _ADMINS, 64 * 2**20),
+    ("api", "recordings"): Rule(_READERS, _WORKERS, 2 * 2**30),
+    ("api",): Rule(_READERS, _WORKERS),
+    ("metrics",): Rule(_READERS, _ADMINS),
+    ("whip",): Rule(_WORKERS | {Role.INGEST}, _WORKERS | {Role.INGEST}),
+}
+
+
+def rule_for(path: str) -> Rule | None:
+    """None for what needs no token."""
+    parts = tuple(filter(None, path.split("/")))
+    return _RULES.get(parts[:2]) or _RULES.get(parts[:1])
+
+
+class Throttle:
+    """Lets each client through at a steady rate, after a burst of ten seconds' worth."""
+
+    def __init__(self, per_second: float) -> None:
+        self._cost_s = 1 / per_second
+        self._paid_until_s: dict[object, float] = {}
+
+    def allows(self, client: object) -> bool:
+        now_s = time.monotonic()
+        until_s = max(self._paid_until_s.pop(client, 0), now_s)
+        allowed = until_s - now_s < _BURST_S
+        self._paid_until_s[client] = until_s + allowed * self._cost_s
+        if len(self._paid_until_s) > _MOST_CLIENTS:
+            del self._paid_until_s[next(iter(self._paid_until_s))]
+        return allowed

@@ -1,0 +1,126 @@
+"""The commands that look after a store: `people`, `watchlist`, `backup` and `restore`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option, Typer
+
+from monitor.commands.options import Config, Data, IdentityModel, opened, settings_from
+from monitor.commands.terminal import out, plain
+
+app = Typer()
+people = Typer(help="Enrol a folder of people, list them, or erase one.", no_args_is_help=True)
+watchlist = Typer(help="The people whom faces are traced to.", no_args_is_help=True)
+app.add_typer(people, name="people")
+app.add_typer(watchlist, name="watchlist")
+KeepPhotos = Annotated[bool, Option("--photos/--no-photos", help="Without photos, only embeddings are stored.")]
+_NO_IDENTITY = {"identity_model": "builtin"}  # tracing does not use it, so nothing is downloaded
+
+
+@people.command("import")
+def import_people(folder: Path, data: Data = None, config: Config = None, identity_model: IdentityModel = None) -> None:
+    """Enrol FOLDER/NAME.jpg and FOLDER/NAME/*.jpg. A person with a refused photo is left out."""
+    from monitor.commands.enroll import enroll_folder
+
+    raise Exit(enroll_folder(folder, settings_from(config, data=data, identity_model=identity_model)))
+
+
+@people.command("list")
+def list_people(data: Data = None, config: Config = None, identity_model: IdentityModel = None) -> None:
+    """Print everyone who is enrolled."""
+    from monitor.commands.enroll import list_people
+
+    with opened(settings_from(config, data=data, identity_model=identity_model)) as (store, _):
+        list_people(store)
+
+
+@people.command()
+def erase(name: str, data: Data = None, config: Config = None) -> None:
+    """Delete a person's photos, embeddings and watchlist entries for good."""
+    from monitor.commands.enroll import erase
+
+    with opened(settings_from(config, data=data, **_NO_IDENTITY)) as (store, _):
+        erase(name, store)
+
+
+@watchlist.command()
+def add(
+    name: str,
+    photos: Annotated[list[Path], Argument(metavar="PHOTO...")],
+    keep_photos: KeepPhotos = True,
+    data: Data = None,
+    config: Config = None,
+) -> None:
+    """Put a person on the watchlist, without enrolling them."""
+    from monitor.commands.watchlist import add
+
+    with opened(settings_from(config, data=data, **_NO_IDENTITY)) as (store, engine):
+        add(name, photos, store, engine, keep_photos=keep_photos)
+
+
+@watchlist.command("import")
+def import_entries(
+    source: Annotated[Path, Argument(metavar="FOLDER_OR_FILE.npz")],
+    keep_photos: KeepPhotos = True,
+    data: Data = None,
+    config: Config = None,
+) -> None:
+    """Add FOLDER/NAME.jpg and FOLDER/NAME/*.jpg, or the embeddings of an export."""
+    from monitor.commands.watchlist import import_entries
+
+    with opened(settings := settings_from(config, data=data, **_NO_IDENTITY)) as (store, engine):
+        raise Exit(import_entries(source, store, engine, settings.workers, keep_photos=keep_photos))
+
+
+@watchlist.command()
+def export(file: Annotated[Path, Argument(metavar="FILE.npz")], data: Data = None, config: Config = None) -> None:
+    """Write the names and embeddings, without photos, to a new file."""
+    from monitor.commands.watchlist import export
+
+    with opened(settings_from(config, data=data, **_NO_IDENTITY)) as (store, engine):
+        export(file, store, engine.tracer)
+
+
+@watchlist.command()
+def remove(name: str, data: Data = None, config: Config = None) -> None:
+    """Take a person off the watchlist."""
+    from monitor.commands.watchlist import remove
+
+    with opened(settings_from(config, data=data, **_NO_IDENTITY)) as (store, _):
+        remove(name, store)
+
+
+@watchlist.command("list")
+def list_entries(data: Data = None, config: Config = None) -> None:
+    """Print everyone who is on the watchlist."""
+    from monitor.commands.watchlist import show
+
+    with opened(settings_from(config, data=data, **_NO_IDENTITY)) as (store, _):
+        show(store)
+
+
+@app.command()
+def backup(file: Annotated[Path, Argument(metavar="FILE.zip")], data: Data = None, config: Config = None) -> None:
+    """Write the store and its evidence to a new file. The service may be running."""
+    from monitor.store.backup import back_up
+
+    back_up(settings_from(config, data=data).data, file)
+    out.print(f"The backup is in {plain(str(file))}. It holds faces, and is not encrypted.")
+
+
+@app.command()
+def restore(
+    file: Annotated[Path, Argument(metavar="FILE.zip")],
+    erasures: Annotated[
+        Path | None, Option(metavar="FILE", help="The latest erasures.jsonl, from another folder.")
+    ] = None,
+    no_erasures: Annotated[bool, Option("--no-erasures", help="Go on in a new folder without that file.")] = False,
+    replace: Annotated[bool, Option("--replace", help="Discard the store that is in the folder.")] = False,
+    data: Data = None,
+    config: Config = None,
+) -> None:
+    """Bring a backup back, and apply the erasures and revocations that came after it."""
+    from monitor.store.backup import restore
+
+    count = restore(file, settings_from(config, data=data).data, erasures, replace=replace, forgo_erasures=no_erasures)
+    out.print(f"The store is restored. Later erasures and revocations applied again: {count}.")

@@ -1,0 +1,123 @@
+"""Measures the fraud desk through its real sockets: how soon an alert is pushed, and how quickly many are searched."""
+
+import asyncio
+import json
+import secrets
+import tempfile
+import time
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import websockets
+from sqlalchemy import insert, select
+
+from monitor.alerts.records import REVISION, Finding, Kind, Status
+from monitor.analysis.face import Picture
+from monitor.analysis.rolling import unit
+from monitor.api.server import Server
+from monitor.demo.cast import Cast
+from monitor.demo.meeting import api_client
+from monitor.inference.engine import Engine
+from monitor.live.service import Service
+from monitor.settings import Settings
+from monitor.store.database import bump
+from monitor.store.tables import AlertRow, FindingRow, LikenessRow
+from monitor.tracing.leads import Leads
+from monitor.tracing.suspects import Suspect
+
+_DASHBOARDS, _PUSHES = 50, 200
+_SEARCHES = (
+    "",
+    "before=150",
+    "q=caller+17",
+    "q=nobody+has+this",
+    "kind=swap&status=open",
+    "until=2000-01-01T00:00:00Z",
+)
+
+
+@dataclass(frozen=True)
+class DeskTimings:
+    dashboards: int
+    push_median_ms: float
+    push_p99_ms: float
+    alerts: int
+    search_ms: dict[str, float]
+
+
+def _fill(service: Service, finding: Finding, alerts: int) -> None:
+    """With copies of one stored alert, under other names."""
+    service.store.alerts.save(finding)
+    with service.store.database.write() as session:
+        connection, ids = session.connection(), range(2, alerts + 1)
+        alert, *others = (
+            dict(connection.execute(select(table.__table__)).one()._mapping)
+            for table in (AlertRow, FindingRow, LikenessRow)
+        )
+        kinds, statuses = list(Kind), list(Status)
+        for start in range(0, len(ids), 10_000):
+            part = ids[start : start + 10_000]
+            own = [
+                {
+                    "id": at,
+                    "revision": at,
+                    "participant": f"Caller {at}",
+                    "words": f"weekly board call caller {at} the cfo",
+                }
+                | {"kind": kinds[at % 5], "status": statuses[at // 5 % 5]}
+                for at in part
+            ]
+            connection.execute(insert(AlertRow), [alert | each for each in own])
+            connection.execute(insert(FindingRow), [others[0] | {"alert_id": at} for at in part])
+            connection.execute(insert(LikenessRow), [others[1] | {"alert_id": at, "frames": []} for at in part])
+        bump(session, REVISION, alerts)
+
+
+async def _pushes_ms(server: Server, token: str, finding: Finding) -> list[float]:
+    """Until the last of the reading dashboards has each alert. They share this process, so their work counts too."""
+
+    async def receive(socket: websockets.ClientConnection) -> None:
+        while json.loads(await socket.recv())["type"] != "alert":
+            pass
+
+    url, headers = f"ws{server.url[4:]}/api/events", {"Authorization": f"Bearer {token}"}
+    rng, service, times_ms = np.random.default_rng(0), server.service, []
+    async with AsyncExitStack() as held:
+        stalled, *reading = [
+            await held.enter_async_context(
+                websockets.connect(url, additional_headers=headers, proxy=None, close_timeout=1)
+            )
+            for _ in range(_DASHBOARDS)
+        ]
+        stalled.transport.pause_reading()
+        for _ in range(_PUSHES):
+            suspect, start_s = Suspect(unit(rng.normal(size=service.engine.tracer.width)), 1), time.perf_counter()
+            traced = await asyncio.to_thread(service.store.watched.watchlist.trace, suspect)
+            await asyncio.gather(
+                service.herald.raise_alert(replace(finding, leads=Leads(suspect, traced))), *map(receive, reading)
+            )
+            times_ms.append(1000 * (time.perf_counter() - start_s))
+        stalled.transport.abort()
+    return times_ms
+
+
+async def measure_desk(settings: Settings, alerts: int) -> DeskTimings:
+    engine, token = Engine.from_settings(settings), secrets.token_urlsafe()
+    head = Cast(engine.detector).swap.head.image
+    leads = Leads(Suspect(engine.tracer.embed(head[None])[0], 1))
+    finding = Finding("Weekly board call", "Caller", "The CFO", Kind.SWAP, "A benchmark.", leads=leads)
+    finding = replace(finding, pictures=[Picture(head, 1, 0)] * 3, identity=engine.identify(head))
+    with tempfile.TemporaryDirectory(prefix="unmask-bench-") as data:
+        server, search_ms = Server(settings.apart(Path(data), token).model_copy(update={"port": 0}), engine), {}
+        _fill(server.service, finding, alerts)
+        server.service.store.drivers.load(server.service.gallery)
+        async with server.running(), api_client(server.url, token) as client:
+            for search in _SEARCHES:
+                replies = [(await client.get(f"/api/alerts?{search}")).raise_for_status() for _ in range(5)]
+                search_ms[search or "the newest"] = 1000 * float(
+                    np.median([each.elapsed.total_seconds() for each in replies])
+                )
+            median_ms, p99_ms = np.percentile(await _pushes_ms(server, token, finding), (50, 99)).tolist()
+    return DeskTimings(_DASHBOARDS, median_ms, p99_ms, alerts, search_ms)

@@ -1,0 +1,62 @@
+"""Measures the search of a long watchlist beside exact search."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from models.arrays import Floats
+from monitor.analysis.rolling import unit
+from monitor.inference.engine import Engine
+from monitor.tracing.index import VectorIndex
+from monitor.tracing.suspects import Suspect
+from monitor.tracing.watchlist import Watchlist
+
+_QUERIES, _TIMED_EXACTLY, _PART = 400, 10, 100_000
+
+
+@dataclass(frozen=True)
+class SearchTimings:
+    entries: int
+    build_s: float
+    search_ms: float
+    exact_ms: float
+    trace_ms: float
+    recall: float
+
+
+def _median_ms(search: Callable[[Floats], object], queries: Floats) -> float:
+    times_s = []
+    for query in queries:
+        start_s = time.perf_counter()
+        search(query)
+        times_s.append(time.perf_counter() - start_s)
+    return 1000 * float(np.median(times_s))
+
+
+def measure_watchlist(engine: Engine, entries: int) -> SearchTimings:
+    """Random entries whose variance falls off over the directions, as faces' does.
+
+    Half of the queries have a cosine of about 0.55 with one entry. The others are strangers, whose nearest entry
+    barely stands out, which is the hard case for an index.
+    """
+    rng, width = np.random.default_rng(0), engine.tracer.width
+    shape = (np.linalg.qr(rng.normal(size=(width, width)))[0] * np.exp(-np.arange(width) / 64)).T.astype(np.float32)
+
+    def draw(count: int) -> Floats:
+        return unit(rng.standard_normal((count, width), np.float32) @ shape)
+
+    vectors, queries = np.vstack([draw(min(_PART, entries - at)) for at in range(0, entries, _PART)]), draw(_QUERIES)
+    queries[::2] = unit(0.55 * vectors[rng.integers(entries, size=_QUERIES // 2)] + 0.83 * queries[::2])
+    best = np.concatenate([(part @ vectors.T).argmax(axis=1) for part in np.split(queries, 8)])
+    index, start_s = VectorIndex(), time.perf_counter()
+    index.add(np.arange(entries), vectors)
+    build_s, found = time.perf_counter() - start_s, []
+    search_ms = _median_ms(lambda query: found.append(index.nearest(query, 5)[0].id), queries)
+    exact_ms = _median_ms(lambda query: (vectors @ query).argmax(), queries[:_TIMED_EXACTLY])
+    watchlist = Watchlist(engine.tracer, engine.limits.rates.false_trace)
+    for ids in np.array_split(np.arange(entries), entries // _PART + 1):
+        watchlist.add(engine.tracer, ids, list(map(str, ids)), vectors[ids])
+    trace_ms = _median_ms(lambda query: watchlist.trace(Suspect(query, 1, reference=queries[-1])), queries)
+    return SearchTimings(entries, build_s, search_ms, exact_ms, trace_ms, float(np.mean(np.array(found) == best)))

@@ -1,0 +1,40 @@
+"""Raises and changes alerts: each is stored first, then pushed."""
+
+import asyncio
+import logging
+
+from pydantic_core import to_json
+
+from monitor.alerts.casework import Change, amend
+from monitor.alerts.events import Events
+from monitor.alerts.messages import withhold
+from monitor.alerts.records import Alert, Finding
+from monitor.live.metrics import Metrics
+from monitor.storage import Store
+
+siem = logging.getLogger("unmask.events")
+
+
+class Herald:
+    def __init__(self, store: Store, events: Events, metrics: Metrics) -> None:
+        self._store, self._events, self._metrics = store, events, metrics
+
+    async def raise_alert(self, finding: Finding, alert_id: int | None = None) -> Alert:
+        with self._metrics.alert_s.time():
+            alert = await asyncio.to_thread(self._store.alerts.save, finding, alert_id)
+            self.announce(alert, "alert.updated" if alert_id else "alert.created")
+        if not alert_id:
+            self._metrics.alerts.labels(alert.kind).inc()
+        return alert
+
+    async def change(self, alert_id: int, change: Change, author: str) -> Alert:
+        alert = await asyncio.to_thread(amend, self._store.database, self._store.outbox, alert_id, change, author)
+        self.announce(alert)
+        return alert
+
+    def announce(self, alert: Alert, event: str = "alert.updated") -> None:
+        message = to_json({"type": "alert", "alert": alert}).decode()
+        for subscription in self._events.subscriptions:
+            subscription.add_alert(message)
+        self._store.outbox.wake()
+        siem.info(event, extra={"fields": {"alert": withhold(alert)}})

@@ -1,0 +1,55 @@
+"""Keeps the stored alerts of one participant's incidents up to date."""
+
+import asyncio
+import logging
+from dataclasses import dataclass, replace
+from weakref import WeakKeyDictionary
+
+from sqlalchemy.exc import SQLAlchemyError
+
+from monitor.alerts.records import finding_of
+from monitor.analysis.face import Face, Incident
+from monitor.analysis.trail import Trail
+from monitor.analysis.verdicts import Verdict
+from monitor.live.desk import Desk
+from monitor.tracing.leads import leads_of
+
+log = logging.getLogger(__name__)
+_UPDATE_EVERY_S, _FOLLOW_FOR_S = 5.0, 30.0  # an alert's timeline goes on this long; later only news is stored
+
+
+@dataclass(frozen=True)
+class _Stored:
+    alert_id: int
+    verdict: Verdict
+    match: list[str]
+    at_s: float
+
+
+class Incidents:
+    def __init__(self, call: str, participant: str, trail: Trail, desk: Desk) -> None:
+        self._call, self._participant, self._trail, self._desk = call, participant, trail, desk
+        self._stored: WeakKeyDictionary[Incident, _Stored] = WeakKeyDictionary()
+
+    def alert_id(self, face: Face) -> int | None:
+        stored = self._stored.get(face.incident) if face.incident else None
+        return stored.alert_id if stored else None
+
+    async def keep(self, face: Face, incident: Incident, at_s: float) -> None:
+        desk, stored, verdict = self._desk, self._stored.get(incident), incident.decision.verdict
+        if stored and stored.verdict is verdict and at_s - stored.at_s < _UPDATE_EVERY_S:
+            return
+        leads = await asyncio.to_thread(
+            lambda: leads_of(face, desk.limits, desk.watchlist, [desk.gallery().searchable])
+        )
+        match = [lead.person for lead in leads.traced if lead.match]
+        if stored and (stored.verdict, stored.match) == (verdict, match) and at_s - incident.at_s > _FOLLOW_FOR_S:
+            self._stored[incident] = replace(stored, at_s=at_s)
+            return
+        finding = finding_of(face, self._call, self._participant, list(self._trail.moments), leads, desk.limits)
+        try:
+            alert = await desk.herald.raise_alert(finding, stored.alert_id if stored else None)
+        except (SQLAlchemyError, OSError):
+            log.exception("An alert could not be stored; it is tried again with the next frame.")
+        else:
+            self._stored[incident] = _Stored(alert.id, verdict, match, at_s)

@@ -1,0 +1,23 @@
+"""What Prometheus is told. No label holds a person's name."""
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+
+
+class Metrics:
+    def __init__(self) -> None:
+        self.registry = registry = CollectorRegistry()
+        ProcessCollector(registry=registry)
+        self.frames = Counter(
+            "unmask_frames", "Sampled frames, by what became of them.", ["outcome"], registry=registry
+        )
+        self.verdict_s = Histogram(
+            "unmask_verdict_seconds", "From a frame's arrival to its verdict.", registry=registry
+        )
+        self.alerts = Counter("unmask_alerts", "Alerts raised.", ["kind"], registry=registry)
+        self.alert_s = Histogram("unmask_alert_seconds", "From an alert's decision to its push.", registry=registry)
+        self.participants = Gauge("unmask_participants", "In calls now.", ["verdict"], registry=registry)
+        self.dashboards = Gauge("unmask_dashboards", "Open event sockets.", registry=registry)
+        self.outbox = Gauge(
+            "unmask_outbox_messages", "Not yet taken by their receiver.", ["webhook"], registry=registry
+        )
+        self.watchlist = Gauge("unmask_watchlist_entries", "In the index.", registry=registry)

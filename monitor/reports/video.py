@@ -1,0 +1,66 @@
+"""The analysed frames of a replay as a video, with each face's box and verdict drawn in."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import cv2
+
+from models.arrays import Image
+from monitor.analysis.sampling import Frame
+from monitor.analysis.stream import StreamAnalyser
+from monitor.analysis.verdicts import Verdict
+
+_CLOCK = Fraction(1, 1000)
+_ALERT, _COLOURS = (
+    (220, 40, 45),
+    {Verdict.VERIFIED: (20, 130, 65), Verdict.CLEAR: (90, 99, 115), Verdict.UNDECIDED: (160, 105, 0)},
+)
+
+
+def annotate(frame: Frame, analyser: StreamAnalyser) -> Image:
+    image, scale = frame.image.copy(), max(frame.image.shape[0] / 720, 0.5)
+    for face, decision in analyser.present():
+        if face.box is None or face.seen_at_s != frame.at_s:
+            continue
+        left, top, right, bottom = face.box.round().astype(int).tolist()
+        colour, label, margin = _COLOURS.get(decision.verdict, _ALERT), decision.verdict.upper(), round(6 * scale)
+        (width, height), _ = cv2.getTextSize(label, cv2.FONT_HERSHEY_SIMPLEX, 0.8 * scale, 1)
+        x, y = max(left, 0), max(top, height + 2 * margin)
+        cv2.rectangle(image, (left, top), (right, bottom), colour, round(3 * scale))
+        cv2.rectangle(image, (x, y - height - 2 * margin), (x + width + 2 * margin, y), colour, cv2.FILLED)
+        cv2.putText(
+            image,
+            label,
+            (x + margin, y - margin),
+            cv2.FONT_HERSHEY_SIMPLEX,
+            0.8 * scale,
+            (255, 255, 255),
+            1,
+            cv2.LINE_AA,
+        )
+    return image
+
+
+@contextmanager
+def annotated_video(file: Path) -> Iterator[Callable[[Frame, StreamAnalyser], None]]:
+    """H.264 in MP4, at the first frame's size. The file appears only once it is whole."""
+    partial = file.with_name(f".{file.name}.partial")
+    try:
+        with av.open(f"file:{partial}", "w", format="mp4") as container:
+            stream = container.add_stream("libx264", options={"preset": "veryfast", "bf": "0"}, time_base=_CLOCK)
+
+            def write(frame: Frame, analyser: StreamAnalyser) -> None:
+                if not stream.codec_context.is_open:
+                    stream.height, stream.width = (max(side & ~1, 2) for side in frame.image.shape[:2])
+                picture = av.VideoFrame.from_ndarray(annotate(frame, analyser), format="rgb24")
+                picture.pts, picture.time_base = round(frame.at_s / _CLOCK), _CLOCK
+                container.mux(stream.encode(picture))
+
+            yield write
+            container.mux(stream.encode(None))
+        partial.replace(file)
+    finally:
+        partial.unlink(missing_ok=True)

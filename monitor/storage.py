@@ -1,0 +1,37 @@
+"""The parts of one open store, wired together."""
+
+from datetime import timedelta
+
+from monitor.alerts.drivers import Drivers
+from monitor.alerts.log import AlertLog
+from monitor.alerts.outbox import Outbox
+from monitor.inference.engine import Engine
+from monitor.settings import Settings
+from monitor.store.audit import Audit
+from monitor.store.database import Database
+from monitor.store.erasure import Eraser
+from monitor.store.evidence import EvidenceFiles
+from monitor.store.history import History
+from monitor.store.people import People
+from monitor.store.tables import AlertRow, now
+from monitor.store.watched import Watched
+
+
+class Store:
+    def __init__(self, settings: Settings, engine: Engine) -> None:
+        self.database = database = Database(settings.data)
+        self.people, self.watched = People(database, engine), Watched(database, engine)
+        self.history, self.audit, self.eraser = History(database), Audit(database), Eraser(database)
+        self.outbox = Outbox(database, settings)
+        self.drivers = Drivers(database, engine, self.outbox)
+        self.alerts = AlertLog(database, engine, self.outbox, self.drivers)
+        self._kept_for = timedelta(days=settings.evidence_days)
+
+    def expire(self) -> None:
+        evidence = EvidenceFiles(self.database)
+        if evidence.forget(AlertRow.closed_at <= now() - self._kept_for):
+            self.database.scrub()
+        evidence.remove_strays()
+
+    def close(self) -> None:
+        self.database.close()

@@ -1,0 +1,101 @@
+"""The whole store as one ZIP file, and back."""
+
+import shutil
+import sqlite3
+import tempfile
+import zipfile
+from contextlib import closing, suppress
+from pathlib import Path
+
+from monitor.errors import InputError
+from monitor.store.database import STORE_FILE, Database, claim_folder
+from monitor.store.erasure import JOURNAL, Eraser, Erasure, read_journal
+from monitor.store.evidence import EVIDENCE_FOLDER, open_privately
+
+
+def back_up(folder: Path, file: Path) -> None:
+    """Safe while the service runs."""
+    if not (folder / STORE_FILE).exists():
+        raise InputError(f"{folder}: there is no store in it. Name the service's folder with --data.")
+    try:
+        stream = open(file, "xb", opener=open_privately)  # noqa: SIM115
+    except OSError as error:
+        raise InputError(f"{file}: {error.strerror}. Name a new file in a folder that exists.") from error
+    try:
+        with stream, zipfile.ZipFile(stream, "w") as archive, tempfile.TemporaryDirectory() as scratch:
+            with closing(sqlite3.connect(folder / STORE_FILE, timeout=30)) as connection:
+                connection.execute("VACUUM INTO ?", (str(Path(scratch, STORE_FILE)),))
+            archive.write(Path(scratch, STORE_FILE), STORE_FILE)
+            # Frames are written before their rows, so those of the copy are all there by now.
+            for each in (*folder.glob(JOURNAL), *folder.glob(f"{EVIDENCE_FOLDER}/*.png")):
+                with suppress(FileNotFoundError):  # it has just expired
+                    archive.write(each, each.relative_to(folder))
+    except BaseException:
+        file.unlink()
+        raise
+
+
+def restore(file: Path, folder: Path, journal: Path | None, *, replace: bool, forgo_erasures: bool = False) -> int:
+    """Returns how many later erasures it applied again: those in `folder`'s own journal, and in `journal`."""
+    if (folder / STORE_FILE).exists() and not replace:
+        raise InputError(f"{folder}: it holds a store. Add --replace to discard that one, or name another --data.")
+    if journal and not journal.is_file():
+        raise InputError(f"{journal}: there is no such file.")
+    if not (journal or forgo_erasures or (folder / STORE_FILE).exists() or (folder / JOURNAL).exists()):
+        raise InputError(
+            f"{folder}: it does not know who was erased after the backup. Name the old folder's {JOURNAL} with "
+            "--erasures, or say --no-erasures if there is none."
+        )
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    lock = claim_folder(folder)
+    try:
+        with tempfile.TemporaryDirectory(dir=folder) as scratch:
+            draft = Path(scratch)
+            _unpack(file, draft)
+            known = set(_erasures(draft / JOURNAL))
+            later = [
+                each for each in dict.fromkeys(_erasures(folder / JOURNAL) + _erasures(journal)) if each not in known
+            ]
+            with closing(Database(draft)) as database:
+                Eraser(database).again(later)
+            _move_in(draft, folder)
+    finally:
+        lock.release()
+    return len(later)
+
+
+def _erasures(journal: Path | None) -> list[Erasure]:
+    return read_journal(journal) if journal and journal.exists() else []
+
+
+def _unpack(file: Path, folder: Path) -> None:
+    (folder / EVIDENCE_FOLDER).mkdir(mode=0o700)
+    try:
+        with zipfile.ZipFile(file) as archive:
+            archive.getinfo(STORE_FILE)
+            archive.extractall(folder)
+    except (zipfile.BadZipFile, KeyError) as error:
+        raise InputError(f"{file}: not a whole backup of Unmask.") from error
+    except OSError as error:
+        raise InputError(f"{file}: {error.strerror}.") from error
+    for each in folder.rglob("*.*"):
+        each.chmod(0o600)
+
+
+def _move_in(draft: Path, folder: Path) -> None:
+    """In an order that leaves a whole store, the old or the new, wherever it is cut off."""
+    (folder / EVIDENCE_FOLDER).mkdir(mode=0o700, exist_ok=True)
+    stale = {each.name for each in (folder / EVIDENCE_FOLDER).iterdir()}
+    for each in (draft / EVIDENCE_FOLDER).iterdir():
+        stale.discard(each.name)
+        each.replace(folder / EVIDENCE_FOLDER / each.name)
+    if (draft / JOURNAL).exists():
+        shutil.copy(draft / JOURNAL, folder / JOURNAL)
+    if (folder / STORE_FILE).exists():
+        with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(folder / STORE_FILE)) as connection:
+            connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    for log in folder.glob(f"{STORE_FILE}-*"):
+        log.unlink()
+    (draft / STORE_FILE).replace(folder / STORE_FILE)
+    for name in stale:
+        (folder / EVIDENCE_FOLDER / name).unlink()

@@ -1,0 +1,88 @@
+"""The frames of incidents, as files that only the service's user can read, and when they expire."""
+
+import hashlib
+import os
+import secrets
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import ColumnElement, delete, select
+from sqlalchemy.orm import Session
+
+from monitor.analysis.face import Picture
+from monitor.pictures import to_png
+from monitor.store.database import Database, bump
+from monitor.store.tables import AlertRow, LikenessRow, OutboxRow
+
+EVIDENCE_FOLDER = "evidence"
+FORGOTTEN = "forgotten likenesses"
+"""The counter that every expiry bumps."""
+_STRAY_AFTER_S = 600
+
+
+@dataclass(frozen=True)
+class StoredFrame:
+    file: str
+    sha256: str
+    at_s: float
+
+
+def open_privately(path: Path | str, flags: int) -> int:
+    return os.open(path, flags, 0o600)
+
+
+def write_durably(file: Path, content: bytes, mode: str = "xb") -> None:
+    with open(file, mode, opener=open_privately) as stream:
+        stream.write(content)
+        stream.flush()
+        os.fsync(stream.fileno())
+
+
+class EvidenceFiles:
+    """A file is written before the row that names it, and deleted after. A crash can leave a stray, never a gap."""
+
+    def __init__(self, database: Database) -> None:
+        self._database, self.folder = database, database.folder / EVIDENCE_FOLDER
+        self.folder.mkdir(mode=0o700, exist_ok=True)
+
+    def write(self, picture: Picture) -> StoredFrame:
+        png, name = to_png(picture.head), f"{secrets.token_hex(12)}.png"
+        write_durably(self.folder / name, png)
+        return StoredFrame(name, hashlib.sha256(png).hexdigest(), round(picture.at_s, 2))
+
+    def read(self, frame: StoredFrame) -> bytes | None:
+        """None if the file is gone, or is not the one that was stored."""
+        try:
+            png = (self.folder / frame.file).read_bytes()
+        except FileNotFoundError:
+            return None
+        return png if hashlib.sha256(png).hexdigest() == frame.sha256 else None
+
+    def forget(self, which: ColumnElement[bool]) -> int:
+        """The faces and embeddings of those among the incidents that are closed and not held. Returns their number."""
+        with self._database.write() as session:
+            lists = _forget(session, which)
+        for frames in lists:
+            for frame in frames:
+                (self.folder / frame["file"]).unlink(missing_ok=True)
+        return len(lists)
+
+    def remove_strays(self) -> None:
+        with self._database.read() as session:
+            named = {frame["file"] for frames in session.scalars(select(LikenessRow.frames)) for frame in frames}
+        for file in self.folder.glob("*.png"):
+            if file.name not in named and time.time() - file.stat().st_mtime > _STRAY_AFTER_S:
+                file.unlink()
+
+
+def _forget(session: Session, which: ColumnElement[bool]) -> list[list[dict[str, Any]]]:
+    ids = select(AlertRow.id).where(which, AlertRow.closed_at.is_not(None), ~AlertRow.legal_hold)
+    session.execute(delete(OutboxRow).where(OutboxRow.alert_id.in_(ids), OutboxRow.body.contains('"data:image/')))
+    lists = session.scalars(
+        delete(LikenessRow).where(LikenessRow.alert_id.in_(ids)).returning(LikenessRow.frames)
+    ).all()
+    if lists:
+        bump(session, FORGOTTEN)
+    return list(lists)

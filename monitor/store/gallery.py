@@ -1,0 +1,40 @@
+"""The enrolled people as the pipeline uses them: whom a name claims, and the references to compare a face with."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from monitor.analysis.evidence import Claim
+from monitor.errors import InputError
+from monitor.inference.engine import Engine
+from monitor.names import clean_name, name_key, spelling_key
+from monitor.tracing.watchlist import Watchlist
+
+
+class Gallery:
+    def __init__(self, revision: int, people: Sequence[tuple[Claim, Sequence[str]]], engine: Engine) -> None:
+        """`people` come with their aliases."""
+        self.revision, self._engine = revision, engine
+        self.claims = {name_key(claim.name): claim for claim, _ in people}
+        self._spelt: dict[tuple[str, ...], list[str]] = {}
+        for claim, aliases in people:
+            for key in {spelling_key(each) for each in (claim.name, *aliases)} - {()}:
+                self._spelt.setdefault(key, []).append(claim.name)
+
+    def claim(self, name: str | None) -> Claim | None:
+        return self.claims.get(name_key(name)) if name else None
+
+    def candidates(self, display_name: str) -> list[str]:
+        return self._spelt.get(spelling_key(display_name), [])
+
+    def resolve(self, name: str) -> Claim:
+        names = [name] if self.claim(name) else self.candidates(name)
+        if len(names) > 1:
+            raise InputError(f"{clean_name(name)}: this could be {' or '.join(names)}. Which one is it?")
+        if not names:
+            raise InputError(f"{clean_name(name)}: nobody is enrolled under this name. Enrol them first.")
+        return self.claims[name_key(names[0])]
+
+    @cached_property
+    def searchable(self) -> Watchlist:
+        entries = [(claim.name, each.close_look.driver) for claim in self.claims.values() for each in claim.references]
+        return Watchlist(self._engine.tracer, self._engine.limits.rates.false_trace, entries)

@@ -1,0 +1,35 @@
+"""All the leads of one face."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from monitor.analysis.calibration import Limits
+from monitor.analysis.face import Face
+from monitor.analysis.verdicts import Verdict, morph_measurements
+from monitor.tracing.suspects import Suspect, suspect_of
+from monitor.tracing.watchlist import Lead, Watchlist
+
+
+@dataclass(frozen=True)
+class Leads:
+    suspect: Suspect | None = None
+    traced: list[Lead] = field(default_factory=list)
+    contributor: Lead | None = None
+    """Of a morph: the likeliest person whom the reference was blended with."""
+
+
+def most_blended(face: Face, limits: Limits) -> int:
+    """Which of the claim's references is the likeliest morph."""
+    evidence = face.whole.evidence(face.last_claim)
+    logits = [limits.forgery.morph.logit(morph_measurements(each)) for each in evidence.comparisons] if evidence else []
+    return max(range(len(logits)), key=logits.__getitem__, default=0)
+
+
+def leads_of(face: Face, limits: Limits, watchlist: Watchlist, others: Sequence[Watchlist] = ()) -> Leads:
+    """`others` are searched for a morph's contributor as well, but nobody is traced to them."""
+    suspect, claim, contributor = suspect_of(face, limits), face.last_claim, None
+    if suspect and claim and face.incident and face.incident.decision.verdict is Verdict.MORPH:
+        reference = claim.references[most_blended(face, limits)].close_look.driver
+        best = [lead for each in (watchlist, *others) for lead in each.contributors(reference, suspect)[:1]]
+        contributor = max(best, key=lambda lead: (lead.match, lead.score), default=None)
+    return Leads(suspect, watchlist.trace(suspect), contributor)

@@ -1,0 +1,158 @@
+"""The people whom a face may be traced to."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from models.arrays import Floats, Integers
+from monitor.analysis.calibration import Bystanders
+from monitor.analysis.evidence import head_of
+from monitor.analysis.rolling import unit
+from monitor.inference.tracer import TracerModel
+from monitor.tracing.index import Neighbour, VectorIndex
+from monitor.tracing.suspects import Suspect
+
+MOST_ENTRIES_A_PERSON = 20
+_LEADS = 5
+_HEAD_RATE = 0.02
+"""A match needs the head as well, as alike as this share of strangers'. The face alone may be the one pasted on."""
+_CLAIMED_CHANCE = 0.1
+# A genuine face's swap rate and its best bystander's chance multiply to less than these in about one call of eight,
+# and of a hundred. The first serves where the bystander is also the closer of the two.
+_OUTRANKING, _OUTRANKING_A_CLOSER_CLAIM = 0.03, 1e-3
+
+
+@dataclass(frozen=True)
+class Lead:
+    person: str
+    score: float
+    """The cosine between the driver embeddings, with negative ones shown as 0."""
+    match: bool
+
+
+@dataclass(frozen=True)
+class _Hit:
+    person: str
+    cosine: float
+    rate: float
+    head_rate: float
+    """The shares of strangers who are as close, in all and by the head alone."""
+    is_claimed: bool
+
+
+def is_same_driver(one: Floats, other: Floats, quality: float, bystanders: Bystanders, allowed: float) -> bool:
+    """Of two disentangled embeddings. `allowed` is the share of strangers that may pass."""
+    head_rate = bystanders.head.rate(float(head_of(one) @ head_of(other)), quality)
+    return head_rate <= _HEAD_RATE and bystanders.whole.rate(float(one @ other), quality) <= allowed
+
+
+class _Shelf:
+    """The entries that one version of the tracer made."""
+
+    def __init__(self, tracer: TracerModel) -> None:
+        self.tracer, self.index = tracer, VectorIndex()
+        self.names: dict[int, str] = {}
+
+    def hits(self, suspect: Suspect, entries: int, *, with_reference: bool) -> list[_Hit]:
+        tracer = self.tracer
+        query = tracer.disentangle(suspect.embedding, suspect.reference if with_reference else None)
+        claimed = None if suspect.reference is None else tracer.disentangle(suspect.reference)
+
+        def is_claimed(name: str, each: Neighbour) -> bool:
+            if suspect.claims and name.casefold() == suspect.claims.casefold():
+                return True
+            cosine = -1 if claimed is None else float(claimed @ each.vector)
+            return cosine > each.cosine and tracer.bystanders.whole.rate(cosine, 1) * entries <= _CLAIMED_CHANCE
+
+        best: dict[str, Neighbour] = {}
+        for each in self.index.nearest(query, (_LEADS + 1) * MOST_ENTRIES_A_PERSON):
+            if (name := self.names.get(each.id)) and len(best) <= _LEADS:
+                best.setdefault(name, each)
+        return [
+            _Hit(
+                name,
+                each.cosine,
+                tracer.bystanders.whole.rate(each.cosine, suspect.quality),
+                tracer.bystanders.head.rate(float(head_of(query) @ head_of(each.vector)), suspect.quality),
+                is_claimed(name, each),
+            )
+            for name, each in best.items()
+        ]
+
+
+class Watchlist:
+    """One thread may change it while others trace."""
+
+    def __init__(self, tracer: TracerModel, false_trace: float, entries: Sequence[tuple[str, Floats]] = ()) -> None:
+        self.tracer, self._false_trace = tracer, false_trace
+        self._shelves = {tracer.id: _Shelf(tracer)}
+        if entries:
+            names, embeddings = zip(*entries, strict=True)
+            self.add(tracer, np.arange(len(names)), names, np.array(embeddings))
+
+    def __len__(self) -> int:
+        return sum(len(shelf.index) for shelf in self._shelves.values())
+
+    @property
+    def people(self) -> set[str]:
+        return {name for shelf in self._shelves.values() for name in shelf.names.values()}
+
+    def add(self, tracer: TracerModel, ids: Integers, names: Sequence[str], embeddings: Floats) -> None:
+        shelf = self._shelves.get(tracer.id) or _Shelf(tracer)
+        shelf.names.update(zip(ids.tolist(), names, strict=True))
+        shelf.index.add(ids, tracer.disentangle(embeddings))
+        self._shelves = self._shelves | {tracer.id: shelf}
+
+    def keep_only(self, ids: Integers) -> None:
+        for shelf in self._shelves.values():
+            gone = np.setdiff1d(shelf.index.ids, ids, assume_unique=True)
+            for each in gone.tolist():
+                del shelf.names[each]
+            shelf.index.remove(gone)
+
+    def _hits(self, suspect: Suspect, *, with_reference: bool) -> list[_Hit]:
+        hits = []
+        for shelf in self._shelves.values():
+            if shelf.tracer.id == self.tracer.id:
+                hits += shelf.hits(suspect, len(self), with_reference=with_reference)
+            elif suspect.heads and len(shelf.index):
+                embedding = unit(shelf.tracer.embed(np.stack(suspect.heads)).mean(axis=0))
+                reread = replace(suspect, embedding=embedding, reference=None)
+                hits += shelf.hits(reread, len(self), with_reference=False)
+        best: dict[str, _Hit] = {}
+        for hit in sorted(hits, key=lambda each: (each.rate, -each.cosine)):
+            best.setdefault(hit.person, hit)
+        return list(best.values())
+
+    def trace(self, suspect: Suspect | None) -> list[Lead]:
+        """The five likeliest people. Only the first can be a match, at a limit that allows for the list's length."""
+        if suspect is None or not (hits := self._hits(suspect, with_reference=True)):
+            return []
+        claimed = next((each for each in hits if each.is_claimed), None)
+        hits.sort(key=lambda each: each.is_claimed)
+        if suspect.swap_rate and not hits[0].is_claimed:
+            # Taking the reference out of a genuine face leaves noise, so the face as it is gets a hearing too.
+            bar = _OUTRANKING_A_CLOSER_CLAIM if claimed and claimed.cosine > hits[0].cosine else _OUTRANKING
+            if suspect.swap_rate * hits[0].rate * len(self) >= bar:
+                plain = self._hits(suspect, with_reference=False)
+                hits = plain if plain and plain[0].is_claimed else hits
+        first = hits[0]
+        # The claimed person's face is expected under a swap too, so only the head can name them.
+        head_limit = self._false_trace / len(self) if first.is_claimed else _HEAD_RATE
+        return self._leads(hits, is_match=first.head_rate <= head_limit)
+
+    def contributors(self, reference: Floats, live: Suspect) -> list[Lead]:
+        """Who else a morphed reference holds: it is traced as a face that wears the live one."""
+        blend = Suspect(reference, live.quality, claims=live.claims, reference=live.embedding)
+        return self._leads([each for each in self._hits(blend, with_reference=True) if not each.is_claimed])
+
+    def _leads(self, hits: list[_Hit], *, is_match: bool = True) -> list[Lead]:
+        return [
+            Lead(
+                hit.person,
+                min(max(hit.cosine, 0), 1),
+                is_match and rank == 0 and hit.rate * len(self) <= self._false_trace,
+            )
+            for rank, hit in enumerate(hits[:_LEADS])
+        ]

@@ -1,0 +1,91 @@
+import csv
+import hashlib
+import io
+import json
+import logging
+
+from monitor.alerts.records import Finding, Kind
+from monitor.commands.logs import JsonLines
+from monitor.demo.meeting import enroll
+from tests.serving import eventually, listed, serving
+
+
+async def test_search_filters_and_catching_up(engine):
+    async with serving(engine) as (server, client):
+        for name, kind in (("Zoë 100%", Kind.SWAP), ("Zoe_b", Kind.LOOP), ("Other", Kind.SWAP)):
+            last = server.service.store.alerts.save(Finding("Board", name, None, kind, ""))
+        await client.patch("/api/alerts/1", json={"status": "acknowledged", "assignee": "Ünal"})
+        for query, ids in {
+            "q=ZOE+board": [2, 1],
+            "q=%25": [1],
+            "q=e_": [2],
+            "q=unal": [1],
+            "kind=swap&kind=morph&status=open": [3],
+            f"changed_after={last.revision - 1}": [3, 1],
+            f"since={last.created_at.isoformat().replace('+00:00', 'Z')}": [3],
+            f"until={last.created_at.isoformat().replace('+00:00', '%2B01:00')}": [],
+        }.items():
+            assert [each["id"] for each in await listed(client, f"/api/alerts?{query}")] == ids, query
+        for path, status in (("?kind=other", 422), ("?since=2026-01-01T10:00", 422), ("/9", 404), (f"/{2**70}", 422)):
+            assert (await client.get(f"/api/alerts{path}")).status_code == status
+
+
+async def test_names_and_comments_stay_text_in_the_report_the_spreadsheet_and_the_log(engine, findings, caplog):
+    name, comment = '=HYPERLINK("x");+1,é', "<script>alert(1)</script>\n{{ 7 * 7 }}"
+    caplog.set_level(logging.INFO, "unmask.events")
+    async with serving(engine) as (server, client):
+        await server.service.herald.raise_alert(findings(participant=name, call="<b>"))
+        await client.patch("/api/alerts/1", json={"comment": comment})
+        report, sheet = [(await client.get(f"/api/alerts{path}")).content for path in ("/1/report", ".csv?limit=1")]
+    page = report.decode()
+    assert "&lt;script&gt;" in page and "{{ 7 * 7 }}" in page and "<script" not in page and "<b>" not in page
+    frames = list(server.service.store.database.folder.glob("evidence/*"))
+    assert frames and all(hashlib.sha256(each.read_bytes()).hexdigest() in page for each in frames)
+    assert all(each in page for each in engine.versions.values()) and "http://" not in page
+    (row,) = csv.DictReader(io.StringIO(sheet.decode("utf-8-sig")))
+    assert (row["participant"], row["kind"]) == (f"'{name}", "swap")
+    lines = [JsonLines().format(each) for each in caplog.records if each.name == "unmask.events"]
+    assert json.loads(lines[0])["alert"]["participant"] == name and not any(
+        "data:image" in each or "\n" in each for each in lines
+    )
+
+
+async def test_dismissed_alert_stays_dismissed_until_it_grows_graver(engine, findings):
+    async with serving(engine) as (server, client):
+        herald, impostor = server.service.herald, findings("admiral.mkv")
+        await herald.raise_alert(impostor)
+        await client.patch("/api/alerts/1", json={"status": "false_alert"})
+        assert [(await herald.raise_alert(each, 1)).status for each in (impostor, findings())] == [
+            "false_alert",
+            "open",
+        ]
+        incident = (await client.get("/api/alerts/1")).json()
+    assert [each["action"] for each in incident["notes"]] == ["status", "raised"]
+    assert len(incident["exhibits"]) == len(impostor.pictures) + len(findings().pictures)
+
+
+async def test_upload_is_reviewed_and_not_kept_and_a_playlist_opens_nothing(engine, cast, media):
+    async def review(name, content):
+        posted = (await client.post("/api/recordings", params={"name": name, "claims": "a"}, content=content)).json()
+
+        async def ended():
+            found = (await client.get(f"/api/recordings/{posted['id']}")).json()
+            return found["status"] in ("done", "failed") and found
+
+        return await eventually(ended)
+
+    video = (media / "swap.mkv").read_bytes()
+    async with serving(engine) as (server, client):
+        await enroll(client, "A", cast.astronaut.photo)
+        done = await review("call.mkv", video)
+        (alert,) = await listed(client, f"/api/alerts?recording_id={done['id']}")
+        assert (done["verdict"], len(done["timeline"]), alert["kind"], alert["claims"]) == ("swap", 6, "swap", "A")
+        playlists = (
+            f"ffconcat version 1.0\nfile {media}/swap.mkv\n",
+            f"#EXTM3U\n#EXT-X-TARGETDURATION:3\n#EXTINF:3,\n{media}/swap.mkv\n#EXT-X-ENDLIST\n",
+        )
+        for name, content in (("a.txt", playlists[0]), ("a.m3u8", playlists[1]), ("empty.mp4", b"")):
+            failed = await review(name, content)
+            assert (failed["status"], failed["reason"].split(":")[0]) == ("failed", name)
+        files = [each for each in server.service.store.database.folder.rglob("*") if each.is_file()]
+        assert not any(video[20_000:20_064] in each.read_bytes() for each in files)

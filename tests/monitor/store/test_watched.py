@@ -1,0 +1,99 @@
+import json
+import shutil
+from contextlib import closing
+from dataclasses import replace
+
+import onnx
+import pytest
+from sqlalchemy import select
+
+from models.catalogue import SHIPPED_WEIGHTS, model_id
+from monitor.alerts.casework import Change, amend
+from monitor.alerts.dossier import dossier
+from monitor.errors import InputError
+from monitor.inference.engine import Engine
+from monitor.references import read_watched
+from monitor.settings import load_settings
+from monitor.storage import Store
+from monitor.store.tables import WatchedRow
+from monitor.store.watched import Entry, entry_of
+
+
+@pytest.fixture
+def watch(store, engine, media):
+    def add(name, photo, keep_photo=True):
+        store.watched.add(
+            [entry_of(name, read_watched(media / photo, photo, engine), engine.tracer, keep_photo=keep_photo)]
+        )
+
+    return add
+
+
+def matches(store, finding):
+    store.watched.refresh()
+    return [lead.person for lead in store.watched.watchlist.trace(finding.leads.suspect) if lead.match]
+
+
+@pytest.fixture
+def retrained(tmp_path):
+    """An engine whose tracer is another file."""
+    folder = shutil.copytree(SHIPPED_WEIGHTS, tmp_path / "weights")
+    graph = onnx.load(folder / "tracer.onnx")
+    graph.doc_string = "retrained"
+    onnx.save(graph, folder / "tracer.onnx")
+    calibration = json.loads((folder / "forgery-calibration.json").read_text())
+    calibration["models"]["tracer"] = model_id(folder / "tracer.onnx")
+    (folder / "forgery-calibration.json").write_text(json.dumps(calibration))
+    return Engine(identity_model="builtin", weights=folder, device="cpu")
+
+
+def test_index_follows_what_another_process_does_to_the_store(store, engine, watch, findings):
+    with closing(Store(load_settings(), engine)) as service:
+        assert matches(service, findings()) == []
+        for name in ("Driver", "DRIVER"):
+            watch(name, "admiral.png")
+        assert (matches(service, findings()), len(service.watched.watchlist)) == (["Driver"], 1)
+        store.eraser.watched("driver")
+        watch("Other", "astronaut.png")
+        assert (matches(service, findings()), service.watched.watchlist.people) == ([], {"Other"})
+
+
+def test_refused_entries_leave_nothing(store, findings):
+    embedding = findings().leads.suspect.embedding
+    with pytest.raises(InputError, match="20 watchlist entries"):
+        store.watched.add([Entry("B", embedding), *(Entry("A", embedding * scale) for scale in range(1, 22))])
+    assert store.watched.people() == []
+
+
+def test_new_tracer_embeds_photos_again_and_keeps_the_old_one_for_the_rest(store, engine, watch, findings, retrained):
+    watch("Driver", "admiral.png", keep_photo=False)
+    watch("Other", "astronaut.png")
+    with closing(Store(load_settings(), retrained)) as later:
+        assert matches(later, findings()) == ["Driver"]
+    with store.database.read() as session:
+        assert session.scalars(select(WatchedRow.tracer).order_by(WatchedRow.id)).all() == [
+            engine.tracer.id,
+            retrained.tracer.id,
+        ]
+
+
+def test_unknown_driver_is_linked_across_calls_and_named_once_watched(store, engine, watch, findings, retrained):
+    first, other = store.alerts.save(findings()), store.alerts.save(findings("astronaut.mkv", "admiral.png"))
+    with closing(Store(load_settings(), retrained)) as later:
+        later.drivers.load(later.people.gallery())
+        second = later.alerts.save(replace(findings("admiral.mkv"), call="another"))
+        linked = dossier(later.database, retrained, first.id).linked
+        assert linked.summary == "The same unknown person seems to be behind these 2 incidents, wearing 2 faces."
+        assert ([each.id for each in linked.others], dossier(later.database, retrained, other.id).linked) == (
+            [second.id],
+            None,
+        )
+
+        watch("Driver", "admiral.png")
+        later.watched.refresh()
+        named = list(later.drivers.name(later.watched, later.people.gallery()))
+        assert [(each.id, each.traced[0].person) for each in named] == [(first.id, "Driver"), (second.id, "Driver")]
+        assert list(later.drivers.name(later.watched, later.people.gallery())) == []
+
+        amend(later.database, later.outbox, second.id, Change(status="false_alert"), "analyst")
+        assert dossier(later.database, retrained, first.id).linked is None

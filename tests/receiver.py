@@ -1,0 +1,40 @@
+"""A webhook receiver on loopback."""
+
+import json
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
+
+SECRET = "whsec_" + "c2VjcmV0" * 4
+
+
+@contextmanager
+def receiving():
+    """It answers with the statuses in `refusals` first. `heard` holds every request, and `taken` those it accepted."""
+    state = SimpleNamespace(heard=[], taken=[], refusals=[])
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = self.rfile.read(length := int(self.headers["Content-Length"]))
+            if len(body) < length:
+                return
+            status = state.refusals.pop(0) if state.refusals else 204
+            request = SimpleNamespace(path=self.path, headers=dict(self.headers), body=body, json=json.loads(body))
+            state.heard.append(request)
+            state.taken += [request] * (status == 204)
+            self.send_response(status)
+            self.send_header("Location", "/elsewhere")
+            self.send_header("Content-Length", "0")
+            self.end_headers()
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        state.url = f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=(0.05,)).start()
+        try:
+            yield state
+        finally:
+            server.shutdown()

@@ -1,0 +1,1 @@
+"""The differential morph detector: its generators, samples, losses, baselines and evaluation."""

@@ -1,0 +1,55 @@
+"""The network, the loss and the samples that a recipe asks for."""
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from models.morph import MorphNet
+from models.resnet import FaceResNet
+from models.tracer import Tracer
+from models.vit import TraceViT
+from training.forge import Forge
+from training.generator import FaceAutoencoder
+from training.loop import Objective
+from training.morphs.objectives import PairObjective, TripletObjective
+from training.morphs.samples import PairSamples, TripletSamples
+from training.objectives import PersonObjective, RedrawObjective, TraceObjective
+from training.recipe import Recipe
+from training.samples import FaceSamples, NamedSamples, PersonSamples, Samples, SwapSamples
+from training.tracing.objective import TracerObjective
+from training.tracing.samples import TracerSamples
+from training.workspace import Workspace, load_weights
+
+
+def task(recipe: Recipe, workspace: Workspace, forge: Forge) -> tuple[Objective, Samples]:
+    if recipe.network == "generator":
+        return RedrawObjective(FaceAutoencoder(), **recipe.loss), FaceSamples(forge, recipe)
+    if recipe.network == "swap":
+        vit = TraceViT()
+        load_weights(vit.trunk, workspace.start("vit"))
+        return TraceObjective(vit, **recipe.loss), SwapSamples(forge, recipe)
+    start = FaceResNet()
+    load_weights(start, workspace.start("resnet"))
+    forge.likeness.fold_into(start)
+    samples: NamedSamples
+    if recipe.network == "identity":
+        samples = PersonSamples(forge, recipe)
+        return PersonObjective(start, _centres(samples, start.project.out_features), **recipe.loss), samples
+    if recipe.network == "tracer":
+        tracer, samples = Tracer(**recipe.model, start=start), TracerSamples(forge, recipe)
+        return TracerObjective(tracer, _centres(samples, tracer.width), **recipe.loss), samples
+    morph = MorphNet(**recipe.model, start=start)
+    samples = (TripletSamples if recipe.stage == "triplets" else PairSamples)(forge, recipe)
+    centres = _centres(samples, morph.trusted.identity.out_features)
+    if recipe.stage == "triplets":
+        return TripletObjective(morph, centres, **recipe.loss), samples
+    return PairObjective(morph, centres, trusted_known=recipe.stage == "trusted", **recipe.loss), samples
+
+
+def _centres(samples: NamedSamples, width: int) -> Tensor:
+    """Each person's class starts where the starting model puts them, in as many copies as fill the embedding."""
+    forge = samples.forge
+    means = [forge.likeness.embeddings[forge.by_person[name]].mean(axis=0, dtype=np.float32) for name in samples.people]
+    centres = torch.from_numpy(np.stack(means))
+    return normalize(centres.repeat(1, width // centres.shape[1]))

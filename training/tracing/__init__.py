@@ -1,0 +1,1 @@
+"""FaceTracer: its samples, its loss and the evaluations of its paper."""

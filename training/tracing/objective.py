@@ -1,0 +1,70 @@
+"""FaceTracer's loss, and the terms that keep a pretrained trunk's knowledge through a short run."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from models.tracer import Tracer
+from training.loop import Batch, Objective
+from training.objectives import margin_softmax, pick_own
+
+
+class TracerObjective(Objective):
+    """AAM-Softmax on the drivers' labels, or with `plain` an ordinary softmax.
+
+    `references` is the share of swaps that are given the claimed person's photo; 0 is the paper's scenario S3.
+    `pairs` makes each suspect pick its driver's photo out of the batch. `head_pairs` asks the same of the embedding's
+    first half alone, and `head_teacher` and `face_teacher` hold each half to the starting model's view of the driver.
+    """
+
+    network: Tracer
+
+    def __init__(
+        self,
+        network: Tracer,
+        centres: Tensor,
+        *,
+        scale: float = 64,
+        margin: float = 0.5,
+        plain: float = 0,
+        references: float = 1,
+        pairs: float = 0,
+        head_pairs: float = 0,
+        head_teacher: float = 0,
+        face_teacher: float = 0,
+    ) -> None:
+        super().__init__()
+        self.network, self.centres = network, nn.Parameter(centres)
+        self.scale, self.margin, self.plain, self.references = scale, margin, plain, references
+        self.pairs, self.head_pairs, self.head_teacher, self.face_teacher = (
+            pairs,
+            head_pairs,
+            head_teacher,
+            face_teacher,
+        )
+
+    def forward(self, batch: Batch) -> Tensor:
+        crude, people = self.network(batch["heads"]).float(), batch["people"]
+        with torch.autocast(crude.device.type, enabled=False):
+            given = batch["referenced"] & (torch.rand(len(crude), device=crude.device) < self.references)
+            references = crude.unflatten(0, (-1, 4))[:, [1, 0, 1, 0]].flatten(0, 1) * given[:, None]
+            drivers = self.network.disentangler(torch.stack([crude, references], dim=1))
+            if self.plain:
+                loss = functional.cross_entropy(self.scale * drivers @ self.centres.T, people)
+            else:
+                cosines = drivers @ functional.normalize(self.centres).T
+                loss = margin_softmax(cosines, people, scale=self.scale, margin=self.margin).mean()
+            head = functional.normalize(crude.chunk(2, dim=1)[0])
+            loss = loss + self.pairs * _pick_driver(drivers, people) + self.head_pairs * _pick_driver(head, people)
+            teacher = batch["teacher"]
+            if self.head_teacher:
+                loss = loss + self.head_teacher * (1 - (head * teacher).sum(dim=1)).mean()
+            if self.face_teacher:
+                face = functional.normalize(crude[:, -teacher.shape[1] :])
+                loss = loss + self.face_teacher * ((1 - (face * teacher).sum(dim=1)) * ~batch["swapped"]).mean()
+        return loss
+
+
+def _pick_driver(embeddings: Tensor, people: Tensor) -> Tensor:
+    photos, suspects = embeddings.unflatten(0, (-1, 2, 2)).transpose(0, 1).flatten(1, 2)
+    return pick_own(suspects @ photos.T, people.unflatten(0, (-1, 2, 2))[:, 0].flatten()).mean()
