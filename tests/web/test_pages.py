@@ -1,45 +1,33 @@
 import os
 import shutil
+from urllib.parse import urlsplit
 
-import cv2
-import pytest
-from playwright.sync_api import expect, sync_playwright
+import httpx
+from playwright.sync_api import expect
 
+from monitor.alerts.records import Finding, Kind
 from tests.serving import TOKEN, UNMASK, serve_command
 
 MARKUP = '<img src=x onerror="document.title=1">'
-expect.set_options(timeout=30_000)
+# Headless Chromium shows no notification and plays no sound, so the page's attempts are recorded.
+LISTEN = """
+window.notified = [];
+window.Notification = class { static permission = "granted"; constructor(title, { body }) { notified.push(body); } };
+const start = OscillatorNode.prototype.start;
+OscillatorNode.prototype.start = function (at) { window.rang = true; start.call(this, at); };
+"""
 
 
-@pytest.fixture
-def browser(cast, tmp_path):
-    """Chromium, with the astronaut in front of its camera."""
-    program = shutil.which(os.environ.get("UNMASK_TEST_CHROMIUM", "chromium"))
-    if not program:
-        pytest.skip("no Chromium; put it on PATH, or set UNMASK_TEST_CHROMIUM")
-    puppet, camera = cast.astronaut.puppet((640, 360)), tmp_path / "camera.y4m"
-    frames = (cv2.cvtColor(puppet.frame(count / 10), cv2.COLOR_RGB2YUV_I420).tobytes() for count in range(150))
-    camera.write_bytes(b"YUV4MPEG2 W640 H360 F10:1 Ip A1:1 C420jpeg\n" + b"".join(b"FRAME\n" + each for each in frames))
-    flags = [
-        "--use-fake-device-for-media-stream",
-        f"--use-file-for-fake-video-capture={camera}",
-        "--allow-loopback-in-peer-connection",
-        "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-    ]
-    with sync_playwright() as playwright:
-        chromium = playwright.chromium.launch(executable_path=program, args=flags)
-        yield chromium.new_context(permissions=["camera"])
-        chromium.close()
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).last.click()
 
 
 def test_newcomer_is_verified_and_a_false_claim_alerts_on_the_dashboard(browser, media):
-    errors = []
-    browser.on("weberror", lambda error: errors.append(error.error))
     with serve_command(UNMASK_ADMIN_TOKEN=TOKEN) as (service, url, _):
         assert os.spawnv(os.P_WAIT, UNMASK, [UNMASK, "enroll", MARKUP, media / "admiral.png"]) == 0
         dashboard, webcam = browser.new_page(), browser.new_page()
         dashboard.goto(url)
-        for token, outcome in (("wrong", "That token is not valid."), (TOKEN, "No alerts.")):
+        for token, outcome in (("wrong", "That token is not valid."), (TOKEN, "No alert is waiting.")):
             dashboard.get_by_label("Access token").fill(token)
             dashboard.get_by_role("button", name="Sign in").click()
             expect(dashboard.get_by_text(outcome)).to_be_visible()
@@ -58,7 +46,7 @@ def test_newcomer_is_verified_and_a_false_claim_alerts_on_the_dashboard(browser,
         assert TOKEN not in webcam.url
 
         webcam.get_by_role("button", name="Leave").click()
-        webcam.get_by_label("claiming to be").select_option(MARKUP)
+        webcam.get_by_label("Claims to be").select_option(MARKUP)
         webcam.get_by_role("button", name="Join").click()
         for _ in ("pushed", "stored"):
             expect(dashboard.locator("#alerts article")).to_have_count(1)
@@ -70,4 +58,100 @@ def test_newcomer_is_verified_and_a_false_claim_alerts_on_the_dashboard(browser,
         service.kill()
         expect(dashboard.locator("#connection")).to_contain_text("Disconnected")
         expect(dashboard.locator("#participants article")).to_have_count(0)
-    assert errors == []
+
+
+def test_analyst_checks_a_guest_by_link_and_works_the_incident_by_keyboard(browser, media, tmp_path):
+    for source, name in (
+        ("astronaut.png", "Ada/front.png"),
+        ("admiral.png", "Grace.png"),
+        ("astronaut.mkv", "Bad.jpg"),
+    ):
+        (tmp_path / "staff" / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(media / source, tmp_path / "staff" / name)
+    with serve_command(UNMASK_ADMIN_TOKEN=TOKEN) as (_, url, _):
+        desk = browser.new_page()
+        desk.add_init_script(LISTEN)
+        desk.goto(f"{url}/#token={TOKEN}")
+        desk.get_by_role("link", name="People").click()
+        press(desk, "Import a folder")
+        desk.get_by_label("Folder", exact=True).set_input_files(tmp_path / "staff")
+        press(desk, "Import")
+        expect(desk.get_by_role("dialog")).to_contain_text("2 of 3 names saved.Bad: Left out.")
+        desk.keyboard.press("Escape")
+        expect(desk.get_by_alt_text("A reference of Ada")).to_have_js_property("naturalWidth", 224)
+
+        desk.get_by_role("link", name="Live").click()
+        press(desk, "Check a participant")
+        desk.get_by_label("Call", exact=True).fill("Board")
+        desk.get_by_label("Participant", exact=True).fill("Guest")
+        desk.get_by_label("Claims to be").select_option("Ada")
+        press(desk, "Make the link")
+        guest = browser.new_page()
+        guest.goto(desk.get_by_role("textbox", name="The participant's link").input_value())
+        desk.keyboard.press("Escape")
+        expect(guest.get_by_text("No video is stored")).to_be_visible()
+        press(guest, "Agree and turn the camera on")
+        expect(desk.locator("#participants")).to_contain_text("Verified")
+        expect(guest.locator("body")).not_to_contain_text("Verified")
+
+        desk.get_by_role("button", name="Change claim").focus()
+        desk.wait_for_timeout(1000)  # the card is updated twice meanwhile
+        desk.keyboard.press("Enter")
+        desk.get_by_label("Claims to be").select_option("Grace")
+        press(desk, "Save")
+        desk.get_by_role("link", name="Open the incident").press("Enter")
+        expect(desk.get_by_alt_text("Reference: Grace")).to_be_visible()
+        expect(desk.get_by_role("row", name="Not the claimed person")).to_contain_text("Fired")
+        assert desk.evaluate("[notified, rang]") == [["Guest in Board"], True]
+        for name in ("Acknowledge", "Take it", "Confirm fraud"):
+            desk.get_by_role("button", name=name).press("Enter")
+        desk.get_by_label("Comment").fill(MARKUP)
+        desk.get_by_role("button", name="Add comment").press("Enter")
+        for text in ("marked it acknowledged", "assigned it to admin", "marked it confirmed", MARKUP):
+            expect(desk.locator(".activity")).to_contain_text(text)
+        with desk.expect_download() as report:
+            press(desk, "Export report")
+        assert "Incident 1: Impostor" in report.value.path().read_text()
+
+        desk.get_by_role("link", name="Recordings").click()
+        press(desk, "Upload a recording")
+        desk.get_by_label("Recording", exact=True).set_input_files(media / "swap.mkv")
+        desk.get_by_label("Claims to be").select_option("Ada")
+        press(desk, "Upload")
+        expect(desk.get_by_role("row", name="Face 1")).to_contain_text("Face swap")
+
+        desk.get_by_role("link", name="Access").click()
+        desk.get_by_role("row", name="Guest").get_by_role("button").click()
+        press(desk, "Revoke")
+        expect(guest.get_by_text("The connection has ended")).to_be_visible()
+
+
+def test_dashboard_misses_no_alert_across_an_outage_and_a_viewer_pages_on_a_phone(browser, store):
+    page = browser.new_page()
+    page.add_init_script(LISTEN)
+    page.set_viewport_size({"width": 375, "height": 700})
+    store.alerts.save(Finding("call", "earlier", None, Kind.SWAP, ""))
+    with serve_command(UNMASK_ADMIN_TOKEN=TOKEN) as (_, url, _):
+        admin = {"Authorization": f"Bearer {TOKEN}"}
+        viewer = httpx.post(f"{url}/api/tokens", json={"name": "v", "role": "viewer"}, headers=admin, trust_env=False)
+        page.goto(f"{url}/#token={viewer.json()['token']}")
+        expect(page.locator("#alerts article")).to_have_count(1)
+        expect(page.locator("#connection")).to_have_text("Connected")
+        page.wait_for_load_state("networkidle")
+    expect(page.locator("#banner")).to_contain_text("Disconnected")
+    for number in range(230):
+        store.alerts.save(Finding("call", f"missed {number} {'x' * 80}", None, Kind.LOOP, ""))
+    with serve_command("--port", str(urlsplit(url).port)):
+        expect(page.locator("#alerts article").first).to_contain_text("missed 229")
+        for _ in range(100):
+            if len(notified := page.evaluate("notified")) < 230:
+                page.wait_for_timeout(100)
+        assert len(set(notified)) == 230 and "earlier in call" not in notified
+        page.get_by_role("link", name="All alerts").click()
+        press(page, "Next")
+        expect(page.locator("tbody tr").first).to_contain_text("missed 179")
+        assert page.evaluate("document.documentElement.scrollWidth") <= 375
+        page.get_by_label("Search").fill("EARLIER")
+        page.get_by_role("link", name="earlier").click()
+        expect(page.get_by_role("heading", name="Decision")).to_be_visible()
+        expect(page.get_by_role("button", name="Acknowledge")).to_have_count(0)

@@ -1,70 +1,100 @@
-// How a participant and an alert look.
-import { element } from "./dom.js";
+// How a verdict, a participant and an alert look.
+import { box, element, fill, link, note, table, time, when } from "./dom.js";
+import { plot } from "./plot.js";
 
-// The gravest first. Each has a sign as well as a colour.
-const VERDICTS = {
-  swap: "▲ Face swap",
-  impostor: "▲ Impostor",
-  loop: "▲ Frozen or looped video",
-  morph: "▲ Morphed reference",
-  undecided: "? Undecided",
-  clear: "○ Clear",
-  verified: "✓ Verified",
+// The gravest first. Each has a sign and a word as well as a colour.
+export const VERDICTS = {
+  swap: { sign: "▲", label: "Face swap", tone: "bad" },
+  impostor: { sign: "▲", label: "Impostor", tone: "bad" },
+  loop: { sign: "▲", label: "Frozen or looped video", tone: "bad" },
+  morph: { sign: "▲", label: "Morphed reference", tone: "bad" },
+  unverified: { sign: "!", label: "Not verified", tone: "doubt" },
+  undecided: { sign: "?", label: "Undecided", tone: "doubt" },
+  clear: { sign: "○", label: "Clear", tone: "plain" },
+  verified: { sign: "✓", label: "Verified", tone: "good" },
+};
+export const STATUSES = {
+  open: "Open",
+  acknowledged: "Acknowledged",
+  confirmed: "Confirmed",
+  false_alert: "False alert",
+  closed: "Closed",
 };
 
 export const urgency = (verdict) => Object.keys(VERDICTS).indexOf(verdict);
+export const claimText = (claims) => (claims ? `Claims to be ${claims}` : "Claims nobody");
+export const chip = (text, className = "") => element("span", { className: `chip ${className}` }, text);
+export const face = (src) => (src ? element("img", { className: "face", src, alt: "" }) : box("face none"));
 
-function card(verdict, thumbnail, title, claims, ...rest) {
-  const node = element(
+export function badge(verdict) {
+  const { sign, label, tone } = VERDICTS[verdict];
+  return element("span", { className: `badge ${tone}` }, element("span", { ariaHidden: "true" }, sign), label);
+}
+
+const setText = (node, text) => node.textContent === text || (node.textContent = text);
+
+/** It is changed in place, so that its buttons keep the focus and its text can be selected. */
+export function participantCard(call, participant, ...actions) {
+  const [picture, verdict, lines] = [element("img", { className: "face", alt: "" }), box(""), box("")];
+  const [claim, where, reason] = [note(), note(), element("p", { className: "reason" })];
+  const incident = element("a", { className: "button small" }, "Open the incident");
+  const summary = box("", verdict, element("h3", {}, participant), claim, where);
+  const node = element("article", {}, picture, summary, reason, lines, box("row", incident, ...actions));
+  let moments = [];
+
+  function update(view) {
+    const shown = view.faces.find((each) => each.verdict === view.verdict) ?? view.faces[0];
+    if (node.dataset.verdict !== view.verdict) fill(verdict, badge(view.verdict));
+    node.dataset.verdict = view.verdict;
+    node.className = `card person ${VERDICTS[view.verdict].tone}`;
+    picture.src = shown?.thumbnail ?? "nobody.svg";
+    setText(claim, view.could_be.length ? `Could be ${view.could_be.join(" or ")}. Which?` : claimText(view.claims));
+    claim.classList.toggle("asks", view.could_be.length > 0);
+    setText(where, view.faces.length > 1 ? `${call} · ${view.faces.length} faces in view` : call);
+    setText(reason, view.reason);
+    incident.hidden = !shown?.alert_id;
+    if (shown?.alert_id) incident.href = `/#/alerts/${shown.alert_id}`;
+    moments = [...moments.filter((each) => each.at_s < view.timeline[0]?.at_s), ...view.timeline].slice(-240);
+    fill(lines, plot(moments, view.scores, { spanS: 20 }));
+  }
+
+  return { node, update };
+}
+
+export const matchOf = (alert) => alert.traced.find((each) => each.match)?.person;
+
+export function alertCard(alert) {
+  const title = element("h3", {}, link(`/#/alerts/${alert.id}`, alert.participant));
+  return element(
     "article",
-    { className: "card person" },
-    thumbnail ? element("img", { src: thumbnail, alt: "" }) : element("div", { className: "no-face" }),
-    element(
-      "div",
-      {},
-      element("span", { className: "verdict" }, VERDICTS[verdict]),
-      element("h3", {}, title),
-      element("p", { className: "note" }, claims ? `Claims to be ${claims}` : "Claims nobody"),
+    { className: `card person brief ${VERDICTS[alert.kind].tone}` },
+    face(alert.thumbnail),
+    box(
+      "",
+      box("row spread", badge(alert.kind), alert.status !== "open" && chip(STATUSES[alert.status])),
+      title,
+      note(claimText(alert.claims)),
     ),
-    ...rest,
-  );
-  node.dataset.verdict = verdict;
-  return node;
-}
-
-function scoreBars(scores) {
-  const cells = Object.entries({ identity: "Identity", swap: "Swap", morph: "Morph" }).flatMap(([name, label]) => [
-    element("span", {}, label),
-    element("progress", { value: scores[name] ?? 0, max: 1, ariaLabel: label }),
-    element("span", {}, scores[name]?.toFixed(2) ?? "–"),
-  ]);
-  return element("div", { className: "scores" }, ...cells);
-}
-
-export function participantCard(call, { participant, claims, verdict, reason, scores, faces }) {
-  const face = faces.find((each) => each.verdict === verdict) ?? faces[0];
-  const where = faces.length > 1 ? `${call} · ${faces.length} faces in view` : call;
-  return card(
-    verdict,
-    face?.thumbnail,
-    participant,
-    claims,
-    element("p", {}, reason),
-    scoreBars(scores),
-    element("p", { className: "note" }, where),
+    alert.kind === "unverified" && element("p", {}, alert.reason),
+    matchOf(alert) && element("p", { className: "lead" }, `Lead from the watchlist: ${matchOf(alert)}`),
+    note(`${alert.call} · ${when(alert.created_at)}`),
   );
 }
 
-export function alertCard({ kind, thumbnail, participant, claims, reason, traced, call, created_at }) {
-  const lead = traced.find((each) => each.match);
-  const trace = lead ? `Lead from the watchlist: ${lead.person}` : traced.length ? "No match on the watchlist." : "";
-  return card(
-    kind,
-    thumbnail,
-    participant,
-    claims,
-    element("p", {}, reason),
-    trace && element("p", { className: lead ? "lead" : "note" }, trace),
-    element("p", { className: "note" }, `${call} · ${new Date(created_at).toLocaleString()}`),
+export function alertTable(alerts) {
+  return table(
+    ["Participant", "Alert", "Call", "Lead", "Status", "Raised"],
+    alerts.map((each) => [
+      box(
+        "who",
+        face(each.thumbnail),
+        box("", link(`#/alerts/${each.id}`, each.participant), note(claimText(each.claims))),
+      ),
+      badge(each.kind),
+      each.call,
+      matchOf(each) ?? (each.link ? "Linked incidents" : "–"),
+      box("", chip(STATUSES[each.status], each.status), each.assignee && note(each.assignee)),
+      time(each.created_at),
+    ]),
   );
 }

@@ -2,7 +2,50 @@ export const byId = (id) => document.getElementById(id);
 
 /** Children that are strings become text nodes, so names never turn into markup. */
 export function element(tag, properties = {}, ...children) {
-  const node = Object.assign(document.createElement(tag), properties);
-  node.append(...children.filter(Boolean));
+  return fill(Object.assign(document.createElement(tag), properties), ...children);
+}
+
+export function fill(node, ...children) {
+  node.replaceChildren(...children.flat(2).filter(Boolean));
   return node;
 }
+
+export const box = (className, ...children) => element("div", { className }, ...children);
+export const note = (...children) => element("p", { className: "note" }, ...children);
+export const empty = (...children) => element("p", { className: "empty" }, ...children);
+export const link = (href, ...children) => element("a", { href }, ...children);
+export const field = (label, control) => element("label", { className: "field" }, element("span", {}, label), control);
+export const input = (name, properties = {}) => element("input", { name, autocomplete: "off", ...properties });
+
+export function select(name, choices, chosen = "") {
+  const options = choices.map(([value, label]) => new Option(label, value, false, value === chosen));
+  return element("select", { name }, options);
+}
+
+export function panel(title, ...children) {
+  return element("section", { className: "card panel" }, element("h2", {}, title), ...children);
+}
+
+export function heading(title, ...actions) {
+  return box("heading", element("h1", {}, title), box("row", ...actions));
+}
+
+/** On a phone each row becomes a card, whose cells are named by `data-label`. */
+export function table(columns, rows) {
+  const cell = (content, at) => {
+    const node = element("td", {}, content);
+    node.dataset.label = columns[at];
+    return node;
+  };
+  const head = element(
+    "tr",
+    {},
+    columns.map((name) => element("th", { scope: "col" }, name)),
+  );
+  const body = rows.map((cells) => element("tr", {}, cells.map(cell)));
+  return element("table", {}, element("thead", {}, head), element("tbody", {}, body));
+}
+
+export const when = (time) => new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium" });
+export const count = (number, noun) => `${number.toLocaleString()} ${noun}${number === 1 ? "" : "s"}`;
+export const time = (at) => element("time", { dateTime: at }, when(at));

@@ -1,95 +1,101 @@
-// The page's header, the token, and the calls to the service that carry it.
-import { element } from "./dom.js";
+// The token, signing in, and the calls to the service that carry it.
+import { form } from "./controls.js";
+import { box, element, field, input, note } from "./dom.js";
 
-const SILENCE_MS = 3000;
-const status = element("span", { id: "connection", className: "status", role: "status" });
-const link = (href, text) => element("a", { href, ariaCurrent: location.pathname === href ? "page" : null }, text);
-document.body.prepend(
-  element(
-    "header",
-    {},
-    element("img", { src: "icon.svg", alt: "" }),
-    element("h1", {}, "Unmask"),
-    element("nav", {}, link("/", "Dashboard"), link("/webcam.html", "Webcam")),
-    status,
-  ),
-);
+const ROLES = ["ingest", "viewer", "analyst", "admin"];
+const SIGN_IN_PROBLEMS = {
+  unreachable: "The identity provider cannot be reached.",
+  failed: "The sign-in did not succeed. Try again.",
+  "no-role": "Your account has no role in Unmask. Ask an admin.",
+};
 
-const token = () => sessionStorage.getItem("token") ?? "";
+export const token = () => sessionStorage.getItem("token") ?? "";
+export const me = {};
+export const may = (role) => ROLES.indexOf(me.role) >= ROLES.indexOf(role);
 
 export async function request(path, options = {}) {
   const headers = { ...options.headers, Authorization: `Bearer ${token()}` };
-  const response = await fetch(path, { ...options, headers });
+  const response = await fetch(path, { ...options, headers }).catch(() => {
+    throw new Error("The service cannot be reached.");
+  });
   if (response.ok) return response;
-  const { detail } = await response.json();
+  const { detail } = await response.json().catch(() => ({ detail: `The service failed (${response.status}).` }));
   throw Object.assign(new Error(detail[0]?.msg ?? detail), { status: response.status });
 }
 
-function askForToken(problem) {
-  const input = element("input", { id: "token", type: "password", required: true, autocomplete: "off" });
-  const form = element(
-    "form",
-    { className: "card form sign-in" },
-    element("label", { htmlFor: "token" }, "Access token"),
-    input,
-    element("button", {}, "Sign in"),
-    element("p", { className: "note" }, problem || "The service prints it on its first start."),
-  );
-  document.body.append(form);
-  input.focus();
-  return new Promise((resolve) => {
-    form.onsubmit = (event) => {
-      event.preventDefault();
-      sessionStorage.setItem("token", input.value.trim());
-      form.remove();
-      resolve();
-    };
+/** Leaves out the values that are empty. `values` is an object, or pairs. */
+export function address(path, values = {}) {
+  const pairs = (Array.isArray(values) ? values : Object.entries(values)).filter(([, value]) => value || value === 0);
+  return pairs.length ? `${path}?${new URLSearchParams(pairs)}` : path;
+}
+
+export const get = async (path, values) => (await request(address(path, values))).json();
+export const items = async (path, values) => (await get(path, values)).items;
+
+export async function send(method, path, body) {
+  const isRaw = body === undefined || body instanceof FormData || body instanceof Blob;
+  const content = isRaw ? { body } : { body: JSON.stringify(body), headers: { "Content-Type": "application/json" } };
+  const response = await request(path, { method, ...content });
+  return response.status === 204 ? null : response.json();
+}
+
+export async function download(path, name) {
+  const href = URL.createObjectURL(await (await request(path)).blob());
+  element("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60000);
+}
+
+/** Moves a token out of the address, and returns what went wrong with a sign-in, if anything did. */
+export function takeLinkedToken() {
+  const fragment = new URLSearchParams(location.hash.slice(1));
+  if (fragment.has("token")) sessionStorage.setItem("token", fragment.get("token"));
+  if (fragment.has("token") || fragment.has("problem")) {
+    history.replaceState(null, "", location.pathname + (sessionStorage.getItem("wanted") ?? ""));
+    sessionStorage.removeItem("wanted");
+  }
+  return SIGN_IN_PROBLEMS[fragment.get("problem")] ?? "";
+}
+
+async function identify() {
+  const caller = await get("/api/me").catch((error) => {
+    throw error.status === 401 ? new Error("That token is not valid.") : error;
   });
+  if (caller.role === "ingest") throw new Error("That token can only publish video.");
+  Object.assign(me, caller);
 }
 
 export async function signIn() {
-  const linked = new URLSearchParams(location.hash.slice(1)).get("token");
-  if (linked) {
-    sessionStorage.setItem("token", linked);
-    history.replaceState(null, "", location.pathname);
-  }
-  let problem = "";
-  for (;;) {
-    if (!token() || problem) await askForToken(problem);
-    try {
-      await request("/api/alerts?limit=1");
-      document.body.classList.add("signed-in");
-      return;
-    } catch (error) {
-      problem = error.status === 401 ? "That token is not valid." : `Could not sign in: ${error.message}`;
-    }
-  }
+  let problem = takeLinkedToken();
+  const health = await fetch("/healthz").then(
+    (response) => response.json(),
+    () => ({}),
+  );
+  if (token()) await identify().catch((error) => (problem ||= error.message));
+  if (me.role) return health;
+  const provider = element("a", { href: "/auth/login", className: "button primary" }, "Sign in with your organisation");
+  provider.onclick = () => sessionStorage.setItem("wanted", location.hash);
+  await new Promise((resolve) => {
+    const byToken = form(
+      "Sign in",
+      async (values) => {
+        sessionStorage.setItem("token", values.get("token").trim());
+        await identify();
+        resolve(card.remove());
+      },
+      field("Access token", input("token", { type: "password", required: true })),
+      note("The service prints the first one when it first starts."),
+    );
+    byToken.querySelector(".problem").textContent = problem;
+    const brand = box("brand", element("img", { src: "icon.svg", alt: "" }), element("h1", {}, "Unmask"));
+    const card = box("card panel narrow", brand, health.sign_in === "oidc" && provider, byToken);
+    document.body.prepend(card);
+    card.querySelector("a, input").focus();
+  });
+  return health;
 }
 
-/** Keeps the event socket open. `onLost` must take down whatever could be mistaken for a present verdict. */
-export function listen({ onOpen, onCalls, onAlert, onLost }) {
-  const hex = Array.from(new TextEncoder().encode(token()), (byte) => byte.toString(16).padStart(2, "0")).join("");
-  const socket = new WebSocket(`${location.origin.replace("http", "ws")}/api/events`, ["unmask", `bearer.${hex}`]);
-  let silence;
-  const lost = () => {
-    clearTimeout(silence);
-    socket.onopen = socket.onclose = socket.onmessage = null;
-    socket.close();
-    Object.assign(status, { textContent: "Disconnected; trying again", className: "status lost" });
-    onLost();
-    setTimeout(() => listen({ onOpen, onCalls, onAlert, onLost }), 1000);
-  };
-  socket.onclose = lost;
-  socket.onopen = () => {
-    Object.assign(status, { textContent: "Connected", className: "status" });
-    onOpen?.().catch(() => socket.close());
-  };
-  socket.onmessage = ({ data }) => {
-    // The service reports several times a second, so silence means a dead link that the browser has not noticed.
-    clearTimeout(silence);
-    silence = setTimeout(lost, SILENCE_MS);
-    const event = JSON.parse(data);
-    if (event.type === "calls") onCalls(event.items);
-    if (event.type === "alert") onAlert?.(event.alert);
-  };
+export async function signOut() {
+  await send("DELETE", "/api/me").catch(() => {}); // the page forgets the token either way
+  sessionStorage.clear();
+  location.reload();
 }

@@ -1,68 +1,55 @@
+// An admin tries the monitor on their own face.
+import { openCamera, snapshot } from "./camera.js";
 import { participantCard } from "./cards.js";
-import { byId, element } from "./dom.js";
-import { listen, request, signIn } from "./session.js";
+import { whatIsAnalysed } from "./consent.js";
+import { form, toast } from "./controls.js";
+import { box, byId, element, field, fill, heading, input, panel } from "./dom.js";
+import { on } from "./feed.js";
+import { signIn } from "./session.js";
+import { openShell } from "./shell.js";
+import { claimField } from "./views/claims.js";
+import { sendPhotos } from "./views/enrolment.js";
 import { publish } from "./whip.js";
 
-const call = "Webcam";
-const participant = `Camera ${Math.random().toString(36).slice(2, 6)}`;
-const preview = byId("preview");
-let hangUp = null;
-
-function say(text, isProblem = false) {
-  Object.assign(byId("message"), { textContent: text, className: isProblem ? "problem" : "" });
-}
-
-async function openCamera() {
-  if (!navigator.mediaDevices) throw new Error("Browsers open the camera only on localhost or over HTTPS.");
-  preview.srcObject ??= await navigator.mediaDevices.getUserMedia({ video: { width: 1280, height: 720 } });
-  await preview.play();
-  return preview.srcObject.getVideoTracks()[0];
-}
-
-async function listPeople(chosen = "") {
-  const { items } = await (await request("/api/people")).json();
-  byId("claims").replaceChildren(new Option("Nobody", ""), ...items.map(({ name }) => new Option(name, name)));
-  byId("claims").value = chosen;
-}
-
-async function enrol() {
-  await openCamera();
-  const canvas = element("canvas", { width: preview.videoWidth, height: preview.videoHeight });
-  canvas.getContext("2d").drawImage(preview, 0, 0);
-  const body = new FormData();
-  body.set("name", byId("name").value);
-  body.set("photos", await new Promise((resolve) => canvas.toBlob(resolve, "image/jpeg", 0.95)), "Camera picture");
-  const { name } = await (await request("/api/people", { method: "POST", body })).json();
-  await listPeople(name);
-  say(`${name} is enrolled.`);
-}
-
-async function joinOrLeave() {
-  await hangUp?.();
-  hangUp = hangUp ? null : await publish(await openCamera(), { call, participant, claims: byId("claims").value });
-  byId("join").querySelector("button").textContent = hangUp ? "Leave" : "Join";
-  byId("claims").disabled = Boolean(hangUp);
-}
-
-for (const [id, action] of Object.entries({ enrol, join: joinOrLeave })) {
-  byId(id).onsubmit = async (event) => {
-    event.preventDefault();
-    const button = event.target.querySelector("button");
-    button.disabled = true;
-    say("");
-    await action().catch((error) => say(error.message, true));
-    button.disabled = false;
-  };
-}
-addEventListener("pagehide", () => hangUp?.());
-
 await signIn();
-await listPeople();
-listen({
-  onCalls(calls) {
-    const own = calls.find((each) => each.call === call)?.participants.find((each) => each.participant === participant);
-    byId("result").replaceChildren(own ? participantCard(call, own) : "");
-  },
-  onLost: () => byId("result").replaceChildren(),
+openShell();
+const [call, participant] = ["Webcam", `Camera ${Math.random().toString(36).slice(2, 6)}`];
+const preview = element("video", { muted: true, playsInline: true });
+const [claims, result] = [box("", await claimField()), element("div", { id: "result" })];
+const card = participantCard(call, participant);
+let stream = null;
+
+async function enrol(values) {
+  const { name, warnings } = await sendPhotos("/api/people", values.get("name"), [await snapshot(preview)]);
+  fill(claims, await claimField(name));
+  toast(`${name} is enrolled.`);
+  for (const warning of warnings) toast(warning, true);
+}
+
+async function joinOrLeave(values, own) {
+  await stream?.hangUp();
+  stream = stream
+    ? null
+    : await publish(await openCamera(preview), { call, participant, claims: values.get("claims") });
+  own.querySelector("button").textContent = stream ? "Leave" : "Join";
+  own.querySelector("select").disabled = Boolean(stream);
+}
+
+const name = field("Enrol your face under a name", input("name", { required: true, maxLength: 200 }));
+const steps = box(
+  "stack",
+  panel("1. Enrol", form("Enrol", enrol, name)),
+  panel("2. Join a call", form("Join", joinOrLeave, claims)),
+  result,
+);
+fill(
+  byId("view"),
+  box("stack", heading("Check yourself"), box("columns", box("stack", preview, whatIsAnalysed()), steps)),
+);
+addEventListener("pagehide", () => stream?.hangUp());
+on("calls", (calls) => {
+  const own = calls?.find((each) => each.call === call)?.participants.find((each) => each.participant === participant);
+  if (own) card.update(own);
+  if (Boolean(own) !== card.node.isConnected) fill(result, own && card.node);
 });
-await openCamera().catch((error) => say(`The camera did not open: ${error.message}`, true));
+await openCamera(preview).catch((error) => toast(error.message, true));

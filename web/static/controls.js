@@ -1,0 +1,111 @@
+// Buttons, forms, dialogs and lists that talk to the service, and say so when that fails.
+import { box, element, empty, fill } from "./dom.js";
+
+const toasts = element("div", { className: "toasts", role: "status" });
+document.body.append(toasts);
+
+export function toast(text, isProblem = false) {
+  const node = element("p", { className: isProblem ? "toast problem" : "toast" }, text);
+  toasts.append(node);
+  setTimeout(() => node.remove(), isProblem ? 10000 : 5000);
+}
+
+/** `aria-disabled` holds off a second press and, unlike `disabled`, keeps the keyboard's focus. */
+async function guarded(control, action, onProblem) {
+  if (control.ariaDisabled) return;
+  control.ariaDisabled = "true";
+  try {
+    await action();
+  } catch (error) {
+    onProblem(error.message);
+  }
+  control.ariaDisabled = null;
+}
+
+export function button(label, action, className = "") {
+  const node = element("button", { type: "button", className }, label);
+  node.onclick = () => guarded(node, action, (message) => toast(message, true));
+  return node;
+}
+
+/** `submit` is given the form's values, and the form. */
+export function form(label, submit, ...children) {
+  const problem = element("p", { className: "problem", role: "alert" });
+  const send = element("button", { className: "primary" }, label);
+  const node = element("form", { className: "form" }, ...children, problem, box("row", send));
+  node.onsubmit = (event) => {
+    event.preventDefault();
+    problem.textContent = "";
+    guarded(
+      send,
+      () => submit(new FormData(node), node),
+      (message) => (problem.textContent = message),
+    );
+  };
+  return node;
+}
+
+export function dialog(title, ...children) {
+  const close = element("button", { type: "button", className: "close", ariaLabel: "Close" }, "×");
+  const node = element(
+    "dialog",
+    { className: "card panel", ariaLabel: title },
+    element("h2", {}, title),
+    ...children,
+    close,
+  );
+  close.onclick = () => node.close();
+  node.addEventListener("close", () => node.remove());
+  document.body.append(node);
+  node.showModal();
+  return node;
+}
+
+/** A form in a dialog, which closes once `submit` has worked. */
+export function ask(title, label, submit, ...children) {
+  const node = dialog(
+    title,
+    form(label, (values) => submit(values).then(() => node.close()), ...children),
+  );
+  return node;
+}
+
+/** A list in pages. `load(last)` gives the page after the item `last`, or the first page. */
+export function paged({ size, load, render, nothing }) {
+  const list = box("list");
+  const back = button("Previous", () => show(starts.slice(0, -1)));
+  const next = button("Next", () => show([...starts, items.at(-1)]));
+  const pager = box("row pager", back, next);
+  let [starts, items, asked] = [[null], [], 0];
+
+  async function show(wanted) {
+    const turn = ++asked;
+    try {
+      const page = await load(wanted.at(-1), size + 1);
+      if (turn !== asked) return;
+      [starts, items] = [wanted, page.slice(0, size)];
+      [back.disabled, next.disabled] = [starts.length === 1, page.length <= size];
+      const focused = list.contains(document.activeElement) && document.activeElement.getAttribute("href");
+      fill(list, items.length ? render(items) : empty(nothing()));
+      [...list.querySelectorAll("a")].find((each) => each.getAttribute("href") === focused)?.focus();
+    } catch (error) {
+      if (turn === asked) fill(list, element("p", { className: "empty problem", role: "alert" }, error.message));
+    }
+    pager.hidden = back.disabled && next.disabled;
+  }
+
+  back.disabled = next.disabled = pager.hidden = true;
+  show(starts);
+  return { node: box("stack", list, pager), restart: () => show([null]), refresh: () => show(starts) };
+}
+
+/** Runs `action` at most once in `milliseconds`, after the wait. */
+export function throttled(action, milliseconds) {
+  let timer = null;
+  return () => {
+    timer ??= setTimeout(() => {
+      timer = null;
+      action();
+    }, milliseconds);
+  };
+}

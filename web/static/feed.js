@@ -1,0 +1,68 @@
+// The event socket. It emits `calls` (null while disconnected), `alert` for every change, and `news` for what should ring.
+import { get, items, token } from "./session.js";
+
+const SILENCE_MS = 3000;
+const PAGE = 200;
+const known = new Map();
+let cursor = null; // every change up to this revision has been seen
+let newestAtStart = 0;
+
+export const feed = Object.assign(new EventTarget(), { calls: undefined, overloaded: false });
+const emit = (type, detail) => feed.dispatchEvent(new CustomEvent(type, { detail }));
+
+/** Until `signal` aborts. */
+export const on = (type, handle, signal) => feed.addEventListener(type, ({ detail }) => handle(detail), { signal });
+
+function absorb(alert, isLive) {
+  const before = known.get(alert.id);
+  if (before?.revision >= alert.revision) return;
+  known.set(alert.id, { revision: alert.revision, kind: alert.kind });
+  emit("alert", alert);
+  const isFresh = alert.id > newestAtStart && (cursor !== null || isLive);
+  if ((before ? before.kind !== alert.kind : isFresh) && alert.status === "open" && !alert.recording_id)
+    emit("news", alert);
+}
+
+async function catchUp() {
+  if (cursor === null) {
+    const [newest] = await items("/api/alerts", { limit: 1 });
+    [cursor, newestAtStart] = [newest?.revision ?? 0, newest?.id ?? 0];
+  }
+  for (let page = Array(PAGE); page.length === PAGE;) {
+    page = await items("/api/alerts", { changed_after: cursor, limit: PAGE });
+    for (const alert of page) absorb(alert, false);
+    cursor = page.at(-1)?.revision ?? cursor;
+  }
+  emit("synced");
+}
+
+export function connect() {
+  const hex = Array.from(new TextEncoder().encode(token()), (byte) => byte.toString(16).padStart(2, "0")).join("");
+  const socket = new WebSocket(`${location.origin.replace("http", "ws")}/api/events`, ["unmask", `bearer.${hex}`]);
+  let silence = setTimeout(lost, 3 * SILENCE_MS);
+
+  async function lost() {
+    if (!socket.onclose) return;
+    clearTimeout(silence);
+    socket.onopen = socket.onclose = socket.onmessage = null;
+    socket.close();
+    Object.assign(feed, { calls: null, overloaded: false });
+    emit("calls", null);
+    setTimeout(connect, 1000);
+    await get("/api/me").catch((error) => error.status === 401 && location.reload());
+  }
+
+  socket.onclose = lost;
+  socket.onopen = () => catchUp().catch(lost);
+  socket.onmessage = ({ data }) => {
+    // The service reports several times a second, so silence means a dead link that the browser has not noticed.
+    clearTimeout(silence);
+    silence = setTimeout(lost, SILENCE_MS);
+    const event = JSON.parse(data);
+    if (event.type === "alert") absorb(event.alert, true);
+    if (event.type === "calls") {
+      Object.assign(feed, { calls: event.items, overloaded: event.overloaded });
+      emit("calls", event.items);
+    }
+  };
+}

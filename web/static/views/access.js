@@ -1,0 +1,74 @@
+import { chip } from "../cards.js";
+import { ask, button, paged } from "../controls.js";
+import { box, field, heading, input, note, select, table, time } from "../dom.js";
+import { items, send } from "../session.js";
+import { showSecret } from "./claims.js";
+
+const ROLES = [
+  ["viewer", "Viewer: reads calls and alerts"],
+  ["analyst", "Analyst: also works on incidents"],
+  ["admin", "Admin: also people and access"],
+  ["ingest", "Ingest: only publishes video"],
+];
+const KINDS = { first: "First token", token: "Token", link: "Participant's link", session: "Sign-in" };
+
+export function access() {
+  const issue = async (values) => {
+    const { token } = await send("POST", "/api/tokens", {
+      ...Object.fromEntries(values),
+      days: values.get("days") || null,
+    });
+    showSecret("The new token", token, "It is shown only this once.");
+    await list.refresh();
+  };
+  const create = () =>
+    ask(
+      "A new token",
+      "Create",
+      issue,
+      field("Name", input("name", { required: true, maxLength: 200 })),
+      field("Role", select("role", ROLES)),
+      field("Days until it expires", input("days", { type: "number", min: 1, max: 3650, placeholder: "Never" })),
+    );
+  const revoke = ({ id, name }) =>
+    ask(
+      `Revoke ${name}?`,
+      "Revoke",
+      () => send("DELETE", `/api/tokens/${id}`).then(list.refresh),
+      note("Its dashboards and streams end at once."),
+    );
+  const row = (each) => [
+    each.name,
+    chip(each.role),
+    each.seat ? `${KINDS.link} to ${each.seat.call}` : KINDS[each.kind],
+    time(each.created_at),
+    each.expires_at ? time(each.expires_at) : "Never",
+    button("Revoke", () => revoke(each), "small danger"),
+  ];
+  const list = paged({
+    size: 100,
+    load: async (last) => (await items("/api/tokens")).filter(({ id }) => id > (last?.id ?? 0)),
+    render: (tokens) => table(["Name", "Role", "Kind", "Created", "Expires", ""], tokens.map(row)),
+    nothing: () => "There is no token.",
+  });
+  return box("stack", heading("Access", button("New token", create, "primary")), list.node);
+}
+
+export function audit() {
+  const list = paged({
+    size: 100,
+    load: (last, limit) => items("/api/audit", { before: last?.id, limit }),
+    render: (entries) =>
+      table(
+        ["When", "Who", "What", "Detail"],
+        entries.map((each) => [time(each.at), each.actor, each.action, each.detail]),
+      ),
+    nothing: () => "Nothing has happened yet.",
+  });
+  return box(
+    "stack",
+    heading("Audit log"),
+    note("Who saw and changed what. The same look within a minute is one entry."),
+    list.node,
+  );
+}

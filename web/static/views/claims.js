@@ -1,0 +1,41 @@
+// The dialogs that give a participant a claim: during a call, or in a link.
+import { ask, button, dialog, toast } from "../controls.js";
+import { element, field, input, note, select, when } from "../dom.js";
+import { items, send } from "../session.js";
+
+/** Those in `likely` come first. */
+export async function claimField(chosen = "", likely = []) {
+  const names = new Set([...likely, ...(await items("/api/people")).map(({ name }) => name)]);
+  return field("Claims to be", select("claims", [["", "Nobody"], ...[...names].map((name) => [name, name])], chosen));
+}
+
+export async function changeClaim(call, { participant, claims, could_be }) {
+  const path = `/api/calls/${encodeURIComponent(call)}/${encodeURIComponent(participant)}/claim`;
+  const save = (values) => send("PUT", path, { claims: values.get("claims") || null });
+  ask(`Who is ${participant}?`, "Save", save, await claimField(claims ?? could_be[0], could_be));
+}
+
+export function showSecret(title, secret, advice) {
+  const shown = input("secret", { value: secret, readOnly: true, ariaLabel: title });
+  const copy = () => navigator.clipboard.writeText(secret).then(() => toast("Copied."));
+  dialog(title, shown, note(advice), navigator.clipboard && element("div", {}, button("Copy", copy, "primary")));
+  shown.select();
+}
+
+export async function invite() {
+  const issue = async (values) => {
+    const { url, expires_at } = await send("POST", "/api/links", Object.fromEntries(values));
+    showSecret("The participant's link", url, `It is shown only this once, and works until ${when(expires_at)}.`);
+  };
+  const [call, participant] = ["call", "participant"].map((name) => input(name, { required: true, maxLength: 200 }));
+  const about = note("They open the link and turn their camera on. They cannot change the claim, and see no verdict.");
+  ask(
+    "Check a participant",
+    "Make the link",
+    issue,
+    field("Call", call),
+    field("Participant", participant),
+    await claimField(),
+    about,
+  );
+}
