@@ -105,11 +105,17 @@ class CrossAttention(nn.Module):
 class Disentangler(nn.Module):
     """Pairs (n, 2, width) of a suspect's embedding and the claimed person's, or zeros, to the driver's."""
 
-    def __init__(self, change: nn.Module | None) -> None:
+    def __init__(self, change: nn.Module | None, *, two_views: bool = False) -> None:
         super().__init__()
-        self.change = change
+        self.change, self.two_views = change, two_views
 
     def forward(self, pairs: Tensor) -> Tensor:
+        if self.two_views and not self.training:
+            # Real tools replace a face more fully than training's swaps do, and what is left of it names the claimed
+            # person's look-alikes. So the face counts only as far as it differs from the reference's.
+            heads, faces = pairs.chunk(2, dim=2)
+            sameness = torch.mul(*functional.normalize(faces, dim=2).chunk(2, dim=1)).sum(dim=2, keepdim=True)
+            pairs = torch.cat([heads, faces * (1 - sameness.clamp(0, 1))], dim=2)
         suspect, reference = functional.normalize(pairs, dim=2).unbind(dim=1)
         return functional.normalize(suspect + self.change(suspect, reference) if self.change else suspect)
 
@@ -137,7 +143,8 @@ class Tracer(nn.Module):
             "vit": (_vit, _PAPER_WIDTH),
         }
         build, self.width = backbones[backbone]
-        self.extractor, self.disentangler = build(), Disentangler(_CHANGES[disentangler](self.width))
+        self.extractor = build()
+        self.disentangler = Disentangler(_CHANGES[disentangler](self.width), two_views=backbone == "two_views")
 
     def forward(self, heads: Tensor) -> Tensor:
         embeddings: Tensor = self.extractor(heads)

@@ -1,8 +1,9 @@
 """Pairs the validation calls with references, and fits every limit on them."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from itertools import cycle
+from itertools import compress, cycle
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from monitor.inference.tracer import disentangle
 from training.tails import fit_check, fit_flicker, fit_tail
 from training.validation import Seen, Validation
 
-_PAIRS_THAT_AGREE = 4
+_PAIRS_THAT_AGREE, _PEOPLE_OF_A_SOURCE = 4, 20
 
 
 @dataclass(frozen=True)
@@ -119,11 +120,21 @@ def _drivers(validation: Validation, engine: Engine) -> tuple[Tail, Bystanders]:
     photos = {each.person: embedding for each, embedding in zip(references, stored, strict=True)}
     worn = np.array([photos.get(each.other, 0 * stored[0]) for each in calls])
     drivers, entries = disentangle(engine.disentangler, live, worn), disentangle(engine.disentangler, stored)
-    heads, whole, head = (
-        _strangers(calls, references, *pair, traced=True)
-        for pair in ((head_of(live), head_of(stored)), (drivers, entries), (head_of(drivers), head_of(entries)))
-    )
-    return heads, Bystanders(whole, head)
+    sources = np.array([each.person.partition(":")[0] for each in (*calls, *references)])
+    people = Counter(name.partition(":")[0] for name in photos)
+    # Strangers from one camera or studio look more alike, and a watchlist may well be of such.
+    groups = [sources == source for source, count in people.items() if count >= _PEOPLE_OF_A_SOURCE]
+
+    def worst(live: Floats, stored: Floats) -> Tail:
+        tails = []
+        for seen, kept in (np.split(each, [len(calls)]) for each in groups or [sources == sources]):
+            pair = list(compress(calls, seen)), list(compress(references, kept))
+            tails.append(_strangers(*pair, live[seen], stored[kept], traced=True))
+        scores = np.max([each.scores for each in tails], axis=0)
+        return Tail(tuple(scores.tolist()), tails[0].rates, min(each.widening for each in tails))
+
+    heads = _strangers(calls, references, head_of(live), head_of(stored), traced=True)
+    return heads, Bystanders(worst(drivers, entries), worst(head_of(drivers), head_of(entries)))
 
 
 def _check(
@@ -166,7 +177,8 @@ def calibrate_forgery(
     def of_reference(evidence: Evidence) -> tuple[float, ...]:
         return morph_measurements(evidence.comparisons[0])
 
-    picture_and_head = swap_check(calls.genuine, calls.swaps, swap_measurements)
+    swaps = calls.swaps + _fainter(calls)
+    picture_and_head = swap_check(calls.genuine, swaps, swap_measurements)
     morph = _check(calls.genuine, calls.morphs, of_reference, pair_quality)
     return ForgeryCalibration(
         models=engine.forgery_models,
@@ -174,12 +186,18 @@ def calibrate_forgery(
         picture=swap_check(calls.unclaimed, calls.unclaimed_swaps, picture_measurements),
         picture_and_head=picture_and_head,
         morph=morph,
-        swaps=_innocence(calls.swaps, lambda each: picture_and_head.logit(swap_measurements(each, flicker))),
+        swaps=_innocence(swaps, lambda each: picture_and_head.logit(swap_measurements(each, flicker))),
         morphs=_innocence(calls.morphs, lambda each: morph.logit(of_reference(each))),
         blends=fit_tail(*np.array([(each.close_look.morph_logit, each.quality) for each in references]).T),
         heads=heads,
         bystanders=bystanders,
     )
+
+
+def _fainter(calls: Calls) -> list[Evidence]:
+    """The swaps as an unknown tool would leave them. On one that was held out, the network's margin halved."""
+    usual = float(np.median([each.swap_logit for each in calls.genuine]))
+    return [replace(each, swap_logit=(each.swap_logit + usual) / 2) for each in calls.swaps]
 
 
 def _innocence(forgeries: list[Evidence], logit: Callable[[Evidence], float]) -> Tail:

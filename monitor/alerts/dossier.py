@@ -63,12 +63,14 @@ def dossier(database: Database, engine: Engine, alert_id: int) -> Dossier:
             _linked(session, alert, engine),
         )
     stored, evidence = [StoredFrame(**each) for each in (likeness.frames if likeness else [])], EvidenceFiles(database)
-    frames = [(each.at_s, png) for each in stored if (png := evidence.read(each))]
+    whole = [(each.at_s, png) for each in stored if (png := evidence.read(each))]
+    frames = [(at_s, png) for at_s, png in whole if at_s is not None]
+    reference = next((png for at_s, png in whole if at_s is None), reference)
     # Other models would not show what decided.
     shown = exhibits(alert.kind, reference, frames, engine if finding.models == engine.versions else None)
     checks = [Checked(**each) for each in finding.checks]
     return Dossier(
-        alert, finding.at_s, checks, timeline, shown, len(stored) - len(frames), linked, notes, finding.models
+        alert, finding.at_s, checks, timeline, shown, len(stored) - len(whole), linked, notes, finding.models
     )
 
 

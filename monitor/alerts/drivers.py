@@ -55,7 +55,8 @@ class Drivers:
         for alert_id in ids:
             with self._database.write() as session:
                 row, likeness = session.get_one(AlertRow, alert_id), session.get_one(LikenessRow, alert_id)
-                if heads := [from_png(png) for each in likeness.frames if (png := evidence.read(StoredFrame(**each)))]:
+                live = (StoredFrame(**each) for each in likeness.frames if each["at_s"] is not None)
+                if heads := [from_png(png) for each in live if (png := evidence.read(each))]:
                     likeness.embedding = to_blob(unit(self._engine.tracer.embed(np.stack(heads)).mean(axis=0)))
                     self._embed(likeness, _suspect(row, likeness, gallery), self._engine.identify(heads[0]))
 

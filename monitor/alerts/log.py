@@ -7,9 +7,9 @@ from sqlalchemy.orm import Session
 
 from monitor.alerts.drivers import Drivers
 from monitor.alerts.outbox import Outbox
-from monitor.alerts.records import Alert, Finding, Status, load_alert, touch
+from monitor.alerts.records import Alert, Finding, Kind, Status, load_alert, touch
 from monitor.inference.engine import Engine
-from monitor.pictures import thumbnail_jpeg
+from monitor.pictures import thumbnail_jpeg, to_png
 from monitor.store.database import Database
 from monitor.store.evidence import EvidenceFiles
 from monitor.store.tables import AlertRow, FindingRow, LikenessRow, NoteRow, PortraitRow
@@ -74,7 +74,11 @@ class AlertLog:
         likeness = session.get(LikenessRow, row.id)
         if with_pictures and finding.pictures:
             likeness = likeness or LikenessRow(alert_id=row.id, frames=[], models=self._engine.id, quality=0)
-            likeness.frames = [asdict(self._evidence.write(each)) for each in finding.pictures] + likeness.frames
+            frames = [self._evidence.write(to_png(each.head), each.at_s) for each in finding.pictures]
+            if finding.kind is Kind.MORPH:
+                reference = select(PortraitRow.head_png).where(PortraitRow.id == finding.portrait_id)
+                frames += [self._evidence.write(png, None) for png in session.scalars(reference)]
+            likeness.frames = [*map(asdict, frames), *likeness.frames]
             likeness.thumbnail_jpeg = thumbnail_jpeg(finding.pictures[0].head)
             session.add(likeness)
         if likeness and finding.leads.suspect and finding.identity is not None:

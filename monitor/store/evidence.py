@@ -11,8 +11,6 @@ from typing import Any
 from sqlalchemy import ColumnElement, delete, select
 from sqlalchemy.orm import Session
 
-from monitor.analysis.face import Picture
-from monitor.pictures import to_png
 from monitor.store.database import Database, bump
 from monitor.store.tables import AlertRow, LikenessRow, OutboxRow
 
@@ -26,7 +24,8 @@ _STRAY_AFTER_S = 600
 class StoredFrame:
     file: str
     sha256: str
-    at_s: float
+    at_s: float | None
+    """None for a morphed reference, which is evidence itself and must outlast its enrolment."""
 
 
 def open_privately(path: Path | str, flags: int) -> int:
@@ -47,10 +46,10 @@ class EvidenceFiles:
         self._database, self.folder = database, database.folder / EVIDENCE_FOLDER
         self.folder.mkdir(mode=0o700, exist_ok=True)
 
-    def write(self, picture: Picture) -> StoredFrame:
-        png, name = to_png(picture.head), f"{secrets.token_hex(12)}.png"
+    def write(self, png: bytes, at_s: float | None) -> StoredFrame:
+        name = f"{secrets.token_hex(12)}.png"
         write_durably(self.folder / name, png)
-        return StoredFrame(name, hashlib.sha256(png).hexdigest(), round(picture.at_s, 2))
+        return StoredFrame(name, hashlib.sha256(png).hexdigest(), at_s and round(at_s, 2))
 
     def read(self, frame: StoredFrame) -> bytes | None:
         """None if the file is gone, or is not the one that was stored."""

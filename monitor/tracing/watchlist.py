@@ -1,5 +1,7 @@
 """The people whom a face may be traced to."""
 
+import math
+import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -17,10 +19,11 @@ MOST_ENTRIES_A_PERSON = 20
 _LEADS = 5
 _HEAD_RATE = 0.02
 """A match needs the head as well, as alike as this share of strangers'. The face alone may be the one pasted on."""
+_HEAD_ALONE = 0.1  # a worn face is a look-alike's, and its forehead comes along, so chance understates it
 _CLAIMED_CHANCE = 0.1
-# A genuine face's swap rate and its best bystander's chance multiply to less than these in about one call of eight,
-# and of a hundred. The first serves where the bystander is also the closer of the two.
-_OUTRANKING, _OUTRANKING_A_CLOSER_CLAIM = 0.03, 1e-3
+# Someone outranks the claimed person below this swap rate, which grows by e for each such lead of their head's cosine.
+# Both are from a logistic fit on validation people, in pools of 65, with their swaps' traces made fainter.
+_OUTRANKING_RATE, _HEAD_LEAD = 0.33, 0.125
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,8 @@ class _Hit:
     head_rate: float
     """The shares of strangers who are as close, in all and by the head alone."""
     is_claimed: bool
+    head_lead: float
+    """How much closer the suspect's head is to theirs than to the reference's."""
 
 
 def is_same_driver(one: Floats, other: Floats, quality: float, bystanders: Bystanders, allowed: float) -> bool:
@@ -54,17 +59,20 @@ class _Shelf:
         self.tracer, self.index = tracer, VectorIndex()
         self.names: dict[int, str] = {}
 
+    def _owner(self, reference: Floats | None, query: Floats, entries: int) -> str | None:
+        """Whom a reference shows, whatever the watchlist calls them. It must be closer to them than the suspect is."""
+        for each in [] if reference is None else self.index.nearest(self.tracer.disentangle(reference), 1):
+            chance = self.tracer.bystanders.whole.rate(each.cosine, 1) * entries
+            if chance <= _CLAIMED_CHANCE and each.cosine > query @ each.vector:
+                return self.names.get(each.id)
+        return None
+
     def hits(self, suspect: Suspect, entries: int, *, with_reference: bool) -> list[_Hit]:
         tracer = self.tracer
         query = tracer.disentangle(suspect.embedding, suspect.reference if with_reference else None)
-        claimed = None if suspect.reference is None else tracer.disentangle(suspect.reference)
-
-        def is_claimed(name: str, each: Neighbour) -> bool:
-            if suspect.claims and name.casefold() == suspect.claims.casefold():
-                return True
-            cosine = -1 if claimed is None else float(claimed @ each.vector)
-            return cosine > each.cosine and tracer.bystanders.whole.rate(cosine, 1) * entries <= _CLAIMED_CHANCE
-
+        claimed = self._owner(suspect.reference, query, entries)
+        head = head_of(tracer.disentangle(suspect.embedding))
+        to_beat = 0 if suspect.reference is None else head @ head_of(tracer.disentangle(suspect.reference))
         best: dict[str, Neighbour] = {}
         for each in self.index.nearest(query, (_LEADS + 1) * MOST_ENTRIES_A_PERSON):
             if (name := self.names.get(each.id)) and len(best) <= _LEADS:
@@ -75,7 +83,8 @@ class _Shelf:
                 each.cosine,
                 tracer.bystanders.whole.rate(each.cosine, suspect.quality),
                 tracer.bystanders.head.rate(float(head_of(query) @ head_of(each.vector)), suspect.quality),
-                is_claimed(name, each),
+                name == claimed or name.casefold() == (suspect.claims or "").casefold(),
+                float(head @ head_of(each.vector) - to_beat),
             )
             for name, each in best.items()
         ]
@@ -129,17 +138,14 @@ class Watchlist:
         """The five likeliest people. Only the first can be a match, at a limit that allows for the list's length."""
         if suspect is None or not (hits := self._hits(suspect, with_reference=True)):
             return []
-        claimed = next((each for each in hits if each.is_claimed), None)
         hits.sort(key=lambda each: each.is_claimed)
-        if suspect.swap_rate and not hits[0].is_claimed:
-            # Taking the reference out of a genuine face leaves noise, so the face as it is gets a hearing too.
-            bar = _OUTRANKING_A_CLOSER_CLAIM if claimed and claimed.cosine > hits[0].cosine else _OUTRANKING
-            if suspect.swap_rate * hits[0].rate * len(self) >= bar:
-                plain = self._hits(suspect, with_reference=False)
-                hits = plain if plain and plain[0].is_claimed else hits
-        first = hits[0]
-        # The claimed person's face is expected under a swap too, so only the head can name them.
-        head_limit = self._false_trace / len(self) if first.is_claimed else _HEAD_RATE
+        if suspect.swap_rate >= _OUTRANKING_RATE * math.exp(hits[0].head_lead / _HEAD_LEAD):
+            # Taking the reference out of a genuine face leaves noise, so it is traced as it is.
+            plain = self._hits(suspect, with_reference=False)
+            hits = plain if plain and plain[0].is_claimed else hits
+        first, allowed = hits[0], self._allowed(hits)
+        # Where the face may be the one that was pasted on, only the head can name its owner.
+        head_limit = allowed * _HEAD_ALONE if first.is_claimed or suspect.reference is None else _HEAD_RATE
         return self._leads(hits, is_match=first.head_rate <= head_limit)
 
     def contributors(self, reference: Floats, live: Suspect) -> list[Lead]:
@@ -147,12 +153,18 @@ class Watchlist:
         blend = Suspect(reference, live.quality, claims=live.claims, reference=live.embedding)
         return self._leads([each for each in self._hits(blend, with_reference=True) if not each.is_claimed])
 
+    def _allowed(self, hits: list[_Hit]) -> float:
+        """The rate that the first may have. Runners-up that are closer than chance show a list of look-alikes."""
+        others = [each for each in hits[1:_LEADS] if not each.is_claimed]
+        surprises = [math.log(rank / len(self) / each.rate) for rank, each in enumerate(others, 1)]
+        return self._false_trace / len(self) / math.exp(max(statistics.fmean(surprises or [0]), 0))
+
     def _leads(self, hits: list[_Hit], *, is_match: bool = True) -> list[Lead]:
         return [
             Lead(
                 hit.person,
                 min(max(hit.cosine, 0), 1),
-                is_match and rank == 0 and hit.rate * len(self) <= self._false_trace,
+                is_match and rank == 0 and hit.rate <= self._allowed(hits),
             )
             for rank, hit in enumerate(hits[:_LEADS])
         ]

@@ -36,7 +36,11 @@ def test_ablation_runs_the_variants_that_are_asked_for(workspace, tmp_path):
     cli.ablate(
         ROOT / "config/recipes/tracer-1.toml", workspace.folder, tmp_path / "report.html", 1, "disentangler", "cpu", 0
     )
-    assert [row[0].split()[1] for row in rows_of(tmp_path / "report.html")] == ["projection", "cross_attention", "none"]
+    assert [row[0].split()[1] for row in rows_of(tmp_path / "report.html")[2:]] == [
+        "projection",
+        "cross_attention",
+        "none",
+    ]
 
 
 def test_morph_report_has_the_baselines_and_separates_better_than_chance(workspace, test_data, tmp_path):

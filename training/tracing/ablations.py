@@ -10,13 +10,14 @@ from numpy.random import default_rng
 
 from models.arrays import Floats, Image
 from models.tracer import Tracer
+from monitor.inference.engine import Engine
 from training.forge import Forge
 from training.likeness import likeness
 from training.loop import Machine, train
 from training.recipe import Recipe, RecipeError
 from training.report import Section
 from training.tasks import task
-from training.tracing.ranking import Reader, scenarios
+from training.tracing.ranking import Reader, controls, scenarios
 from training.tracing.trials import SYNTHESISED, gallery_of, own_swaps, packed_sitters, synthesise
 from training.workspace import Workspace
 
@@ -68,7 +69,11 @@ def ablate(recipe: Recipe, workspace: Workspace, machine: Machine, only: str = "
         for kind in SYNTHESISED
         if sitters[1:]
     }
-    rows = []
+
+    def cells(readers: list[Reader]) -> list[str]:
+        return [" / ".join(f"{100 * each.top_1(*pair):.0f}" for each in readers) for pair in sets.values()]
+
+    rows = [(each.name, *cells(scenarios(each))) for each in controls(Engine(identity_model="builtin", device="cpu"))]
     for name, variant in variants(replace(recipe, continues=False)):
         if only in name and (name != "paired_swap alone" or len(forge.paired_swaps)):
             torch.manual_seed(variant.seed)
@@ -76,10 +81,7 @@ def ablate(recipe: Recipe, workspace: Workspace, machine: Machine, only: str = "
             with tempfile.TemporaryDirectory(dir=workspace.folder) as scratch:
                 train(objective, samples, variant, Path(scratch, "checkpoint"), machine)
             assert isinstance(objective.network, Tracer)
-            readers = scenarios(_reader(objective.network.eval(), machine))
-            rows.append(
-                (name, *(" / ".join(f"{100 * each.top_1(*pair):.0f}" for each in readers) for pair in sets.values()))
-            )
+            rows.append((name, *cells(scenarios(_reader(objective.network.eval(), machine)))))
     note = f"Top-1 with / without the reference, after {recipe.steps} steps of {recipe.groups} groups."
     columns = ("", *(f"{name} ({len(trials)} in {len(gallery)})" for name, (gallery, trials) in sets.items()))
     return Section("Transfer between methods, and ablations", note, columns, rows)

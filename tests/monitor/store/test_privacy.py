@@ -83,6 +83,14 @@ def test_evidence_expires_only_once_closed_and_not_held_even_by_erasure(store, e
         change(store, alerts[1], status="closed")
 
 
+def test_morphed_reference_stays_as_evidence_when_it_is_no_longer_enrolled(store, engine, media, findings):
+    photo = enrol(store, engine, media / "morph.png").photos[0]
+    alert = store.alerts.save(findings("astronaut.mkv", "morph.png", portrait_id=photo.id))
+    before = dossier(store.database, engine, alert.id).exhibits
+    assert store.eraser.person("A").incidents_kept == 1
+    assert dossier(store.database, engine, alert.id).exhibits == before and before[0].at_s is None
+
+
 def test_altered_frame_is_reported_and_not_shown(store, engine, findings):
     alert = store.alerts.save(findings())
     next(store.database.folder.glob("evidence/*")).write_bytes(b"other")

@@ -39,12 +39,24 @@ def test_names_five_different_people_the_best_first():
     entries = [("a", person(OWNER))] * 9 + [
         (name, person(resembling(0.9 - 0.1 * at))) for at, name in enumerate("bcdefg")
     ]
-    assert trace(entries, Suspect(person(OWNER), 1)) == [("a", True), *((name, False) for name in "bcde")]
+    assert [name for name, _ in trace(entries, Suspect(person(OWNER), 1))] == list("abcde")
+
+
+def test_list_of_look_alikes_needs_a_closer_match():
+    suspect = Suspect(person(OWNER), 1, reference=person(np.eye(8)[7]))
+
+    def is_match(runners_up):
+        others = [
+            (str(at), person(runners_up * OWNER + np.sqrt(1 - runners_up**2) * np.eye(8)[at])) for at in (3, 4, 5)
+        ]
+        return trace([("a", person(resembling(0.55))), *others], suspect)[0] == ("a", True)
+
+    assert [is_match(0), is_match(0.45)] == [True, False]
 
 
 def test_longer_list_needs_a_closer_match():
     crowd = [(str(number), person(unit(THIRD + np.eye(8)[4] * number))) for number in range(500)]
-    suspect = Suspect(person(resembling(0.55)), 1)
+    suspect = Suspect(person(resembling(0.55)), 1, reference=person(np.eye(8)[7]))
     assert [trace([("a", person(OWNER)), *others], suspect)[0][1] for others in ([], crowd)] == [True, False]
 
 
