@@ -143,10 +143,10 @@ class Watchlist:
             # Taking the reference out of a genuine face leaves noise, so it is traced as it is.
             plain = self._hits(suspect, with_reference=False)
             hits = plain if plain and plain[0].is_claimed else hits
-        first, allowed = hits[0], self._allowed(hits)
-        # Where the face may be the one that was pasted on, only the head can name its owner.
-        head_limit = allowed * _HEAD_ALONE if first.is_claimed or suspect.reference is None else _HEAD_RATE
-        return self._leads(hits, is_match=first.head_rate <= head_limit)
+        # Without a reference the face may be the one that was pasted on, so only the head can name its owner.
+        head_limit = self._allowed(hits) * _HEAD_ALONE if suspect.reference is None else _HEAD_RATE
+        # The claimed person is the victim of any swap that was missed, and naming them tells nobody anything new.
+        return self._leads(hits, is_match=not hits[0].is_claimed and hits[0].head_rate <= head_limit)
 
     def contributors(self, reference: Floats, live: Suspect) -> list[Lead]:
         """Who else a morphed reference holds: it is traced as a face that wears the live one."""

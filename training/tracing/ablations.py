@@ -82,6 +82,7 @@ def ablate(recipe: Recipe, workspace: Workspace, machine: Machine, only: str = "
                 train(objective, samples, variant, Path(scratch, "checkpoint"), machine)
             assert isinstance(objective.network, Tracer)
             rows.append((name, *cells(scenarios(_reader(objective.network.eval(), machine)))))
-    note = f"Top-1 with / without the reference, after {recipe.steps} steps of {recipe.groups} groups."
+    note = f"Top-1 with / without the reference, after {recipe.steps} steps of {recipe.groups} groups. "
+    note += "The data's own swaps are each person's least recognisable."
     columns = ("", *(f"{name} ({len(trials)} in {len(gallery)})" for name, (gallery, trials) in sets.items()))
     return Section("Transfer between methods, and ablations", note, columns, rows)

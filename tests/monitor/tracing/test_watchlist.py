@@ -75,7 +75,9 @@ def test_worn_face_is_never_a_match_when_the_driver_is_absent(suspect):
 
 
 def test_genuine_face_traces_to_its_own_person_though_their_reference_is_taken_out():
-    assert trace(EVERYONE, Suspect(person(OWNER), 1, reference=person(OWNER), swap_rate=0.5))[0] == ("claimed", True)
+    genuine = Suspect(person(unit(0.7 * OWNER + 0.2 * THIRD + 0.7 * np.eye(8)[5])), 1, reference=person(OWNER))
+    assert [trace(EVERYONE, replace(genuine, swap_rate=rate))[0][0] for rate in (0.5, 0)] == ["claimed", "third"]
+    assert not trace(EVERYONE, replace(genuine, swap_rate=0.5))[0][1]
 
 
 def test_other_contributor_of_a_morph_is_named_and_the_live_person_is_not():
