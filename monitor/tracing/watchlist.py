@@ -42,6 +42,8 @@ class _Hit:
     head_rate: float
     """The shares of strangers who are as close, in all and by the head alone."""
     is_claimed: bool
+    is_pictured: bool
+    """The reference seems to show them."""
     head_lead: float
     """How much closer the suspect's head is to theirs than to the reference's."""
 
@@ -59,18 +61,20 @@ class _Shelf:
         self.tracer, self.index = tracer, VectorIndex()
         self.names: dict[int, str] = {}
 
-    def _owner(self, reference: Floats | None, query: Floats, entries: int) -> str | None:
-        """Whom a reference shows, whatever the watchlist calls them. It must be closer to them than the suspect is."""
+    def _owner(self, reference: Floats | None, entries: int) -> Neighbour | None:
+        """The entry that a reference seems to show, whatever the watchlist calls them."""
         for each in [] if reference is None else self.index.nearest(self.tracer.disentangle(reference), 1):
-            chance = self.tracer.bystanders.whole.rate(each.cosine, 1) * entries
-            if chance <= _CLAIMED_CHANCE and each.cosine > query @ each.vector:
-                return self.names.get(each.id)
+            if self.tracer.bystanders.whole.rate(each.cosine, 1) * entries <= _CLAIMED_CHANCE:
+                return each
         return None
 
     def hits(self, suspect: Suspect, entries: int, *, with_reference: bool) -> list[_Hit]:
         tracer = self.tracer
         query = tracer.disentangle(suspect.embedding, suspect.reference if with_reference else None)
-        claimed = self._owner(suspect.reference, query, entries)
+        owner = self._owner(suspect.reference, entries)
+        pictured = self.names.get(owner.id) if owner else None
+        # Someone who is more like the suspect than like the reference may be the driver, and only its look-alike.
+        claimed = pictured if owner and owner.cosine > query @ owner.vector else None
         head = head_of(tracer.disentangle(suspect.embedding))
         to_beat = 0 if suspect.reference is None else head @ head_of(tracer.disentangle(suspect.reference))
         best: dict[str, Neighbour] = {}
@@ -84,6 +88,7 @@ class _Shelf:
                 tracer.bystanders.whole.rate(each.cosine, suspect.quality),
                 tracer.bystanders.head.rate(float(head_of(query) @ head_of(each.vector)), suspect.quality),
                 name == claimed or name.casefold() == (suspect.claims or "").casefold(),
+                name == pictured,
                 float(head @ head_of(each.vector) - to_beat),
             )
             for name, each in best.items()
@@ -142,7 +147,7 @@ class Watchlist:
         if suspect.swap_rate >= _OUTRANKING_RATE * math.exp(hits[0].head_lead / _HEAD_LEAD):
             # Taking the reference out of a genuine face leaves noise, so it is traced as it is.
             plain = self._hits(suspect, with_reference=False)
-            hits = plain if plain and plain[0].is_claimed else hits
+            hits = plain if plain and (plain[0].is_claimed or plain[0].is_pictured) else hits
         # Without a reference the face may be the one that was pasted on, so only the head can name its owner.
         head_limit = self._allowed(hits) * _HEAD_ALONE if suspect.reference is None else _HEAD_RATE
         # The claimed person is the victim of any swap that was missed, and naming them tells nobody anything new.

@@ -80,6 +80,11 @@ def test_genuine_face_traces_to_its_own_person_though_their_reference_is_taken_o
     assert not trace(EVERYONE, replace(genuine, swap_rate=0.5))[0][1]
 
 
+def test_watched_person_under_another_name_is_named_when_their_face_is_closer_than_their_reference():
+    live, reference = (person(unit(share * OWNER + np.eye(8)[at])) for share, at in ((3, 5), (2.5, 6)))
+    assert trace(EVERYONE, Suspect(live, 1, reference=reference, swap_rate=0.5))[0] == ("claimed", True)
+
+
 def test_other_contributor_of_a_morph_is_named_and_the_live_person_is_not():
     morph = person(OWNER, unit(OWNER + THIRD))
     leads = Watchlist(Projecting(), 0.05, EVERYONE).contributors(morph, Suspect(person(OWNER), 1))
