@@ -49,9 +49,7 @@ class Cast:
         self.astronaut = _actor("scikit-image", "skimage/data/astronaut.png", detector)
         self.admiral = _actor("matplotlib", "matplotlib/mpl-data/sample_data/grace_hopper.jpg", detector)
         self.swap = self.admiral.wearing(blending.swap(self.admiral.head, self.astronaut.head, Outline()))
-        self.morph = self.astronaut.wearing(
-            blending.morph(self.astronaut.head, self.admiral.head, Outline(), share=0.4)
-        )
+        self.morph = self.admiral.wearing(blending.morph(self.admiral.head, self.astronaut.head, Outline()))
         self.references = {ASTRONAUT: self.astronaut.photo, BLENDED: self.morph.photo}
         self.watchlist = {ADMIRAL: self.admiral.photo}
         self.roles = [

@@ -9,7 +9,7 @@ import numpy as np
 from models.arrays import Floats, Integers
 
 _EXACT_UP_TO = 20_000
-_SHORTLIST = 400
+_SHORTLIST = 1200
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class VectorIndex:
         if faiss.get_num_gpus():
             self._scan = faiss.index_cpu_to_all_gpus(faiss.IndexFlatIP(vectors.d))
         else:
-            self._scan = faiss.index_factory(vectors.d, f"RR,PQ{vectors.d // 2}x4fs", faiss.METRIC_INNER_PRODUCT)
+            self._scan = faiss.index_factory(vectors.d, f"RR,PQ{vectors.d // 4}x4fs", faiss.METRIC_INNER_PRODUCT)
             self._scan.train(vectors.reconstruct_batch(np.arange(0, vectors.ntotal, vectors.ntotal // 10_000)))
         self._scan.add(vectors.reconstruct_n())
 
