@@ -43,7 +43,7 @@ async def test_ambiguous_display_name_claims_nobody_and_asks(engine, cast):
         for name in ("José Ruiz", "Jose Ruiz"):
             await enroll(client, name, cast.astronaut.photo)
         async with publishing(client, camera(cast.astronaut), "call", "Jose Ruiz"):
-            await participant(client, "Jose Ruiz", has(claims=None, could_be=["José Ruiz", "Jose Ruiz"]))
+            await participant(client, "Jose Ruiz", has(link="live", claims=None, could_be=["José Ruiz", "Jose Ruiz"]))
 
 
 async def test_claim_that_stays_undecided_gives_one_notice_which_closes_when_verified(engine, cast):

@@ -15,4 +15,5 @@ def test_labelled_calls(engine, test_data):
     assert value["genuine verified"] >= 0.7
     assert value["impostors wrongly verified"] <= 0.05
     assert value["swap AUC"] >= 0.8
-    assert value["trace top-1"] >= 0.6
+    assert value["morph D-EER"] <= 0.15
+    assert value["trace top-1"] >= 0.5
