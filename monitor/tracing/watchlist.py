@@ -20,7 +20,7 @@ _LEADS = 5
 _HEAD_RATE = 0.02
 """A match needs the head as well, as alike as this share of strangers'. The face alone may be the one pasted on."""
 _HEAD_ALONE = 0.1  # a worn face is a look-alike's, and its forehead comes along, so chance understates it
-_CLAIMED_CHANCE = 0.1
+_CLAIMED_CHANCE, _SAME_PHOTO = 0.1, 0.97
 # Someone outranks the claimed person below this swap rate, which grows by e for each such lead of their head's cosine.
 # Both are from a logistic fit on validation people, in pools of 65, with their swaps' traces made fainter.
 _OUTRANKING_RATE, _HEAD_LEAD = 0.33, 0.125
@@ -156,7 +156,9 @@ class Watchlist:
     def contributors(self, reference: Floats, live: Suspect) -> list[Lead]:
         """Who else a morphed reference holds: it is traced as a face that wears the live one."""
         blend = Suspect(reference, live.quality, claims=live.claims, reference=live.embedding)
-        return self._leads([each for each in self._hits(blend, with_reference=True) if not each.is_claimed])
+        itself = {each.person for each in self._hits(blend, with_reference=False) if each.cosine > _SAME_PHOTO}
+        hits = self._hits(blend, with_reference=True)
+        return self._leads([each for each in hits if not each.is_claimed and each.person not in itself])
 
     def _allowed(self, hits: list[_Hit]) -> float:
         """The rate that the first may have. Runners-up that are closer than chance show a list of look-alikes."""

@@ -85,9 +85,11 @@ def test_watched_person_under_another_name_is_named_when_their_face_is_closer_th
     assert trace(EVERYONE, Suspect(live, 1, reference=reference, swap_rate=0.5))[0] == ("claimed", True)
 
 
-def test_other_contributor_of_a_morph_is_named_and_the_live_person_is_not():
+def test_other_contributor_of_a_morph_is_named_and_not_the_live_person_or_the_photo_itself():
     morph = person(OWNER, unit(OWNER + THIRD))
-    leads = Watchlist(Projecting(), 0.05, EVERYONE).contributors(morph, Suspect(person(OWNER), 1))
+    leads = Watchlist(Projecting(), 0.05, [*EVERYONE, ("the photo", morph)]).contributors(
+        morph, Suspect(person(OWNER), 1)
+    )
     assert [(each.person, each.match) for each in leads] == [("third", True), ("driver", False)]
 
 
