@@ -7,7 +7,7 @@ from datetime import timedelta
 from fastapi import APIRouter, Request
 from pydantic import BaseModel, ConfigDict, Field
 
-from monitor.api.common import Before, Caller, Id, Limit, Listing, Running
+from monitor.api.common import Before, Caller, Id, Limit, Listing, Running, base_url
 from monitor.errors import InputError
 from monitor.names import clean_name
 from monitor.store.audit import AuditEntry
@@ -93,8 +93,7 @@ async def issue_link(request: Request, service: Running, wanted: NewLink) -> Iss
         seat=seat,
     )
     request.state.audit_detail = f"#{holder.id}, {seat.participant} in {seat.call}, claims {claims or 'nobody'}"
-    base = request.state.settings.public_url or str(request.base_url).rstrip("/")
-    return Issued(**vars(holder), token=token, url=f"{base}/join.html#token={token}")
+    return Issued(**vars(holder), token=token, url=f"{base_url(request)}/join.html#token={token}")
 
 
 @router.get("/audit")

@@ -48,7 +48,7 @@ def create_app(settings: Settings, service: Service, tokens: Tokens, address: st
         is_https = bool(settings.tls_certificate) or (settings.public_url or "").startswith("https:")
         key = secrets.token_urlsafe()
         app.add_middleware(SessionMiddleware, key, "unmask_sign_in", _SIGN_IN_S, "/auth", https_only=is_https)
-        app.include_router(sign_in_routes(settings.oidc, settings.public_url))
+        app.include_router(sign_in_routes(settings.oidc))
     app.add_middleware(Gate, tokens, service.store.audit, settings)
     for part in (calls, alerts, people, recordings, access, whip, health):
         app.include_router(part.router)

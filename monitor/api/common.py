@@ -37,3 +37,9 @@ Before = Annotated[int | None, Query(ge=1, le=LARGEST_ID, description="Only thos
 
 def attachment(name: str) -> dict[str, str]:
     return {"Content-Disposition": f'attachment; filename="{name}"'}
+
+
+def base_url(connection: HTTPConnection) -> str:
+    """Where users reach the service."""
+    public_url: str | None = connection.state.settings.public_url
+    return public_url or str(connection.base_url).rstrip("/")

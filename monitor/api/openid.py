@@ -9,7 +9,7 @@ from authlib.integrations.starlette_client import OAuth
 from fastapi import APIRouter, Request
 from fastapi.responses import RedirectResponse
 
-from monitor.api.common import Running
+from monitor.api.common import Running, base_url
 from monitor.settings import OpenId
 from monitor.store.tokens import Role
 
@@ -22,7 +22,7 @@ def _to_page(**fragment: str) -> RedirectResponse:
     return RedirectResponse(f"/#{urlencode(fragment)}", 303)
 
 
-def sign_in_routes(provider: OpenId, public_url: str | None) -> APIRouter:
+def sign_in_routes(provider: OpenId) -> APIRouter:
     router = APIRouter(prefix="/auth")
     client = OAuth().register(
         "provider",
@@ -37,7 +37,7 @@ def sign_in_routes(provider: OpenId, public_url: str | None) -> APIRouter:
 
     @router.get("/login")
     async def login(request: Request) -> RedirectResponse:
-        callback = f"{public_url or str(request.base_url).rstrip('/')}/auth/callback"
+        callback = f"{base_url(request)}/auth/callback"
         try:
             redirect: RedirectResponse = await client.authorize_redirect(request, callback)
         except Exception as error:  # Authlib passes on the errors of its HTTP and JOSE libraries, which share no base

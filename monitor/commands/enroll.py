@@ -13,6 +13,7 @@ from monitor.references import Portrait, read_portrait
 from monitor.settings import Settings
 from monitor.sources.photos import photos_by_person
 from monitor.storage import Store
+from monitor.store.people import MOST_REFERENCES
 
 
 def audit(store: Store, action: str, detail: str = "") -> None:
@@ -65,9 +66,8 @@ def enroll_folder(folder: Path, settings: Settings) -> int:
 def list_people(store: Store) -> None:
     audit(store, "people list")
     for person in store.people.everyone():
-        out.print(
-            f"{plain(person.name)}: {person.references} of 20 references{', on the watchlist' * person.watchlist}"
-        )
+        watched = ", on the watchlist" * person.watchlist
+        out.print(f"{plain(person.name)}: {person.references} of {MOST_REFERENCES} references{watched}")
 
 
 def erase(name: str, store: Store) -> None:

@@ -5,6 +5,8 @@ from datetime import UTC, datetime
 
 from pydantic_core import to_json
 
+from monitor.store.audit import siem
+
 
 class JsonLines(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
@@ -24,4 +26,4 @@ def log_as_json() -> None:
     """Alerts and audit entries join the warnings and errors on standard error."""
     for handler in logging.getLogger().handlers:
         handler.setFormatter(JsonLines())
-    logging.getLogger("unmask.events").setLevel(logging.INFO)
+    siem.setLevel(logging.INFO)

@@ -61,7 +61,6 @@ class Engine:
         self.detector = Mtcnn(SHIPPED_WEIGHTS)
         self._runners = {network: self._runner(network) for network in FORGERY_NETWORKS}
         self.forgery_models = {str(each): model_id(weights_file(weights, each)) for each in _FORGERY_FILES}
-        self.disentangler = Session(weights_file(weights, DISENTANGLER))
         self.identity = identity.choose(identity_model, self._builtin)
 
     @classmethod
@@ -115,6 +114,11 @@ class Engine:
     def tracer(self) -> TracerModel:
         files = (weights_file(self._weights, each).read_bytes() for each in (Network.TRACER, DISENTANGLER))
         return TracerModel(TracerFiles(*files), self.limits.forgery.bystanders, self._runners[Network.TRACER])
+
+    @cached_property
+    def disentangler(self) -> Session:
+        """For calibration, which `tracer` must wait for."""
+        return Session(weights_file(self._weights, DISENTANGLER))
 
     def analyser(self, claim: Claim | None) -> StreamAnalyser:
         return StreamAnalyser(self.detector, self.limits, claim)

@@ -4,10 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from monitor.analysis.calibration import Limits
+from monitor.analysis.face import Face
 from monitor.inference.batching import Batcher
 from monitor.live.herald import Herald
 from monitor.live.metrics import Metrics
 from monitor.store.gallery import Gallery
+from monitor.tracing.leads import Leads, leads_of
 from monitor.tracing.watchlist import Watchlist
 
 
@@ -20,3 +22,6 @@ class Desk:
     herald: Herald
     metrics: Metrics
     frames_per_second: float
+
+    def leads_of(self, face: Face) -> Leads:
+        return leads_of(face, self.limits, self.watchlist, lambda: self.gallery().searchable)

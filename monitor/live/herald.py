@@ -1,7 +1,6 @@
 """Raises and changes alerts: each is stored first, then pushed."""
 
 import asyncio
-import logging
 
 from pydantic_core import to_json
 
@@ -11,8 +10,7 @@ from monitor.alerts.messages import withhold
 from monitor.alerts.records import Alert, Finding
 from monitor.live.metrics import Metrics
 from monitor.storage import Store
-
-siem = logging.getLogger("unmask.events")
+from monitor.store.audit import siem
 
 
 class Herald:

@@ -12,7 +12,6 @@ from monitor.analysis.face import Face, Incident
 from monitor.analysis.trail import Trail
 from monitor.analysis.verdicts import Verdict
 from monitor.live.desk import Desk
-from monitor.tracing.leads import leads_of
 
 log = logging.getLogger(__name__)
 _UPDATE_EVERY_S, _FOLLOW_FOR_S = 5.0, 30.0  # an alert's timeline goes on this long; later only news is stored
@@ -39,9 +38,7 @@ class Incidents:
         desk, stored, verdict = self._desk, self._stored.get(incident), incident.decision.verdict
         if stored and stored.verdict is verdict and at_s - stored.at_s < _UPDATE_EVERY_S:
             return
-        leads = await asyncio.to_thread(
-            lambda: leads_of(face, desk.limits, desk.watchlist, [desk.gallery().searchable])
-        )
+        leads = await asyncio.to_thread(desk.leads_of, face)
         match = [lead.person for lead in leads.traced if lead.match]
         if stored and (stored.verdict, stored.match) == (verdict, match) and at_s - incident.at_s > _FOLLOW_FOR_S:
             self._stored[incident] = replace(stored, at_s=at_s)

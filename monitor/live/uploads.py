@@ -23,7 +23,6 @@ from monitor.replay import Followed, follow
 from monitor.sources.recordings import Recording
 from monitor.store.database import Database
 from monitor.store.tables import RecordingRow
-from monitor.tracing.leads import leads_of
 
 log = logging.getLogger(__name__)
 MOST_WAITING = 4
@@ -128,7 +127,7 @@ class Uploads:
 
         followed = await asyncio.to_thread(analyse)
         for face in followed.alerting:
-            leads = await asyncio.to_thread(leads_of, face, desk.limits, desk.watchlist, [desk.gallery().searchable])
+            leads = await asyncio.to_thread(desk.leads_of, face)
             finding = finding_of(face, row.name, f"Face {face.track}", followed.timeline, leads, desk.limits)
             await desk.herald.raise_alert(replace(finding, recording_id=row.id))
         decision = followed.decision

@@ -9,7 +9,7 @@ from sqlalchemy import select
 from monitor.store.database import Database
 from monitor.store.tables import AuditRow
 
-events = logging.getLogger("unmask.events")
+siem = logging.getLogger("unmask.events")
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Audit:
     def record(self, actor: str, action: str, detail: str = "") -> None:
         with self._database.write() as session:
             session.add(AuditRow(actor=actor, action=action, detail=detail))
-        events.info("audit", extra={"fields": {"actor": actor, "action": action, "detail": detail}})
+        siem.info("audit", extra={"fields": {"actor": actor, "action": action, "detail": detail}})
 
     def newest(self, limit: int, before: int | None = None) -> list[AuditEntry]:
         query = select(AuditRow.id, AuditRow.at, AuditRow.actor, AuditRow.action, AuditRow.detail)

@@ -1,6 +1,6 @@
 """All the leads of one face."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from monitor.analysis.calibration import Limits
@@ -25,11 +25,14 @@ def most_blended(face: Face, limits: Limits) -> int:
     return max(range(len(logits)), key=logits.__getitem__, default=0)
 
 
-def leads_of(face: Face, limits: Limits, watchlist: Watchlist, others: Sequence[Watchlist] = ()) -> Leads:
-    """`others` are searched for a morph's contributor as well, but nobody is traced to them."""
+def leads_of(
+    face: Face, limits: Limits, watchlist: Watchlist, enrolled: Callable[[], Watchlist] | None = None
+) -> Leads:
+    """`enrolled` is asked for only by a morph, whose contributor may be among them. Nobody is traced to them."""
     suspect, claim, contributor = suspect_of(face, limits), face.last_claim, None
     if suspect and claim and face.incident and face.incident.decision.verdict is Verdict.MORPH:
         reference = claim.references[most_blended(face, limits)].close_look.driver
-        best = [lead for each in (watchlist, *others) for lead in each.contributors(reference, suspect)[:1]]
+        lists = [watchlist, enrolled()] if enrolled else [watchlist]
+        best = [lead for each in lists for lead in each.contributors(reference, suspect)[:1]]
         contributor = max(best, key=lambda lead: (lead.match, lead.score), default=None)
     return Leads(suspect, watchlist.trace(suspect), contributor)

@@ -18,6 +18,7 @@ from monitor.settings import Settings
 from monitor.sources.batch import Row
 from monitor.sources.recordings import Recording
 from monitor.tracing.suspects import Suspect, suspect_of
+from monitor.tracing.watchlist import Watchlist
 from training.report import Section, percent
 from training.tracing.filtering import COLUMNS, naming
 from training.tracing.ranking import controls
@@ -36,10 +37,12 @@ def _suspect(row: Row, replayer: Replayer, settings: Settings) -> Suspect | None
 
 def calls_section(file: Path, engine: Engine, settings: Settings) -> Section:
     """The watchlist is the `people` folder beside the file. A call that cannot be read counts as a miss."""
-    replayer, folder = Replayer(engine, frames_per_second=settings.frames_per_second, workers=1), file.parent / "people"
-    replayer.watch(folder)
-    gallery = {name: each.head for name, each in read_watched_folder(folder, engine, settings.workers, lambda _: None)}
-    entries = [(name, engine.tracer.embed(head[None])[0]) for name, head in gallery.items()]
+    replayer = Replayer(engine, frames_per_second=settings.frames_per_second, workers=1)
+    portraits = list(read_watched_folder(file.parent / "people", engine, settings.workers, lambda _: None))
+    gallery = {name: each.head for name, each in portraits}
+    embedded = [(name, engine.tracer.embed(each.head[None])[0]) for name, each in portraits]
+    watchlist = Watchlist(engine.tracer, engine.limits.rates.false_trace, embedded)
+    entries = list(dict(embedded).items())
     rows = [
         row
         for row in read_labelled_calls(file)
@@ -53,7 +56,7 @@ def calls_section(file: Path, engine: Engine, settings: Settings) -> Section:
 
     def cells(group: Sequence[tuple[Row, Suspect | None]]) -> list[str]:
         drivers = [row.cells["driver"] for row, _ in group]
-        traced = [[lead.person for lead in replayer.watchlist.trace(each)] for _, each in group]
+        traced = [[lead.person for lead in watchlist.trace(each)] for _, each in group]
         shares = [
             percent(share([name in leads[:k] for name, leads in zip(drivers, traced, strict=True)], drivers))
             for k in (1, 5)
