@@ -14,8 +14,8 @@ from monitor.analysis.rolling import unit
 from monitor.inference.engine import Engine
 from monitor.pictures import from_png
 from monitor.store.database import Database, bump, counter
+from monitor.store.directory import Directory
 from monitor.store.evidence import FORGOTTEN, EvidenceFiles, StoredFrame
-from monitor.store.gallery import Gallery
 from monitor.store.tables import AlertRow, FindingRow, LikenessRow, from_blob, to_blob
 from monitor.store.watched import Watched
 from monitor.tracing.index import VectorIndex
@@ -39,15 +39,15 @@ class Drivers:
         self._database, self._engine, self._outbox = database, engine, outbox
         self._index, self._forgotten = VectorIndex(), 0
 
-    def load(self, gallery: Gallery) -> None:
-        self._embed_again(gallery)
+    def load(self, directory: Directory) -> None:
+        self._embed_again(directory)
         query = select(LikenessRow.alert_id, LikenessRow.driver).where(LikenessRow.models == self._engine.id)
         with self._database.read() as session:
             rows = [(alert_id, from_blob(driver)) for alert_id, driver in session.execute(query) if driver]
         if rows:
             self._index.add(*map(np.array, zip(*rows, strict=True)))
 
-    def _embed_again(self, gallery: Gallery) -> None:
+    def _embed_again(self, directory: Directory) -> None:
         stale = LikenessRow.models != self._engine.id, LikenessRow.driver.is_not(None)
         with self._database.read() as session:
             ids = session.scalars(select(LikenessRow.alert_id).where(*stale)).all()
@@ -58,7 +58,7 @@ class Drivers:
                 live = (StoredFrame(**each) for each in likeness.frames if each["at_s"] is not None)
                 if heads := [from_png(png) for each in live if (png := evidence.read(each))]:
                     likeness.embedding = to_blob(unit(self._engine.tracer.embed(np.stack(heads)).mean(axis=0)))
-                    self._embed(likeness, _suspect(row, likeness, gallery), self._engine.identify(heads[0]))
+                    self._embed(likeness, _suspect(row, likeness, directory), self._engine.identify(heads[0]))
 
     def _embed(self, likeness: LikenessRow, suspect: Suspect, identity: Floats) -> Floats:
         driver = self._engine.tracer.disentangle(suspect.embedding, suspect.reference)
@@ -92,7 +92,7 @@ class Drivers:
             self._index.remove(np.setdiff1d(self._index.ids, session.scalars(select(LikenessRow.alert_id)).all()))
         self._forgotten = forgotten
 
-    def name(self, watched: Watched, gallery: Gallery) -> Iterator[Alert]:
+    def name(self, watched: Watched, directory: Directory) -> Iterator[Alert]:
         """Traces the unnamed incidents again where the watchlist has gained a likely entry. Yields those now named."""
         last_id = watched.last_id
         with self._database.read() as session:
@@ -102,7 +102,7 @@ class Drivers:
             with self._database.read() as session:
                 query = _with_drivers().where(AlertRow.id == alert_id, AlertRow.lead.is_(None))
                 found = session.execute(query).first()
-            leads = watched.watchlist.trace(_suspect(*found, gallery)) if found else []
+            leads = watched.watchlist.trace(_suspect(*found, directory)) if found else []
             if leads and leads[0].match:
                 with self._database.write() as session:
                     row = session.get_one(AlertRow, alert_id)
@@ -133,10 +133,10 @@ class Drivers:
         )
 
 
-def _suspect(row: AlertRow, likeness: LikenessRow, gallery: Gallery) -> Suspect:
+def _suspect(row: AlertRow, likeness: LikenessRow, directory: Directory) -> Suspect:
     assert likeness.embedding
     suspect, claim = (
         Suspect(from_blob(likeness.embedding), likeness.quality, claims=row.claims),
-        gallery.claim(row.claims),
+        directory.claim(row.claims),
     )
     return replace(suspect, reference=claim.driver) if claim else suspect

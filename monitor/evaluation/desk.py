@@ -112,7 +112,7 @@ async def measure_desk(settings: Settings, alerts: int) -> DeskTimings:
     with tempfile.TemporaryDirectory(prefix="unmask-bench-") as data:
         server, search_ms = Server(settings.apart(Path(data), token).model_copy(update={"port": 0}), engine), {}
         _fill(server.service, finding, alerts)
-        server.service.store.drivers.load(server.service.gallery)
+        server.service.store.drivers.load(server.service.directory)
         async with server.running(), api_client(server.url, token) as client:
             for search in _SEARCHES:
                 replies = [(await client.get(f"/api/alerts?{search}")).raise_for_status() for _ in range(5)]

@@ -8,7 +8,7 @@ from monitor.analysis.face import Face
 from monitor.inference.batching import Batcher
 from monitor.live.herald import Herald
 from monitor.live.metrics import Metrics
-from monitor.store.gallery import Gallery
+from monitor.store.directory import Directory
 from monitor.tracing.leads import Leads, leads_of
 from monitor.tracing.watchlist import Watchlist
 
@@ -16,7 +16,7 @@ from monitor.tracing.watchlist import Watchlist
 @dataclass(frozen=True)
 class Desk:
     batcher: Batcher
-    gallery: Callable[[], Gallery]
+    directory: Callable[[], Directory]
     watchlist: Watchlist
     limits: Limits
     herald: Herald
@@ -24,4 +24,4 @@ class Desk:
     frames_per_second: float
 
     def leads_of(self, face: Face) -> Leads:
-        return leads_of(face, self.limits, self.watchlist, lambda: self.gallery().searchable)
+        return leads_of(face, self.limits, self.watchlist, lambda: self.directory().searchable)

@@ -33,7 +33,7 @@ class Participant:
     def __init__(self, call: str, name: str, claims: str | None, analyser: StreamAnalyser, desk: Desk) -> None:
         """Without `claims`, the display name is the claim, where it fits one enrolled person."""
         self.call, self.name, self.offered, self.analyser, self._desk = call, name, claims, analyser, desk
-        fitting = [claims] if claims else desk.gallery().candidates(name)
+        fitting = [claims] if claims else desk.directory().candidates(name)
         self.claims = fitting[0] if len(fitting) == 1 else None
         self._could_be = [] if self.claims else fitting
         self._timeline, self._sampler, self.trail = Timeline(), Sampler(desk.frames_per_second), Trail(_TRAIL_MOMENTS)
@@ -67,7 +67,7 @@ class Participant:
         if self._is_corrected:
             self.analyser.drop_claim()
             self._is_corrected = False
-        self.analyser.claim = self._desk.gallery().claim(self.claims)
+        self.analyser.claim = self._desk.directory().claim(self.claims)
 
     async def analysed(self, arrival: Arrival, *, failed: bool) -> None:
         self._desk.metrics.frames.labels("failed" if failed else "analysed").inc()
@@ -127,7 +127,7 @@ class Participant:
         if now_s - self._fresh_s > STALE_AFTER_S:
             # Where the video has just stopped, the last frame was analysed and the link is about to say so.
             return _OVERLOADED if self._offered_s > self._fresh_s else _WHY_NO_VIDEO[Link.STALLED]
-        claim = self._desk.gallery().claim(self.claims)
+        claim = self._desk.directory().claim(self.claims)
         if self.claims and not claim:
             return "The claimed person is no longer enrolled."
         return None if claim is self._judged_claim else "The claim has just changed."

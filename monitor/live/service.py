@@ -41,13 +41,13 @@ async def _every(seconds: float, job: Callable[[], Awaitable[None]]) -> None:
 class Service:
     def __init__(self, settings: Settings, engine: Engine, store: Store) -> None:
         self.engine, self.store, self.events, self.metrics = engine, store, Events(), Metrics()
-        self.gallery, self.herald = store.people.gallery(), Herald(store, self.events, self.metrics)
+        self.directory, self.herald = store.people.directory(), Herald(store, self.events, self.metrics)
         store.expire()
         store.watched.refresh()
-        store.drivers.load(self.gallery)
+        store.drivers.load(self.directory)
         self._desk = Desk(
             Batcher(engine, settings.workers),
-            lambda: self.gallery,
+            lambda: self.directory,
             store.watched.watchlist,
             engine.limits,
             self.herald,
@@ -69,7 +69,7 @@ class Service:
             (_TELL_EVERY_S, self._tell_dashboards),
             (_RECORD_EVERY_S, self._record),
             (_RECORD_EVERY_S, self._give_notice),
-            (_RELOAD_EVERY_S, self.reload_gallery),  # `unmask enroll` writes to the store from another process
+            (_RELOAD_EVERY_S, self.reload_directory),  # `unmask enroll` writes to the store from another process
             (_RELOAD_EVERY_S, self._follow_watchlist),
             (_EXPIRE_EVERY_S, self._expire),
         )
@@ -79,19 +79,19 @@ class Service:
             for seconds, job in routines:
                 tasks.create_task(_every(seconds, job))
 
-    async def reload_gallery(self) -> None:
+    async def reload_directory(self) -> None:
         async with self._reloading:
-            self.gallery = await asyncio.to_thread(self.store.people.gallery)
+            self.directory = await asyncio.to_thread(self.store.people.directory)
 
     async def reload(self) -> None:
         """After a change to people or the watchlist, so that it holds when its request returns."""
-        await self.reload_gallery()
+        await self.reload_directory()
         await asyncio.to_thread(self.store.watched.refresh)
 
     async def claim(self, name: str) -> Claim:
-        if not self.gallery.claim(name):
-            await self.reload_gallery()
-        return self.gallery.resolve(name)
+        if not self.directory.claim(name):
+            await self.reload_directory()
+        return self.directory.resolve(name)
 
     def join(self, call: str, name: str, claims: str | None) -> Participant:
         participant = self._participants.get((call, name))
@@ -153,7 +153,7 @@ class Service:
         store = self.store
         await asyncio.to_thread(store.watched.refresh)
         await asyncio.to_thread(store.drivers.drop_forgotten)
-        for alert in await asyncio.to_thread(list, store.drivers.name(store.watched, self.gallery)):
+        for alert in await asyncio.to_thread(list, store.drivers.name(store.watched, self.directory)):
             self.herald.announce(alert)
 
     async def _expire(self) -> None:

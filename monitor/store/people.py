@@ -14,7 +14,7 @@ from monitor.names import clean_name, name_key
 from monitor.pictures import from_png, to_png
 from monitor.references import Portrait, doubts_about, embed_portraits
 from monitor.store.database import Database, bump, counter
-from monitor.store.gallery import Gallery
+from monitor.store.directory import Directory
 from monitor.store.tables import EmbeddingRow, PersonRow, PortraitRow, WatchedRow, from_blob, to_blob
 from monitor.store.watched import Entry, add_entries
 
@@ -50,11 +50,11 @@ class Enrolment(Person):
 class People:
     def __init__(self, database: Database, engine: Engine) -> None:
         self._database, self._engine = database, engine
-        self._gallery: Gallery | None = None
+        self._directory: Directory | None = None
 
     def enroll(self, name: str, portraits: Sequence[Portrait], *, watchlist: bool) -> Enrolment:
         """Adds to the person's references. A picture that is there already is not added again."""
-        key, before = name_key(name), self.gallery()
+        key, before = name_key(name), self.directory()
         with self._database.write() as session:
             known = [reference for _, reference in self._references(session, PersonRow.key == key)]
             person = session.scalar(select(PersonRow).where(PersonRow.key == key))
@@ -81,9 +81,9 @@ class People:
         ]
         return Enrolment(**vars(self.person(person.id)), warnings=warnings)
 
-    def _namesakes(self, reference: Reference, key: str, gallery: Gallery) -> list[str]:
+    def _namesakes(self, reference: Reference, key: str, directory: Directory) -> list[str]:
         others = [
-            (claim.name, each) for other, claim in gallery.claims.items() if other != key for each in claim.references
+            (claim.name, each) for other, claim in directory.claims.items() if other != key for each in claim.references
         ]
         if not others:
             return []
@@ -133,9 +133,9 @@ class People:
                 return row.head_png
         raise NotFoundError("There is no such photo.")
 
-    def gallery(self) -> Gallery:
+    def directory(self) -> Directory:
         """The same object while nothing changes, in this process or another."""
-        previous = self._gallery
+        previous = self._directory
         with self._database.read() as session:
             revision = counter(session, PEOPLE)
         if previous and previous.revision == revision:
@@ -153,8 +153,8 @@ class People:
             unchanged = old and [each.id for each in old.references] == [each.id for each in references]
             return old if old and unchanged else Claim(row.name, tuple(references))
 
-        self._gallery = Gallery(revision, [(claim(row), row.aliases) for row in rows], self._engine)
-        return self._gallery
+        self._directory = Directory(revision, [(claim(row), row.aliases) for row in rows], self._engine)
+        return self._directory
 
     def _current(self) -> ColumnElement[bool]:
         return and_(EmbeddingRow.portrait_id == PortraitRow.id, EmbeddingRow.models == self._engine.id)

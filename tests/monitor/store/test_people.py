@@ -40,15 +40,15 @@ def test_refused_enrolment_changes_nothing(database, engine, portrait):
     assert [each.photos for each in people.everyone()] == [person.photos]
 
 
-def test_gallery_follows_the_store_and_keeps_unchanged_claims(database, engine, portrait):
+def test_directory_follows_the_store_and_keeps_unchanged_claims(database, engine, portrait):
     people = People(database, engine)
     people.enroll("A", [portrait("astronaut.png")], watchlist=False)
-    first = people.gallery()
-    assert people.gallery() is first
+    first = people.directory()
+    assert people.directory() is first
     people.enroll("B", [portrait("admiral.png")], watchlist=True)
-    assert (people.gallery().claim("a") is first.claim("A"), people.gallery().claim("b").name) == (True, "B")
+    assert (people.directory().claim("a") is first.claim("A"), people.directory().claim("b").name) == (True, "B")
     Eraser(database).person("b")
-    assert list(people.gallery().claims) == ["a"]
+    assert list(people.directory().claims) == ["a"]
 
 
 def test_enrolment_warns_of_a_morph_and_of_a_face_that_has_another_name(database, engine, portrait):
@@ -64,7 +64,7 @@ def test_names_resolve_as_meetings_spell_them_and_an_ambiguous_one_asks(database
     for name in ("Zoë O'Neil-Åberg", "José Ruiz", "Jose Ruiz"):
         person = people.enroll(name, [portrait("astronaut.png")], watchlist=False)
     people.set_aliases(person.id, ["Pepe"])
-    resolve = people.gallery().resolve
+    resolve = people.directory().resolve
     for spelling in ("O’NEIL-ABERG, Zoe (Guest)", "Dr. zoe.oneil-aberg | Acme"):  # noqa: RUF001
         assert resolve(spelling).name == "Zoë O'Neil-Åberg"
     assert [resolve(each).name for each in ("josé ruiz", "PEPE")] == ["José Ruiz", "Jose Ruiz"]
@@ -76,5 +76,5 @@ def test_names_resolve_as_meetings_spell_them_and_an_ambiguous_one_asks(database
 def test_another_model_embeds_again_from_the_stored_heads(database, engine, portrait, peer_models, tmp_path):
     People(database, engine).enroll("A", [portrait("astronaut.png")], watchlist=False)
     sface = Engine(identity_model=str(sface_folder(peer_models, tmp_path)), device="cpu")
-    (stored,) = People(database, sface).gallery().claims["a"].references
+    (stored,) = People(database, sface).directory().claims["a"].references
     assert stored.identity @ sface.reference(portrait("astronaut.png").head, 1).identity > 0.999

@@ -54,7 +54,7 @@ def test_erasing_a_person_leaves_nothing_of_their_face_in_the_data_folder(store,
     assert len(left_in(folder, theirs)) > 0.9 * len(theirs) > 20
     assert store.eraser.person("a").incidents_kept == 0
     store.watched.refresh()
-    assert (left_in(folder, theirs), len(store.watched.watchlist), store.people.gallery().claims) == (set(), 0, {})
+    assert (left_in(folder, theirs), len(store.watched.watchlist), store.people.directory().claims) == (set(), 0, {})
     assert dossier(store.database, engine, alert.id).exhibits == []
 
 

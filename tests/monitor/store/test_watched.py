@@ -80,7 +80,7 @@ def test_new_tracer_embeds_photos_again_and_keeps_the_old_one_for_the_rest(store
 def test_unknown_driver_is_linked_across_calls_and_named_once_watched(store, engine, watch, findings, retrained):
     first, other = store.alerts.save(findings()), store.alerts.save(findings("astronaut.mkv", "admiral.png"))
     with closing(Store(load_settings(), retrained)) as later:
-        later.drivers.load(later.people.gallery())
+        later.drivers.load(later.people.directory())
         second = later.alerts.save(replace(findings("admiral.mkv"), call="another"))
         linked = dossier(later.database, retrained, first.id).linked
         assert linked.summary == "The same unknown person seems to be behind these 2 incidents, wearing 2 faces."
@@ -91,9 +91,9 @@ def test_unknown_driver_is_linked_across_calls_and_named_once_watched(store, eng
 
         watch("Driver", "admiral.png")
         later.watched.refresh()
-        named = list(later.drivers.name(later.watched, later.people.gallery()))
+        named = list(later.drivers.name(later.watched, later.people.directory()))
         assert [(each.id, each.traced[0].person) for each in named] == [(first.id, "Driver"), (second.id, "Driver")]
-        assert list(later.drivers.name(later.watched, later.people.gallery())) == []
+        assert list(later.drivers.name(later.watched, later.people.directory())) == []
 
         amend(later.database, later.outbox, second.id, Change(status="false_alert"), "analyst")
         assert dossier(later.database, retrained, first.id).linked is None

@@ -10,7 +10,7 @@ from monitor.names import clean_name, name_key, spelling_key
 from monitor.tracing.watchlist import Watchlist
 
 
-class Gallery:
+class Directory:
     def __init__(self, revision: int, people: Sequence[tuple[Claim, Sequence[str]]], engine: Engine) -> None:
         """`people` come with their aliases."""
         self.revision, self._engine = revision, engine
