@@ -79,6 +79,13 @@ def replay(
         list[Path] | None, Option(metavar="PHOTO", help="The claimed person; may be repeated.")
     ] = None,
     batch: Annotated[Path | None, Option(metavar="CALLS.csv", help="Calls to replay: id, clip, reference.")] = None,
+    gallery: Annotated[
+        bool, Option("--gallery", help="A view of many people: look for everyone enrolled, and for each --reference.")
+    ] = False,
+    claim: Annotated[
+        list[str] | None, Option(metavar="FACE=NAME", help="With --gallery, whom a face claims to be; may be repeated.")
+    ] = None,
+    data: Data = None,
     watchlist: Watchlist = None,
     report: Annotated[Path | None, Option(metavar="FILE.html", help="Also write a self-contained report.")] = None,
     video: Annotated[Path | None, Option(metavar="FILE.mp4", help="Also write the frames with their verdicts.")] = None,
@@ -87,16 +94,20 @@ def replay(
     identity_model: IdentityModel = None,
 ) -> None:
     """Check a recording, a still or a batch. Exits 0 with no alert, 1 with an alert, 2 on bad input."""
-    from monitor.commands.replay import replay_batch, replay_one
+    from monitor.commands.replay import Outputs, replay_batch, replay_gallery, replay_one
 
-    settings = settings_from(config, identity_model=identity_model)
+    settings, outputs = settings_from(config, data=data, identity_model=identity_model), Outputs(report, video, as_json)
     check_output(report, clip, batch, video, *reference or [])
     check_output(video, clip, *reference or [])
+    if (claim or data) and not gallery:
+        raise InputError("--claim and --data are for a --gallery. Name one person's photo with --reference.")
+    if clip and gallery and not batch:
+        raise Exit(replay_gallery(clip, reference or [], claim or [], watchlist, settings, outputs))
     if clip and not batch:
-        raise Exit(replay_one(clip, reference or [], watchlist, settings, report, video, as_json=as_json))
-    if batch and not clip and not reference and not video:
-        raise Exit(replay_batch(batch, watchlist, settings, report, as_json=as_json))
-    raise InputError("Name either one recording, with any --reference or --video, or a --batch file.")
+        raise Exit(replay_one(clip, reference or [], watchlist, settings, outputs))
+    if batch and not (clip or reference or video or gallery):
+        raise Exit(replay_batch(batch, watchlist, settings, outputs))
+    raise InputError("Name either one recording, with any --reference, --gallery or --video, or a --batch file.")
 
 
 @app.command()

@@ -10,8 +10,10 @@ from typing import TypeAlias
 from models.arrays import Image
 from monitor.analysis.evidence import Claim
 from monitor.analysis.face import NO_FACE, Face
+from monitor.analysis.roll import Roll
 from monitor.analysis.sampling import Frame
-from monitor.analysis.stream import StreamAnalyser
+from monitor.analysis.sighting import Box
+from monitor.analysis.stream import UNCLAIMED, StreamAnalyser
 from monitor.analysis.trail import Moment, Trail
 from monitor.analysis.verdicts import Checked, Decision, Scores, Verdict
 from monitor.errors import InputError
@@ -27,6 +29,8 @@ from monitor.tracing.watchlist import Lead, Watchlist
 BATCH_COLUMNS = ("id", "clip", "reference")
 _MOST_MOMENTS = 600
 OnFrame: TypeAlias = Callable[[Recording, Frame, StreamAnalyser], None]
+PhotoOf: TypeAlias = Callable[[Claim, int], bytes | None]
+"""The PNG of one of a claim's references."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,10 @@ class FaceReport:
     claims: bool
     """Whether the face was checked against the reference."""
     contributor: Lead | None
+    person: str | None
+    """In a gallery, whom it was checked against."""
+    box: Box | None
+    """Where it was last seen."""
 
 
 @dataclass(frozen=True)
@@ -75,12 +83,15 @@ class Followed:
 
     faces: list[tuple[Face, Decision]]
     timeline: list[Moment]
+    is_unclaimed: bool
+    """There is a claim, and it went to none of the faces."""
 
     @property
     def decision(self) -> Decision:
         """The gravest among the faces that alerted or held the claim."""
         counting = [decision for face, decision in self.faces if face.last_claim or decision.verdict.alerts]
-        return max(counting, key=lambda each: each.verdict.gravity, default=self.faces[0][1] if self.faces else NO_FACE)
+        otherwise = UNCLAIMED if self.is_unclaimed else self.faces[0][1] if self.faces else NO_FACE
+        return max(counting, key=lambda each: each.verdict.gravity, default=otherwise)
 
     @property
     def alerting(self) -> list[Face]:
@@ -89,15 +100,21 @@ class Followed:
 
 
 def follow(
-    recording: Recording, claim: Claim | None, engine: Engine, per_second: float, on_frame: OnFrame | None = None
+    recording: Recording,
+    claims: Claim | Roll | None,
+    engine: Engine,
+    per_second: float,
+    on_frame: OnFrame | None = None,
 ) -> Followed:
-    analyser, trail = engine.analyser(claim), Trail(_MOST_MOMENTS, thins=True)
+    analyser, trail = engine.analyser(claims), Trail(_MOST_MOMENTS, thins=True)
     for frame in recording.frames(per_second):
         engine.analyse([(analyser, frame)])
         trail.add(analyser.decision(), frame.at_s)
         if on_frame:
             on_frame(recording, frame, analyser)
-    return Followed(analyser.conclude(), list(trail.moments))
+    faces = analyser.conclude()
+    is_unclaimed = isinstance(claims, Claim) and bool(faces) and not any(face.last_claim for face, _ in faces)
+    return Followed(faces, list(trail.moments), is_unclaimed)
 
 
 class Replayer:
@@ -129,16 +146,32 @@ class Replayer:
         self, call_id: str, clip: Path, references: Sequence[Path], on_frame: OnFrame | None = None
     ) -> CallReport:
         claim, heads = self.claim(*references) if references else (None, [])
+        return self._replay(call_id, clip, claim, lambda _, at: to_png(heads[at]), on_frame)
+
+    def replay_gallery(
+        self, call_id: str, clip: Path, roll: Roll, photo_of: PhotoOf, on_frame: OnFrame | None = None
+    ) -> CallReport:
+        report = self._replay(call_id, clip, roll, photo_of, on_frame)
+        if absent := roll.named.keys() - {face.track for face in report.faces}:
+            raise InputError(f"{clip}: it has no face {min(absent)}. Replay it without --claim to see the numbers.")
+        return report
+
+    def _replay(
+        self, call_id: str, clip: Path, claims: Claim | Roll | None, photo_of: PhotoOf, on_frame: OnFrame | None
+    ) -> CallReport:
         recording = Recording(clip)
-        followed = follow(recording, claim, self.engine, self._frames_per_second, on_frame)
-        faces = [self._report(face, decision, face in followed.alerting) for face, decision in followed.faces]
-        decision, details = followed.decision, self._details(followed, heads) if self._detailed else None
+        followed = follow(recording, claims, self.engine, self._frames_per_second, on_frame)
+        faces = [
+            self._report(face, decision, with_alert=face in followed.alerting, with_name=isinstance(claims, Roll))
+            for face, decision in followed.faces
+        ]
+        decision, details = followed.decision, self._details(followed, photo_of) if self._detailed else None
         seconds = round(recording.seconds, 3)
         return CallReport(
             call_id, seconds, decision.verdict, decision.reason, faces, recording.warning, details=details
         )
 
-    def _report(self, face: Face, decision: Decision, with_alert: bool) -> FaceReport:
+    def _report(self, face: Face, decision: Decision, *, with_alert: bool, with_name: bool) -> FaceReport:
         alerts = [AlertReport(decision.verdict, round(face.incident.at_s, 2))] if face.incident and with_alert else []
         leads, claims = leads_of(face, self.engine.limits, self.watchlist), bool(face.last_claim)
         return FaceReport(
@@ -150,12 +183,14 @@ class Replayer:
             leads.traced,
             claims,
             leads.contributor,
+            face.last_claim.name if face.last_claim and with_name else None,
+            face.box,
         )
 
-    def _details(self, followed: Followed, references: list[Image]) -> Details:
+    def _details(self, followed: Followed, photo_of: PhotoOf) -> Details:
         def shown(face: Face, decision: Decision) -> list[Exhibit]:
             pictures = face.incident.pictures if face.incident else face.best_pictures()[:1]
-            reference = to_png(references[most_blended(face, self.engine.limits)]) if face.last_claim else None
+            reference = photo_of(face.last_claim, most_blended(face, self.engine.limits)) if face.last_claim else None
             return exhibits(
                 decision.verdict, reference, [(each.at_s, to_png(each.head)) for each in pictures], self.engine
             )

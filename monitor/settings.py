@@ -105,6 +105,7 @@ class Settings(BaseSettings):
     false_match_rate: float = Field(ErrorRates.false_match, ge=1e-7, le=0.01)
     false_trace_rate: float = Field(ErrorRates.false_trace, ge=1e-5, le=0.1)
     missed_forgery_rate: float = Field(ErrorRates.missed_forgery, ge=1e-3, le=0.5)
+    false_recognition_rate: float = Field(ErrorRates.false_recognition, ge=1e-5, le=0.1)
 
     def apart(self, data: Path, token: str) -> "Settings":
         """For a throwaway service on loopback: the same analysis, and nothing that reaches the user's own systems."""

@@ -94,6 +94,8 @@ class ErrorRates:
     """Of searches that name someone when the driver is not on the watchlist."""
     missed_forgery: float = 0.05
     """Of swaps, and of morphs, that are verified if the face matches."""
+    false_recognition: float = 1e-3
+    """Of searches that take a stranger in a gallery for someone who is enrolled."""
 
 
 @dataclass(frozen=True)

@@ -4,12 +4,12 @@ import math
 from collections import deque
 from dataclasses import dataclass, replace
 
-from models.arrays import Floats, Image
+from models.arrays import Image
 from monitor.analysis.calibration import Limits
-from monitor.analysis.detection import Detection
 from monitor.analysis.evidence import Claim, Evidence, Reading, Tally
 from monitor.analysis.motion import Motion
 from monitor.analysis.quality import Quality
+from monitor.analysis.sighting import Box, Sighting
 from monitor.analysis.verdicts import Decision, Verdict, decide
 
 _HALF_LIFE_S, _LASTING_HALF_LIFE_S = 2.0, 30.0
@@ -56,7 +56,7 @@ class Face:
         self._pictures: deque[Picture] = deque(maxlen=_PICTURES_HELD)
         self.quality: Quality | None = None
         self.motion = Motion.NOT_YET
-        self.box: Floats | None = None
+        self.box: Box | None = None
         self.size_px = self.prominence = 0.0
         self.frames = self.usable_frames = 0
         self.seen_at_s = self._usable_at_s = -math.inf
@@ -84,7 +84,7 @@ class Face:
     def _resume(self) -> None:
         self.recent = Tally(_HALF_LIFE_S)
         self._looks = 0
-        self._looked_at_s = -math.inf
+        self.looked_at_s = -math.inf
         self._decision = _LOOKING
         self._suspect_since_s: float | None = None
         self._hurry_until_s = -math.inf
@@ -95,15 +95,15 @@ class Face:
         hurried = (
             self._looks <= _ENOUGH_LOOKS or at_s < self._hurry_until_s or at_s - self._usable_at_s > _AFRESH_AFTER_S
         )
-        return at_s - self._looked_at_s >= (_LOOK_IN_DOUBT_EVERY_S if hurried else _LOOK_EVERY_S)
+        return at_s - self.looked_at_s >= (_LOOK_IN_DOUBT_EVERY_S if hurried else _LOOK_EVERY_S)
 
     def hurry(self, at_s: float) -> None:
         """Look closely more often for a while, because something changed."""
         self._hurry_until_s = at_s + _DOUBT_LASTS_S
 
-    def add(self, reading: Reading, head: Image, quality: Quality, detection: Detection, at_s: float) -> None:
-        self.head, self.quality, self.seen_at_s = head, quality, at_s
-        self.box, self.size_px = detection.box, detection.size_px
+    def add(self, sighting: Sighting, reading: Reading, at_s: float) -> None:
+        head, quality = self.head, self.quality = sighting.head, sighting.quality
+        self.box, self.size_px, self.seen_at_s = sighting.box, sighting.tracklet.detection.size_px, at_s
         self.frames += 1
         self.prominence += self.size_px**2
         self.whole.add(reading, quality=quality.score, at_s=at_s)
@@ -116,7 +116,7 @@ class Face:
         for tally in (self.recent, self._lasting):
             tally.add(reading, quality=quality.score, at_s=at_s)
         if reading.close_look:
-            self._looks, self._looked_at_s = self._looks + 1, at_s
+            self._looks, self.looked_at_s = self._looks + 1, at_s
             self._pictures.append(Picture(head, quality.score, at_s))
 
     def judge(self, claim: Claim | None, limits: Limits, at_s: float) -> None:
@@ -142,7 +142,7 @@ class Face:
         if self._suspect_since_s is None:
             self._suspect_since_s = at_s
         self._decision = decision
-        if self._looked_at_s - self._suspect_since_s >= _HOLD_S:
+        if self.looked_at_s - self._suspect_since_s >= _HOLD_S:
             self.alert(decision, at_s)
 
     def _is_confirmed(self, suspicion: Verdict, recent: Evidence, limits: Limits) -> bool:

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from models.alignment import warp
-from models.arrays import Floats
+from models.arrays import Floats, Image
 from monitor.analysis.detection import Detection
 from monitor.analysis.sampling import Frame
 
@@ -15,6 +15,7 @@ _REMEMBERED_FRAMES, _FORGOTTEN_AT_ONCE = 1000, 100
 _SHORTEST_STEP_S, _MOST_CREDIT_S = 0.15, 0.5
 _LONGEST_STEP_S = 1.0  # a longer gap between frames is a stalled network, which counts for nothing
 _MOVEMENT = 0.12  # of the picture's contrast, in the cells that changed most; a codec's noise stays below it
+_CUT = 18  # grey levels
 _PAUSE_S = 3.0
 # A recorder repeats the last frame while the network stalls, so a face that has moved is given longer.
 _FROZEN_FROM_THE_START_S, _FROZEN_LATER_S = 5.0, 12.0
@@ -117,6 +118,12 @@ class MotionWatch:
         if self._still_s >= _PAUSE_S:
             return Motion.PAUSED
         return Motion.LIVE if self._moved else Motion.NOT_YET
+
+
+def is_cut(before: Image, head: Image) -> bool:
+    """Whether two heads in a row differ as much as pictures from two cameras do."""
+    one, other = (cv2.resize(each[::4, ::4], (8, 8), interpolation=cv2.INTER_AREA) for each in (before, head))
+    return bool(cv2.absdiff(one, other).mean() > _CUT)
 
 
 def _change(one: Floats, other: Floats) -> float:

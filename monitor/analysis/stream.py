@@ -1,25 +1,22 @@
-"""Everything known about one participant's video. Live calls and replays both go through it."""
+"""Everything known about one video. Live calls and replays both go through it."""
 
-import itertools
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from models.arrays import Floats, Image
 from monitor.analysis.calibration import Limits
 from monitor.analysis.detection import Detector
-from monitor.analysis.evidence import Claim, Reading, head_of
+from monitor.analysis.evidence import Reading
 from monitor.analysis.face import NO_FACE, Face
-from monitor.analysis.motion import Motion, MotionWatch
-from monitor.analysis.quality import Quality, cut_head
+from monitor.analysis.identities import Identities
+from monitor.analysis.motion import Motion, MotionWatch, is_cut
+from monitor.analysis.quality import cut_head
+from monitor.analysis.roll import Roll
 from monitor.analysis.sampling import Frame
 from monitor.analysis.seat import Seat
+from monitor.analysis.sighting import Sighting
 from monitor.analysis.tracking import Tracker, Tracklet
 from monitor.analysis.verdicts import Decision, Verdict, decide
 
-_REMEMBERED_FACES = 256
-_CHANGE_RATE = 0.05  # a frame is someone else when fewer of a person's own photos are this unlike each other
-_RETURN_RATE = 1e-4  # a face is one seen earlier when fewer strangers are this alike
-_JOLT_RATE = 0.4
-_SAME_HEAD_RATE, _OTHER_HEAD_RATE = 1e-3, 0.02  # the share of strangers whose heads are as alike
+UNCLAIMED = Decision(Verdict.UNDECIDED, "No face in view is the claimed person's.")
 _CHANGING = Decision(Verdict.UNDECIDED, "The face has just changed.")
 _NOT_MOVING = Decision(Verdict.UNDECIDED, "The picture is not moving.")
 _LOOPS = {
@@ -30,162 +27,101 @@ _LOOPS = {
 }
 
 
-@dataclass(frozen=True)
-class Sighting:
-    """A face in one frame, ready for the networks."""
-
-    tracklet: Tracklet
-    head: Image
-    quality: Quality
-    wants_close_look: bool
-    mirrored: bool
-    """Between close looks every other frame is read in a mirror, so that the average holds both views at no cost."""
-
-
 class StreamAnalyser:
     """Call `observe` on a frame, run the networks on its sightings, then call `absorb`."""
 
-    def __init__(self, detector: Detector, limits: Limits, claim: Claim | None) -> None:
-        self.claim, self._limits = claim, limits
-        self.faces: list[Face] = []
+    def __init__(self, detector: Detector, limits: Limits, claims: Seat | Roll) -> None:
+        """A `Seat` is one participant's camera, and a `Roll` a gallery view of many."""
+        self.claims, self._limits = claims, limits
         self.at_s = 0.0
         self._frames = 0
-        self._tracker, self._seat = Tracker(detector), Seat()
-        self._bound: dict[Tracklet, Face] = {}
+        self._tracker = Tracker(detector, is_gallery=isinstance(claims, Roll))
+        self._identities = Identities(limits, claims)
         self._watches: dict[Tracklet, MotionWatch] = {}
-        self._changing: set[Face] = set()
-        self._tracks = itertools.count(1)
+
+    @property
+    def faces(self) -> list[Face]:
+        return self._identities.faces
+
+    @property
+    def _holder(self) -> Face | None:
+        return self.claims.holder if isinstance(self.claims, Seat) else None
 
     def observe(self, frame: Frame) -> list[Sighting]:
         self.at_s = frame.at_s
         self._frames += 1
-        sightings = []
+        sightings, identities = [], self._identities
         for tracklet in self._tracker.update(frame):
             head, quality = cut_head(frame.image, tracklet.detection)
-            face = self._bound.get(tracklet)
-            wanted = face is None or face in self._changing or face.wants_close_look(quality, frame.at_s)
-            sightings.append(Sighting(tracklet, head, quality, wanted, mirrored=not wanted and self._frames % 2 == 0))
+            face = identities.bound.get(tracklet)
+            wanted = face is None or face in identities.changing or face.wants_close_look(quality, frame.at_s)
+            wanted = wanted or bool(face and face.head is not None and not quality.flaw and is_cut(face.head, head))
+            box = tuple((tracklet.detection.box / (frame.image.shape[1::-1] * 2)).round(3).tolist())
+            sightings.append(Sighting(tracklet, box, head, quality, wanted, not wanted and self._frames % 2 == 0))
             if tracklet not in self._watches:
                 self._watches[tracklet] = MotionWatch(frame, tracklet.detection)
             elif not quality.flaw:
                 self._watches[tracklet].add(frame, tracklet.detection)
-        self._watches = {tracklet: watch for tracklet, watch in self._watches.items() if self._tracker.holds(tracklet)}
-        self._bound = {tracklet: face for tracklet, face in self._bound.items() if self._tracker.holds(tracklet)}
-        for face in set(self.faces).difference(self._bound.values()):
-            face.forget_pictures()  # hundreds of departed faces may be remembered
+        self._watches = {each: self._watches[each] for each in self._tracker.tracklets if each in self._watches}
+        identities.keep_only(self._tracker.tracklets)
         return sightings
 
     def absorb(self, sightings: list[Sighting], readings: list[Reading]) -> None:
-        in_view = {self._bound[each.tracklet] for each in sightings if each.tracklet in self._bound}
-        updated = []
-        for sighting, reading in zip(sightings, readings, strict=True):
-            if face := self._owner(sighting, reading, in_view):
-                face.add(reading, sighting.head, sighting.quality, sighting.tracklet.detection, self.at_s)
+        befores = dict(self._identities.bound)
+        owners = self._identities.owners(sightings, readings, self.at_s)
+        for face, sighting, reading in zip(owners, sightings, readings, strict=True):
+            if face:
+                face.add(sighting, reading, self.at_s)
                 face.motion = self._watches[sighting.tracklet].motion
-                updated.append(face)
-        self._seat.update([self._bound[each.tracklet] for each in sightings], self._matches_claim, self.at_s)
-        for face in updated:
-            face.judge(self._claim_of(face), self._limits, self.at_s)
-            # A portrait on the wall is frozen too, so only the main face can be a loop.
-            if face is self._seat.holder and face.has_seen_enough and face.motion in _LOOPS:
+                if isinstance(self.claims, Roll) and befores.get(sighting.tracklet, face) is not face:
+                    # The cut to this face would otherwise pass for its own movement.
+                    face.motion = Motion.NOT_YET
+                    del self._watches[sighting.tracklet]
+        bound = self._identities.bound
+        visible = [bound[each.tracklet] for each in sightings if each.tracklet in bound]
+        self.claims.update(visible, self._limits, self.at_s)
+        for face in filter(None, owners):
+            face.judge(self.claims.claim_of(face), self._limits, self.at_s)
+            if face.has_seen_enough and self.claims.is_loop(face):
                 face.alert(_LOOPS[face.motion], self.at_s)
 
-    def _owner(self, sighting: Sighting, reading: Reading, in_view: set[Face]) -> Face | None:
-        """The face that a sighting belongs to, or None for one odd frame, which may be a blink or a new person."""
-        before = self._bound.get(sighting.tracklet)
-        if before:
-            known = before.recent.identity
-            if sighting.quality.flaw or known is None:
-                return before
-            rate = self._limits.identity.own_photo_rate(float(known @ reading.identity))
-            if rate < _JOLT_RATE:
-                before.hurry(self.at_s)
-            if rate >= _CHANGE_RATE and self._head_rate(before, reading, 0) <= _OTHER_HEAD_RATE:
-                self._changing.discard(before)
-                return before
-            if before not in self._changing:
-                self._changing.add(before)
-                return None
-            self._changing.discard(before)
-            if rate >= _CHANGE_RATE:  # the same face on another head: a cut, or someone else wearing it
-                before.start_afresh()
-                return before
-            in_view.discard(before)
-        face = self._returning(reading.identity, in_view) or self._new_face()
-        if before and face is not before and self._head_rate(before, reading, 1) <= _SAME_HEAD_RATE:
-            face.switched_at_s = self.at_s
-        face.start_afresh()
-        in_view.add(face)
-        self._bound = {tracklet: other for tracklet, other in self._bound.items() if other is not face}
-        self._bound[sighting.tracklet] = face
-        if before:
-            face.predecessor = before.incident or before.predecessor
-            if self._seat.holder is before:
-                self._seat.holder = face
-        return face
-
-    def _head_rate(self, face: Face, reading: Reading, unknown: float) -> float:
-        known = face.recent.driver
-        if known is None or reading.close_look is None:
-            return unknown
-        return self._limits.forgery.heads.rate(float(head_of(known) @ head_of(reading.close_look.driver)), 1)
-
-    def _returning(self, identity: Floats, in_view: set[Face]) -> Face | None:
-        cosines = {
-            face: float(known @ identity)
-            for face in self.faces
-            if face not in in_view and (known := face.whole.identity) is not None
-        }
-        best = max(cosines, key=cosines.__getitem__, default=None)
-        return best if best and self._limits.identity.strangers.rate(cosines[best], 1) <= _RETURN_RATE else None
-
-    def _new_face(self) -> Face:
-        if len(self.faces) >= _REMEMBERED_FACES:
-            absent = [face for face in self.faces if face not in self._bound.values() and face is not self._seat.holder]
-            self.faces.remove(min(absent, key=lambda face: (face.incident is not None, face.prominence)))
-        self.faces.append(Face(next(self._tracks)))
-        return self.faces[-1]
-
-    def drop_claim(self) -> None:
+    def drop_claim(self, track: int | None = None) -> None:
         """The claim was a mistake, and so are the verdicts that rested on it. A swap or a loop does not."""
         for face in self.faces:
-            face.former_claim = None
-            if face.incident and face.incident.decision.verdict in (Verdict.IMPOSTOR, Verdict.MORPH):
-                face.incident = None
-
-    def _claim_of(self, face: Face) -> Claim | None:
-        return self.claim if face is self._seat.holder else None
-
-    def _matches_claim(self, face: Face) -> bool:
-        evidence = face.recent.evidence(self.claim)
-        if not evidence or not evidence.comparisons:
-            return False
-        return self._limits.face_passes(evidence.average("identity"), 1)
+            if track in (None, face.track):
+                face.former_claim = None
+                if face.incident and face.incident.decision.verdict in (Verdict.IMPOSTOR, Verdict.MORPH):
+                    face.incident = None
 
     def present(self) -> list[tuple[Face, Decision]]:
         """The faces in view with their verdicts, the one that holds the claim first."""
-        faces = [face for face in self._bound.values() if face.is_present(self.at_s)]
-        faces.sort(key=lambda face: (face is not self._seat.holder, -face.size_px))
-        return [(face, self._decision(face)) for face in faces]
+        faces = [face for face in self._identities.bound.values() if face.is_present(self.at_s)]
+        faces.sort(key=lambda face: (face is not self._holder, -face.size_px))
+        return [(face, self._decision(face, faces)) for face in faces]
 
-    def _decision(self, face: Face) -> Decision:
+    def _decision(self, face: Face, present: list[Face]) -> Decision:
         decision = face.decision(self.at_s)
         # A verdict may outlive a blink, but not while someone else is there instead.
-        replaced = face.seen_at_s < self.at_s and any(
-            other.seen_at_s == self.at_s and other.size_px >= face.size_px / 2 for other in self._bound.values()
+        replaced = (
+            isinstance(self.claims, Seat)
+            and face.seen_at_s < self.at_s
+            and any(other.seen_at_s == self.at_s and other.size_px >= face.size_px / 2 for other in present)
         )
-        if not face.incident and (replaced or face in self._changing or face.claim is not self._claim_of(face)):
+        is_changing = replaced or face in self._identities.changing or face.claim is not self.claims.claim_of(face)
+        if is_changing and not face.incident:
             return replace(_CHANGING, scores=decision.scores)
         if decision.verdict is Verdict.VERIFIED and face.motion is not Motion.LIVE:
             return replace(_NOT_MOVING, scores=decision.scores)
         return decision
 
     def decision(self) -> Decision:
-        """The participant's verdict: the gravest alert in view, or else that of the face which holds the claim."""
+        """The video's verdict: the gravest alert in view, or else that of the face which holds the claim."""
         present = self.present()
-        if alerted := [decision for _, decision in present if decision.verdict.alerts]:
-            return max(alerted, key=lambda decision: decision.verdict.gravity)
-        return present[0][1] if present and (not self.claim or present[0][0] is self._seat.holder) else NO_FACE
+        decisions = [decision for _, decision in present]
+        gravest = max(decisions, key=lambda decision: decision.verdict.gravity, default=NO_FACE)
+        if not present or gravest.verdict.alerts or isinstance(self.claims, Roll):
+            return gravest
+        return decisions[0] if not self.claims.claim or present[0][0] is self._holder else UNCLAIMED
 
     def conclude(self) -> list[tuple[Face, Decision]]:
         """At a recording's end: each face's verdict over its whole track, the most prominent first."""
@@ -199,6 +135,9 @@ class StreamAnalyser:
         if evidence is None:
             return Decision(Verdict.UNDECIDED, "The face was in view too briefly.")
         decision = decide(evidence, self._limits)
+        if decision.verdict is Verdict.IMPOSTOR and isinstance(self.claims, Roll) and self.claims.is_recognised(face):
+            face.claim = face.former_claim = None
+            return self._conclusion(face)
         # A still, or a clip too short for a running verdict, is judged on all that there is.
         enough = face.has_seen_enough or 2 * face.usable_frames >= self._frames
         if not enough:
@@ -206,6 +145,6 @@ class StreamAnalyser:
             return replace(decision, verdict=Verdict.UNDECIDED, reason=reason)
         if decision.verdict.alerts:
             face.alert(decision, face.seen_at_s)
-        elif decision.verdict is Verdict.VERIFIED and face.motion is Motion.PAUSED:
+        elif decision.verdict is Verdict.VERIFIED and face.motion in (Motion.PAUSED, Motion.FROZEN):
             decision = replace(_NOT_MOVING, scores=decision.scores)
         return replace(face.incident.decision, scores=decision.scores) if face.incident else decision

@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import nullcontext
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic_core import to_json
@@ -11,12 +12,19 @@ from monitor.analysis.sampling import Frame
 from monitor.analysis.stream import StreamAnalyser
 from monitor.commands.terminal import BAD_INPUT, err, out, plain, progress
 from monitor.inference.engine import Engine
-from monitor.replay import BATCH_COLUMNS, CallReport, FaceReport, Replayer
+from monitor.replay import BATCH_COLUMNS, CallReport, FaceReport, OnFrame, Replayer
 from monitor.reports.pages import render
 from monitor.reports.video import annotated_video
 from monitor.settings import Settings
 from monitor.sources.batch import Row, read_batch
 from monitor.sources.recordings import Recording
+
+
+@dataclass(frozen=True)
+class Outputs:
+    page: Path | None
+    video: Path | None
+    as_json: bool
 
 
 def replayer_for(settings: Settings, watchlist: Path | None, *, detailed: bool = False) -> Replayer:
@@ -31,17 +39,8 @@ def replayer_for(settings: Settings, watchlist: Path | None, *, detailed: bool =
     return replayer
 
 
-def replay_one(
-    clip: Path,
-    references: list[Path],
-    watchlist: Path | None,
-    settings: Settings,
-    page: Path | None,
-    video: Path | None,
-    *,
-    as_json: bool,
-) -> int:
-    replayer = replayer_for(settings, watchlist, detailed=bool(page))
+@contextmanager
+def _following(video: Path | None) -> Iterator[OnFrame]:
     with progress() as bars, annotated_video(video) if video else nullcontext() as write:
         bar = bars.add_task("Replaying", total=None)
 
@@ -50,14 +49,31 @@ def replay_one(
             if write:
                 write(frame, analyser)
 
+        yield on_frame
+
+
+def replay_one(clip: Path, references: list[Path], watchlist: Path | None, settings: Settings, outputs: Outputs) -> int:
+    replayer = replayer_for(settings, watchlist, detailed=bool(outputs.page))
+    with _following(outputs.video) as on_frame:
         report = replayer.replay(plain(clip.stem), clip, references, on_frame)
-    return _show([report], replayer, page, as_json=as_json)
+    return _show([report], replayer, outputs)
 
 
-def replay_batch(file: Path, watchlist: Path | None, settings: Settings, page: Path | None, *, as_json: bool) -> int:
+def replay_gallery(
+    clip: Path, references: list[Path], claims: list[str], watchlist: Path | None, settings: Settings, outputs: Outputs
+) -> int:
+    from monitor.commands.gallery import attendance  # the store is slow to import
+
+    replayer = replayer_for(settings, watchlist, detailed=bool(outputs.page))
+    with attendance(references, claims, replayer, settings) as (roll, photo_of), _following(outputs.video) as on_frame:
+        report = replayer.replay_gallery(plain(clip.stem), clip, roll, photo_of, on_frame)
+    return _show([report], replayer, outputs)
+
+
+def replay_batch(file: Path, watchlist: Path | None, settings: Settings, outputs: Outputs) -> int:
     rows = read_batch(file, BATCH_COLUMNS)
-    replayer = replayer_for(settings, watchlist, detailed=bool(page))
-    return _show(with_progress(replayer, rows), replayer, page, as_json=as_json)
+    replayer = replayer_for(settings, watchlist, detailed=bool(outputs.page))
+    return _show(with_progress(replayer, rows), replayer, outputs)
 
 
 def with_progress(replayer: Replayer, rows: Sequence[Row]) -> Iterator[CallReport]:
@@ -65,10 +81,10 @@ def with_progress(replayer: Replayer, rows: Sequence[Row]) -> Iterator[CallRepor
         yield from bars.track(replayer.replay_rows(rows), total=len(rows), description="Replaying")
 
 
-def _show(reports: Iterable[CallReport], replayer: Replayer, page: Path | None, *, as_json: bool) -> int:
+def _show(reports: Iterable[CallReport], replayer: Replayer, outputs: Outputs) -> int:
     """Returns the exit status. Bad input outranks an alert: an unchecked call must not pass for a checked one."""
     status, outcomes = BAD_INPUT if replayer.refused_photos else 0, Counter[str]()
-    kept = []
+    page, as_json, kept = outputs.page, outputs.as_json, []
     for report in reports:
         kept += [report] if page else []
         if problem := report.error or report.warning:
@@ -98,7 +114,7 @@ def _describe(report: CallReport) -> None:
 
 
 def _details(face: FaceReport) -> Iterator[str]:
-    yield face.verdict
+    yield f"{face.verdict}, against {plain(face.person)}" if face.person else face.verdict
     yield from (f"alert at {alert.at_s:.1f} s" for alert in face.alerts)
     yield from (f"{name} {score:.2f}" for name, score in vars(face.scores).items() if score is not None)
     if face.traced:

@@ -14,8 +14,10 @@ from models.arrays import Floats, Image
 from models.catalogue import DISENTANGLER, SHIPPED_WEIGHTS, Network, model_id, weights_file
 from monitor.analysis.calibration import ErrorRates, ForgeryCalibration, IdentityCalibration, Limits
 from monitor.analysis.evidence import Claim, CloseLook, Reading, Reference
+from monitor.analysis.roll import Roll
 from monitor.analysis.rolling import unit
 from monitor.analysis.sampling import Frame
+from monitor.analysis.seat import Seat
 from monitor.analysis.stream import StreamAnalyser
 from monitor.errors import InputError
 from monitor.inference import identity
@@ -70,6 +72,7 @@ class Engine:
             settings.false_match_rate,
             settings.false_trace_rate,
             settings.missed_forgery_rate,
+            settings.false_recognition_rate,
         )
         return cls(
             identity_model=settings.identity_model, weights=settings.weights, device=settings.device, rates=rates
@@ -120,8 +123,9 @@ class Engine:
         """For calibration, which `tracer` must wait for."""
         return Session(weights_file(self._weights, DISENTANGLER))
 
-    def analyser(self, claim: Claim | None) -> StreamAnalyser:
-        return StreamAnalyser(self.detector, self.limits, claim)
+    def analyser(self, claims: Claim | Roll | None) -> StreamAnalyser:
+        """Of one participant with a claim or none, or of a gallery."""
+        return StreamAnalyser(self.detector, self.limits, claims if isinstance(claims, Roll) else Seat(claims))
 
     def read(self, heads: Sequence[Image], closely: Sequence[bool]) -> list[Reading]:
         if not heads:

@@ -38,7 +38,7 @@ class Participant:
         self._could_be = [] if self.claims else fitting
         self._timeline, self._sampler, self.trail = Timeline(), Sampler(desk.frames_per_second), Trail(_TRAIL_MOMENTS)
         self._incidents = Incidents(call, name, self.trail, desk)
-        self._judged_claim, self._is_corrected = analyser.claim, False
+        self._judged_claim, self._is_corrected = analyser.claims.claim, False
         self._decision = NO_FACE
         self._faces: list[FaceView] = []
         self._analysed = self._dropped = 0
@@ -67,7 +67,7 @@ class Participant:
         if self._is_corrected:
             self.analyser.drop_claim()
             self._is_corrected = False
-        self.analyser.claim = self._desk.directory().claim(self.claims)
+        self.analyser.claims.claim = self._desk.directory().claim(self.claims)
 
     async def analysed(self, arrival: Arrival, *, failed: bool) -> None:
         self._desk.metrics.frames.labels("failed" if failed else "analysed").inc()
@@ -82,7 +82,7 @@ class Participant:
                 thumbnail, alert_id = data_url(thumbnail_jpeg(face.head)), self._incidents.alert_id(face)
                 faces.append(FaceView(face.track, own.verdict, own.reason, own.scores, thumbnail, alert_id))
             self._analysed += 1
-        self._decision, self._faces, self._judged_claim = decision, faces, self.analyser.claim
+        self._decision, self._faces, self._judged_claim = decision, faces, self.analyser.claims.claim
         self._fresh_s = arrival.received_s
         self._desk.metrics.verdict_s.observe(time.monotonic() - arrival.received_s)
 

@@ -25,8 +25,9 @@ def annotate(frame: Frame, analyser: StreamAnalyser) -> Image:
     for face, decision in analyser.present():
         if face.box is None or face.seen_at_s != frame.at_s:
             continue
-        left, top, right, bottom = face.box.round().astype(int).tolist()
-        colour, label, margin = _COLOURS.get(decision.verdict, _ALERT), decision.verdict.upper(), round(6 * scale)
+        left, top, right, bottom = (round(a * b) for a, b in zip(face.box, image.shape[1::-1] * 2, strict=True))
+        colour, margin = _COLOURS.get(decision.verdict, _ALERT), round(6 * scale)
+        label = f"{face.track} {decision.verdict.upper()}"
         (width, height), _ = cv2.getTextSize(label, cv2.FONT_HERSHEY_SIMPLEX, 0.8 * scale, 1)
         x, y = max(left, 0), max(top, height + 2 * margin)
         cv2.rectangle(image, (left, top), (right, bottom), colour, round(3 * scale))

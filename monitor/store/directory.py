@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from monitor.analysis.evidence import Claim
+from monitor.analysis.lineup import Lineup
 from monitor.errors import InputError
 from monitor.inference.engine import Engine
 from monitor.names import clean_name, name_key, spelling_key
@@ -33,6 +34,10 @@ class Directory:
         if not names:
             raise InputError(f"{clean_name(name)}: nobody is enrolled under this name. Enrol them first.")
         return self.claims[name_key(names[0])]
+
+    @cached_property
+    def lineup(self) -> Lineup:
+        return Lineup(self.claims.values())
 
     @cached_property
     def searchable(self) -> Watchlist:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
 from sqlalchemy import ColumnElement, and_, exists, select, true, update
 from sqlalchemy.orm import Session
 
@@ -82,15 +81,11 @@ class People:
         return Enrolment(**vars(self.person(person.id)), warnings=warnings)
 
     def _namesakes(self, reference: Reference, key: str, directory: Directory) -> list[str]:
-        others = [
-            (claim.name, each) for other, claim in directory.claims.items() if other != key for each in claim.references
-        ]
-        if not others:
-            return []
-        cosines = np.array([each.identity for _, each in others]) @ reference.identity
-        rate = self._engine.limits.identity.strangers.rate(float(cosines.max()), reference.quality)
-        is_same = rate <= min(_FALSE_NAMESAKE_RATE / len(others), self._engine.limits.rates.false_match)
-        return [f"This face seems to be enrolled already, as {others[cosines.argmax()][0]}."] * is_same
+        found = directory.lineup.lookalikes(
+            reference.identity, reference.quality, self._engine.limits, _FALSE_NAMESAKE_RATE
+        )
+        others = [claim.name for claim in found if name_key(claim.name) != key]
+        return [f"This face seems to be enrolled already, as {name}." for name in others[:1]]
 
     def _watch(self, session: Session, person: PersonRow) -> None:
         query = select(PortraitRow.id, PortraitRow.head_png, EmbeddingRow.driver).join(EmbeddingRow, self._current())
@@ -126,6 +121,10 @@ class People:
                 Person(row.id, row.name, row.aliases, watched, len(own := photos.get(row.id, [])), own)
                 for row, watched in session.execute(query)
             ]
+
+    def head_png(self, reference: Reference) -> bytes | None:
+        with self._database.read() as session:
+            return session.scalar(select(PortraitRow.head_png).where(PortraitRow.id == reference.id))
 
     def photo(self, person_id: int, photo_id: int) -> bytes:
         with self._database.read() as session:

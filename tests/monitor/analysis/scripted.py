@@ -18,8 +18,10 @@ from monitor.analysis.calibration import (
 )
 from monitor.analysis.detection import Detection, overlap
 from monitor.analysis.evidence import Claim, CloseLook, Reading, Reference
+from monitor.analysis.roll import Roll
 from monitor.analysis.rolling import unit
 from monitor.analysis.sampling import Frame
+from monitor.analysis.seat import Seat
 from monitor.analysis.stream import StreamAnalyser
 
 RATES = (0.9, 0.1, 0.01, 1e-3, 1e-4, 1e-9)
@@ -54,8 +56,8 @@ def close_look(face, head, swap_logit=-6, morph_logit=-6):
     return CloseLook(swap_logit, morph_logit, unit(np.concatenate([head, face])), np.tile(face, (2, 3, 1)))
 
 
-def claim(morph_logit=-6):
-    return Claim("owner", (Reference(OWNER, close_look(OWNER, OWNER, morph_logit=morph_logit), quality=1),))
+def claim(morph_logit=-6, name="owner", face=OWNER):
+    return Claim(name, (Reference(face, close_look(face, face, morph_logit=morph_logit), quality=1),))
 
 
 @dataclass
@@ -71,6 +73,10 @@ class Actor:
         points = (HEAD_POINTS - (52, 70)) * self.size / 120 + (self.left, 60)
         return Detection(np.array([self.left, 60, self.left + self.size, 60 + self.size]), points, 1.0)
 
+    def paint_backdrop(self, image):
+        shade = 255 * (self.identity if self.head is None else self.head)[:3]
+        image[: round(60 - 0.02 * self.size), max(round(self.left - 20), 0) : round(self.left + 140)] = shade
+
     def reading(self, closely):
         driver = self.identity if self.head is None else self.head
         return Reading(unit(self.identity), close_look(self.identity, driver, self.swap_logit) if closely else None)
@@ -78,7 +84,7 @@ class Actor:
 
 class Scene:
     def __init__(self, claimed=None, per_second=5):
-        self.analyser = StreamAnalyser(self, LIMITS, claimed)
+        self.analyser = StreamAnalyser(self, LIMITS, claimed if isinstance(claimed, Roll) else Seat(claimed))
         self.actors, self.searches, self.close_looks = [], 0, 0
         self.at_s, self._step_s = 0.0, 1 / per_second
         self.verdicts = []
@@ -99,6 +105,8 @@ class Scene:
         for _ in range(round(seconds / self._step_s)):
             sway = np.random.default_rng(round(1000 * footage_at(self.at_s))).integers(300, size=2)
             image = np.roll(texture, sway, axis=(0, 1))
+            for actor in actors:
+                actor.paint_backdrop(image)
             sightings = self.analyser.observe(Frame(image, self.at_s))
             self.close_looks += sum(each.wants_close_look for each in sightings)
             readings = [self._near(each.tracklet.detection.box).reading(each.wants_close_look) for each in sightings]

@@ -1,0 +1,31 @@
+"""Finds a face among many people when it claims none of them."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from models.arrays import Floats
+from monitor.analysis.calibration import Limits
+from monitor.analysis.evidence import Claim
+
+
+class Lineup:
+    def __init__(self, claims: Iterable[Claim] = ()) -> None:
+        self.claims = {claim.name: claim for claim in claims}
+        self._entries = [(claim, each) for claim in self.claims.values() for each in claim.references]
+        self._identities = np.array([each.identity for _, each in self._entries], np.float32)
+
+    def lookalikes(self, identity: Floats, quality: float, limits: Limits, allowed: float) -> list[Claim]:
+        """The people, best first, whom a stranger resembles this much in at most `allowed` of whole searches."""
+        if not self._entries:
+            return []
+        cosines = self._identities @ identity.astype(np.float32)
+        each_allowed, found = min(allowed / len(self._entries), limits.rates.false_match), []
+        # A reference's quality only raises the limit, so the first that fails as a perfect picture ends the search.
+        for at in np.argsort(-cosines):
+            claim, reference = self._entries[at]
+            if limits.identity.strangers.rate(float(cosines[at]), 1) > each_allowed:
+                break
+            if limits.identity.strangers.rate(float(cosines[at]), (quality * reference.quality) ** 0.5) <= each_allowed:
+                found.append(claim)
+        return list(dict.fromkeys(found))

@@ -1,0 +1,22 @@
+"""A face in one frame, ready for the networks."""
+
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from models.arrays import Image
+from monitor.analysis.quality import Quality
+from monitor.analysis.tracking import Tracklet
+
+Box: TypeAlias = tuple[float, ...]
+"""Left, top, right and bottom, as shares of the picture's width and height."""
+
+
+@dataclass(frozen=True)
+class Sighting:
+    tracklet: Tracklet
+    box: Box
+    head: Image
+    quality: Quality
+    wants_close_look: bool
+    mirrored: bool
+    """Between close looks every other frame is read in a mirror, so that the average holds both views at no cost."""
