@@ -11,3 +11,7 @@ class NotFoundError(InputError):
 
 class FullError(InputError):
     """A stated limit is reached, for now."""
+
+
+class UnreachableError(FullError):
+    """A worker does not answer."""

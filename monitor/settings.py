@@ -3,13 +3,24 @@
 import os
 import re
 import tomllib
+from contextlib import suppress
+from ipaddress import IPv4Address, IPv6Address
 from pathlib import Path
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
 import standardwebhooks
 from platformdirs import user_data_path
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    SecretStr,
+    ValidationError,
+    model_validator,
+)
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
 
 from models.catalogue import SHIPPED_WEIGHTS
@@ -24,16 +35,51 @@ _SECRET = "whsec_[A-Za-z0-9+/]{32,86}={0,2}"
 class IceServer(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    url: str = Field(pattern="^(stun|turns?):")
-    username: str | None = None
+    url: str = Field(pattern=r"^(stun:[\w.-]+(:\d+)?|turns?:[\w.-]+(:\d+)?(\?transport=(udp|tcp))?)$")
+    username: str | None = Field(None, pattern="^[ -~]+$")
     credential: SecretStr | None = None
+    secret: SecretStr | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> "IceServer":
+        if self.url.startswith("turn") and bool(self.secret) == bool(self.username and self.credential):
+            raise ValueError("TURN needs either a secret, or a username and a credential")
+        if self.credential and not re.fullmatch("[ -~]+", self.credential.get_secret_value()):
+            raise ValueError("the credential goes into a header, so it must be ASCII")
+        return self
+
+
+def is_private(url: str, scheme: str = "http") -> bool:
+    """Whether it has TLS, or stays on this host."""
+    with suppress(ValueError):
+        parts = urlsplit(url)
+        return bool(parts.hostname) and (
+            parts.scheme == f"{scheme}s" or (parts.scheme == scheme and parts.hostname in _LOOPBACK)
+        )
+    return False
 
 
 def _private(url: str) -> str:
-    parts = urlsplit(url)
-    if not parts.hostname or parts.scheme not in ("https", "http" if parts.hostname in _LOOPBACK else "https"):
+    if not is_private(url):
         raise ValueError("it must begin with https://, or with http:// on this host")
     return url
+
+
+def _port_range(text: object) -> object:
+    if isinstance(text, range):
+        return text
+    ends = re.fullmatch(r"\s*(\d+)\s*[-–:]\s*(\d+)\s*", str(text))
+    if not ends or not 0 < int(ends[1]) <= int(ends[2]) < 2**16:
+        raise ValueError('write the first and the last port, as in "40000-40199"')
+    return range(int(ends[1]), int(ends[2]) + 1)
+
+
+class Zoom(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    client_id: str = Field(min_length=1)
+    client_secret: SecretStr = Field(min_length=1)
+    webhook_secret: SecretStr = Field(min_length=1)
 
 
 class Webhook(BaseModel):
@@ -83,6 +129,10 @@ class Settings(BaseSettings):
     data: Folder = Field(default_factory=lambda: user_data_path("unmask"))
     admin_token: SecretStr | None = None
     ice_servers: list[IceServer] = []
+    public_address: IPv4Address | IPv6Address | None = None
+    media_ports: Annotated[range, PlainValidator(_port_range)] | None = None
+    zoom: Zoom | None = None
+    ffmpeg: str = "ffmpeg"
     max_streams: int = Field(64, ge=1)
     public_url: Annotated[str, AfterValidator(_private), AfterValidator(lambda url: url.rstrip("/"))] | None = None
     tls_certificate: Folder | None = None
@@ -109,7 +159,9 @@ class Settings(BaseSettings):
 
     def apart(self, data: Path, token: str) -> "Settings":
         """For a throwaway service on loopback: the same analysis, and nothing that reaches the user's own systems."""
-        cut_off: dict[str, object] = dict.fromkeys(("public_url", "tls_certificate", "tls_key", "oidc"))
+        cut_off: dict[str, object] = dict.fromkeys(
+            ("public_url", "tls_certificate", "tls_key", "oidc", "zoom", "public_address", "media_ports")
+        )
         cut_off |= {
             "host": "127.0.0.1",
             "data": data,

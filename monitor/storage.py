@@ -7,12 +7,14 @@ from monitor.alerts.log import AlertLog
 from monitor.alerts.outbox import Outbox
 from monitor.inference.engine import Engine
 from monitor.settings import Settings
+from monitor.store.attendees import Attendees
 from monitor.store.audit import Audit
 from monitor.store.database import Database
 from monitor.store.erasure import Eraser
 from monitor.store.evidence import EvidenceFiles
 from monitor.store.history import History
 from monitor.store.people import People
+from monitor.store.pulls import Pulls
 from monitor.store.tables import AlertRow, now
 from monitor.store.watched import Watched
 
@@ -22,6 +24,7 @@ class Store:
         self.database = database = Database(settings.data)
         self.people, self.watched = People(database, engine), Watched(database, engine)
         self.history, self.audit, self.eraser = History(database), Audit(database), Eraser(database)
+        self.pulls, self.attendees = Pulls(database), Attendees(database)
         self.outbox = Outbox(database, settings)
         self.drivers = Drivers(database, engine, self.outbox)
         self.alerts = AlertLog(database, engine, self.outbox, self.drivers)
@@ -32,6 +35,7 @@ class Store:
         if evidence.forget(AlertRow.closed_at <= now() - self._kept_for):
             self.database.scrub()
         evidence.remove_strays()
+        self.attendees.expire()
 
     def close(self) -> None:
         self.database.close()

@@ -4,6 +4,7 @@ from contextlib import closing
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 
 import cv2
 import pytest
@@ -12,13 +13,15 @@ from hypothesis import settings
 from monitor.alerts.records import finding_of
 from monitor.demo.cast import Cast
 from monitor.inference.engine import Engine
-from monitor.replay import Replayer, follow
+from monitor.replay import BATCH_COLUMNS, Replayer, follow
 from monitor.settings import load_settings
+from monitor.sources.batch import read_batch
+from monitor.sources.photos import read_photo
 from monitor.sources.recordings import Recording
 from monitor.storage import Store
 from monitor.tracing.leads import leads_of
 from monitor.tracing.watchlist import Watchlist
-from tests.media import film
+from tests.media import film, for_streaming
 
 ROOT = Path(__file__).parents[1]
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
@@ -113,3 +116,32 @@ def ffmpeg():
     if not program:
         pytest.skip("no FFmpeg; put version 8 or later on PATH, or set UNMASK_TEST_FFMPEG")
     return program
+
+
+@pytest.fixture(scope="session")
+def long_clip(cast, ffmpeg, tmp_path_factory):
+    """The astronaut for longer than a test lasts, so that it is no loop."""
+    folder = tmp_path_factory.mktemp("long")
+    return for_streaming(ffmpeg, film(folder / "a.mkv", cast.astronaut.puppet((400, 300)).frame, seconds=60), folder)
+
+
+@pytest.fixture(scope="session")
+def two_calls(engine, test_data, ffmpeg, tmp_path_factory):
+    """The first genuine call that `replay` verifies, and the first swap of other people that it names."""
+    folder, replayer, calls = test_data / "calls", Replayer(engine, frames_per_second=5, workers=1), []
+    rows = [row for row in read_batch(folder / "calls.csv", BATCH_COLUMNS) if row.cells["set"] == "ff"]
+    for name, truth, verdict in (("Genuine", "genuine", "verified"), ("Swapped", "swap", "swap")):
+        fitting = [row for row in rows if row.cells["truth"] == truth]
+        row = next(row for row in fitting if next(replayer.replay_rows([row])).verdict == verdict)
+        rows = [each for each in rows if row.cells["claimed"] not in (each.cells["claimed"], each.cells["driver"])]
+        frames = [each.image for each in Recording(row.path("clip")).frames(10)]
+        calls.append(
+            SimpleNamespace(
+                name=name,
+                verdict=verdict,
+                photo=read_photo(row.path("reference"), name),
+                frame=lambda at_s, frames=frames: frames[round(10 * at_s) % len(frames)],
+                live_clip=for_streaming(ffmpeg, row.path("clip"), tmp_path_factory.mktemp(name)),
+            )
+        )
+    return calls

@@ -11,7 +11,9 @@ _MOST_WAITING = 1000
 class Subscription:
     """Keeps every alert but only the newest state. Past its bound it ends, and the dashboard reloads from the store."""
 
-    def __init__(self) -> None:
+    def __init__(self, call: str | None) -> None:
+        self.call = call
+        """The one call whose participants it wants, if not all."""
         self._alerts: deque[str] = deque()
         self._state: str | None = None
         self._ready = asyncio.Event()
@@ -47,8 +49,8 @@ class Events:
         self.subscriptions: set[Subscription] = set()
 
     @contextmanager
-    def subscribe(self) -> Iterator[Subscription]:
-        subscription = Subscription()
+    def subscribe(self, call: str | None = None) -> Iterator[Subscription]:
+        subscription = Subscription(call)
         self.subscriptions.add(subscription)
         try:
             yield subscription

@@ -8,10 +8,10 @@ from fastapi import APIRouter, Request
 from pydantic import BaseModel, ConfigDict, Field
 
 from monitor.api.common import Before, Caller, Id, Limit, Listing, Running, base_url
-from monitor.errors import InputError
 from monitor.names import clean_name
+from monitor.places import Place
 from monitor.store.audit import AuditEntry
-from monitor.store.tokens import Holder, Role, Seat, Tokens
+from monitor.store.tokens import Holder, Role, Tokens
 
 router = APIRouter(prefix="/api")
 
@@ -30,6 +30,7 @@ class NewLink(BaseModel):
     call: str
     participant: str
     claims: str | None = None
+    gallery: bool = Field(False, description="For a host, who shares the meeting's tab instead of a camera.")
     minutes: float = Field(15, gt=0, le=240)
 
 
@@ -71,19 +72,18 @@ def issue_token(request: Request, wanted: NewToken) -> Issued:
 
 
 @router.delete("/tokens/{token_id}", status_code=204)
-async def revoke_token(request: Request, token_id: Id) -> None:
+async def revoke_token(request: Request, service: Running, token_id: Id) -> None:
     """Its event sockets and its streams end too."""
     request.state.audit_detail = (await asyncio.to_thread(_tokens(request).revoke, token_id)).name
-    request.state.whip.close(token_id)
+    posts = [post for post in service.board.posts.values() if not post.is_silent]
+    await asyncio.gather(*(post.worker.revoke(token_id) for post in posts), return_exceptions=True)
 
 
 @router.post("/links", status_code=201)
 async def issue_link(request: Request, service: Running, wanted: NewLink) -> Issued:
     """A page and a token with which one participant can publish to one call, under a claim that they cannot change."""
-    claims = (await service.claim(wanted.claims)).name if wanted.claims else None
-    seat = Seat(clean_name(wanted.call), clean_name(wanted.participant), claims)
-    if any("/" in each or each in (".", "..") for each in (seat.call, seat.participant)):
-        raise InputError("A call's and a participant's name are parts of an address, so they can hold no slash.")
+    claims = await service.claimed(wanted.claims)
+    seat = Place.checked(wanted.call, wanted.participant, claims, wanted.gallery)
     holder, token = await asyncio.to_thread(
         _tokens(request).issue,
         seat.participant,

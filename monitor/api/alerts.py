@@ -44,4 +44,4 @@ async def change_incident(request: Request, service: Running, caller: Caller, al
     if change.legal_hold is False and caller.role is not Role.ADMIN:
         raise HTTPException(403, "Only an admin may release a legal hold.")
     request.state.audit_detail = change.model_dump_json(exclude_unset=True)
-    return await service.herald.change(alert_id, change, caller.name)
+    return await service.desk.herald.change(alert_id, change, caller.name)

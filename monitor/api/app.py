@@ -1,6 +1,5 @@
 """Puts the FastAPI application together."""
 
-import asyncio
 import secrets
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -13,26 +12,20 @@ from fastapi.staticfiles import StaticFiles
 from starlette.middleware.sessions import SessionMiddleware
 
 import web
-from monitor.api import access, alerts, calls, health, people, recordings, whip
+from monitor.api import access, alerts, bots, calls, health, people, pulls, recordings, whip, zoom
 from monitor.api.gate import Gate
 from monitor.errors import FullError, InputError, NotFoundError
 from monitor.live.service import Service
 from monitor.settings import Settings
-from monitor.sources.whip import WhipReceiver
 from monitor.store.tokens import Tokens
 
 _SIGN_IN_S = 600
 
 
-def create_app(settings: Settings, service: Service, tokens: Tokens, address: str) -> FastAPI:
+def create_app(settings: Settings, service: Service, tokens: Tokens) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, object]]:
-        async with asyncio.TaskGroup() as tasks:
-            running = tasks.create_task(service.run())
-            receiver = WhipReceiver(settings, service, address, tasks)
-            yield {"service": service, "whip": receiver, "tokens": tokens, "settings": settings}
-            receiver.close()
-            running.cancel()
+        yield {"service": service, "tokens": tokens, "settings": settings}
 
     app = FastAPI(
         title="Unmask",
@@ -50,7 +43,7 @@ def create_app(settings: Settings, service: Service, tokens: Tokens, address: st
         app.add_middleware(SessionMiddleware, key, "unmask_sign_in", _SIGN_IN_S, "/auth", https_only=is_https)
         app.include_router(sign_in_routes(settings.oidc))
     app.add_middleware(Gate, tokens, service.store.audit, settings)
-    for part in (calls, alerts, people, recordings, access, whip, health):
+    for part in (calls, alerts, people, recordings, access, whip, pulls, bots, zoom, health):
         app.include_router(part.router)
 
     @app.exception_handler(InputError)

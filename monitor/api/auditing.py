@@ -1,6 +1,7 @@
 """Writes each request that has a token into the audit log, before its answer leaves."""
 
 import asyncio
+import re
 import time
 from urllib.parse import unquote_plus
 
@@ -24,6 +25,7 @@ class Auditor:
         method, query = scope.get("method", "WATCH"), unquote_plus(scope["query_string"].decode("latin-1"))
         if (method, scope["path"]) in _SHOW_NOBODY:
             return
+        query = re.sub(r"(^|&)token=[^&]*", r"\1token=…", query)
         action = f"{method} {scope['path']}{query and '?'}{query}"[:_MOST_CHARACTERS]
         detail = scope["state"].get("audit_detail", "") if status < 400 else f"refused with {status}"
         key, now_s = (caller.id, action, detail), time.monotonic()

@@ -13,7 +13,10 @@ from monitor.analysis.verdicts import Verdict
 from monitor.api.common import Before, Limit, Listing, Running
 from monitor.api.gate import token_of
 from monitor.errors import NotFoundError
+from monitor.live.board import MOST_SHOWN
+from monitor.live.intake import Detail
 from monitor.live.views import CallView, ParticipantView
+from monitor.names import clean_name
 from monitor.store.history import Span
 from monitor.store.tables import now
 
@@ -30,8 +33,9 @@ class Verification:
 
 
 @router.get("/calls")
-async def list_calls(service: Running) -> Listing[CallView]:
-    return Listing(service.calls(timelines=True))
+async def list_calls(service: Running, call: str | None = None, limit: Limit = MOST_SHOWN) -> Listing[CallView]:
+    """Past `limit` participants, those with the gravest verdicts."""
+    return Listing(await service.board.calls(Detail.TIMELINES, clean_name(call) if call else None, limit))
 
 
 @router.put("/calls/{call}/{participant}/claim")
@@ -43,19 +47,19 @@ async def set_claim(
     claims: Annotated[str | None, Body(embed=True)] = None,
 ) -> ParticipantView:
     """Null claims nobody. A swap or a loop keeps its verdict, and any stored alert stays open."""
-    name = (await service.claim(claims)).name if claims else None
-    found = service.participant(call, participant)
-    request.state.audit_detail = f"from {found.claims or 'nobody'} to {name or 'nobody'}"
-    found.claim(name)
-    return found.view()
+    name, key = await service.claimed(claims), (clean_name(call), clean_name(participant))
+    before, view = await (await service.board.holder(key)).worker.set_claim(key, name)
+    await asyncio.to_thread(service.store.pulls.set_claim, key, name)
+    request.state.audit_detail = f"from {before or 'nobody'} to {name or 'nobody'}"
+    return view
 
 
 @router.get("/verification")
 async def verify(request: Request, service: Running, call: str, participant: str, person: str) -> Verification:
     """Whether the participant is verified as `person` at this moment. The answer goes into the audit log."""
-    wanted = (await service.claim(person)).name
+    wanted = (await service.desk.claim(person)).name
     try:
-        view = service.participant(call, participant).view()
+        view = await service.board.ask_about((clean_name(call), clean_name(participant)))
     except NotFoundError as error:
         answer = Verification(False, Verdict.UNDECIDED, str(error), None, now())
     else:
@@ -82,11 +86,12 @@ def history(
 
 
 @router.websocket("/events")
-async def events(service: Running, socket: WebSocket) -> None:
-    with service.events.subscribe() as subscription:
+async def events(service: Running, socket: WebSocket, call: str | None = None) -> None:
+    with service.broadcast.events.subscribe(call) as subscription:
+        first = await service.broadcast.calls_event(Detail.TIMELINES, call)
         await socket.accept("unmask" if "unmask" in socket.scope["subprotocols"] else None)
         async with asyncio.TaskGroup() as tasks:
-            sending = tasks.create_task(_send(socket, service.calls_event(timelines=True), subscription))
+            sending = tasks.create_task(_send(socket, first, subscription))
             while (await socket.receive())["type"] != "websocket.disconnect":
                 pass
             sending.cancel()

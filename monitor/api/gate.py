@@ -2,9 +2,9 @@
 
 from urllib.parse import urlsplit
 
-from starlette.datastructures import Headers, MutableHeaders
+from starlette.datastructures import Headers, MutableHeaders, QueryParams
 from starlette.exceptions import HTTPException
-from starlette.responses import JSONResponse
+from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from monitor.api.auditing import Auditor
@@ -23,10 +23,29 @@ _SAFETY_HEADERS = {
     "Referrer-Policy": "no-referrer",
     "Cache-Control": "no-store",
 }
+# Any site may publish. It needs a bearer token, and there is no cookie that it could ride on.
+_CORS_HEADERS = {
+    "Access-Control-Allow-Origin": "*",
+    "Access-Control-Allow-Methods": "OPTIONS, GET, POST, PATCH, DELETE",
+    "Access-Control-Allow-Headers": "Authorization, Content-Type, If-Match",
+    "Access-Control-Expose-Headers": "Location, ETag, Link, Accept-Post, Accept-Patch, Retry-After",
+    "Access-Control-Max-Age": "600",
+}
+_MOST_HOOK_BYTES = 64 * 2**10
+
+
+def _is_bot(scope: Scope) -> bool:
+    return bool(scope["path"].startswith("/bots/"))
+
+
+def _is_for_other_sites(scope: Scope) -> bool:
+    return bool(scope["path"].startswith("/whip/") or scope["path"] == "/tap.js")
 
 
 def token_of(scope: Scope) -> str:
     """From the Authorization header, or in hex from a subprotocol: a browser's websocket can set no other header."""
+    if _is_bot(scope) and (token := QueryParams(scope["query_string"]).get("token")):
+        return token
     scheme, _, token = Headers(scope=scope).get("authorization", "").partition(" ")
     if scheme.lower() == "bearer":
         return token.strip()
@@ -54,7 +73,9 @@ class Gate:
 
         async def answer(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(_SAFETY_HEADERS)
+                MutableHeaders(scope=message).update(
+                    _SAFETY_HEADERS | (_CORS_HEADERS if _is_for_other_sites(scope) else {})
+                )
             if (
                 caller
                 and message["type"] in ("http.response.start", "websocket.accept")
@@ -65,21 +86,25 @@ class Gate:
 
         if refusal is None:
             scope["state"]["caller"] = caller
-            await self._app(scope, _bounded(scope, receive, rule.most_bytes if rule else 0), answer)
+            await self._app(scope, _bounded(scope, receive, rule.most_bytes if rule else _MOST_HOOK_BYTES), answer)
         elif scope["type"] == "websocket":
             await send({"type": "websocket.close", "code": 1008})
         else:
             await refusal(scope, receive, answer)
 
-    def _refusal(self, scope: Scope, rule: Rule | None, caller: Holder | None) -> JSONResponse | None:
+    def _refusal(self, scope: Scope, rule: Rule | None, caller: Holder | None) -> Response | None:
         if not self._throttle.allows(caller.id if caller else (scope.get("client") or [""])[0]):
             return JSONResponse({"detail": "There are too many requests. Slow down."}, 429, {"Retry-After": "1"})
         if rule is None:
             return None if scope["type"] == "http" else JSONResponse({}, 404)
+        if scope.get("method") == "OPTIONS" and _is_for_other_sites(scope) and not token_of(scope):
+            return Response(None, 200, {"Accept-Post": "application/sdp"})  # a browser's preflight carries no token
         if caller is None:
             return JSONResponse({"detail": "A valid bearer token is needed."}, 401, {"WWW-Authenticate": "Bearer"})
         if caller.role not in (rule.readers if scope.get("method", "GET") == "GET" else rule.writers):
             return JSONResponse({"detail": f"The {caller.role} role may not do this."}, 403)
+        if _is_bot(scope):
+            return JSONResponse({"detail": "A link is for one participant."}, 403) if caller.seat else None
         if scope["type"] == "websocket" and not self._is_own_page(Headers(scope=scope)):
             return JSONResponse({}, 403)
         return None

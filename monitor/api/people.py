@@ -45,7 +45,7 @@ async def enroll(
 
     person = await asyncio.to_thread(store)
     request.state.audit_detail = f"person {person.id}, {person.name}"
-    await service.reload()
+    await service.desk.reload()
     return person
 
 
@@ -55,7 +55,7 @@ async def set_aliases(
 ) -> Person:
     person = await asyncio.to_thread(service.store.people.set_aliases, person_id, aliases)
     request.state.audit_detail = ", ".join(person.aliases)
-    await service.reload()
+    await service.desk.reload()
     return person
 
 
@@ -64,7 +64,7 @@ async def erase_person(request: Request, service: Running, person_id: Id) -> Era
     person = await asyncio.to_thread(service.store.people.person, person_id)
     erased = await asyncio.to_thread(service.store.eraser.person, person.name)
     request.state.audit_detail = f"{erased.incidents_kept} incidents keep their frames"
-    await service.reload()
+    await service.desk.reload()
     return erased
 
 
@@ -82,7 +82,7 @@ async def erase_photo(service: Running, person_id: Id, photo_id: Id) -> None:
         service.store.eraser.photo(photo_id)
 
     await asyncio.to_thread(erase)
-    await service.reload()
+    await service.desk.reload()
 
 
 @router.get("/watchlist")
@@ -107,11 +107,11 @@ async def watch(
 
     person = await asyncio.to_thread(store)
     request.state.audit_detail = person.name
-    await service.reload()
+    await service.desk.reload()
     return person
 
 
 @router.delete("/watchlist", status_code=204)
 async def unwatch(service: Running, name: str) -> None:
     await asyncio.to_thread(service.store.eraser.watched, name)
-    await service.reload()
+    await service.desk.reload()

@@ -5,7 +5,9 @@ import tempfile
 
 from fastapi import APIRouter, Request
 
+from monitor.analysis.roll import Roll
 from monitor.api.common import Before, Id, Limit, Listing, Running
+from monitor.errors import InputError
 from monitor.live.uploads import Review
 from monitor.names import clean_name
 
@@ -14,16 +16,18 @@ _BINARY = {"application/octet-stream": {"schema": {"type": "string", "format": "
 
 
 @router.post("", status_code=202, openapi_extra={"requestBody": {"required": True, "content": _BINARY}})
-async def upload(request: Request, service: Running, name: str, claims: str = "") -> Review:
+async def upload(request: Request, service: Running, name: str, claims: str = "", gallery: bool = False) -> Review:
     """The body is the video. It is reviewed in the background, and not kept."""
-    name, claim = clean_name(name), await service.claim(claims) if claims else None
+    if claims and gallery:
+        raise InputError("A gallery claims nobody as a whole. Its faces are looked for among everyone enrolled.")
+    name, claim = clean_name(name), await service.desk.claim(claims) if claims else None
     service.uploads.check_room()
     file = tempfile.TemporaryFile(dir=service.store.database.folder)  # noqa: SIM115
     try:
         async for chunk in request.stream():
             await asyncio.to_thread(file.write, chunk)
         file.seek(0)
-        return await service.uploads.add(name, file, claim)
+        return await service.uploads.add(name, file, Roll(service.desk.directory.lineup) if gallery else claim)
     except BaseException:
         file.close()
         raise

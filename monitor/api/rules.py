@@ -21,11 +21,13 @@ _RULES = {
     ("api", "me"): Rule(_EVERYONE, _EVERYONE),
     ("api", "tokens"): Rule(_ADMINS, _ADMINS),
     ("api", "audit"): Rule(_ADMINS, _ADMINS),
+    ("api", "pulls"): Rule(_ADMINS, _ADMINS),
     ("api", "people"): Rule(_READERS, _ADMINS, 64 * 2**20),
     ("api", "watchlist"): Rule(_READERS, _ADMINS, 64 * 2**20),
     ("api", "recordings"): Rule(_READERS, _WORKERS, 2 * 2**30),
     ("api",): Rule(_READERS, _WORKERS),
     ("metrics",): Rule(_READERS, _ADMINS),
+    ("bots",): Rule({Role.INGEST}, {Role.INGEST}),  # its token is given to a third party, so it must be a weak one
     ("whip",): Rule(_WORKERS | {Role.INGEST}, _WORKERS | {Role.INGEST}),
 }
 

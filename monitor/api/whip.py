@@ -5,46 +5,117 @@ from urllib.parse import quote
 from fastapi import APIRouter, HTTPException, Request, Response
 
 from monitor.api.common import Caller, Running
+from monitor.errors import NotFoundError
+from monitor.live.board import Post
+from monitor.live.service import Service
+from monitor.live.worker import Worker
 from monitor.names import clean_name
-from monitor.sources.whip import WhipReceiver
+from monitor.places import Key, Place, stream_name
+from monitor.sources.ice import server_links
+from monitor.sources.offers import MalformedError
+from monitor.sources.whip import NO_SESSION, ReplacedError
 from monitor.store.tokens import Holder
 
 router = APIRouter(prefix="/whip/{call}/{participant}")
-_SDP = "application/sdp"
+_SDP, _FRAGMENT = "application/sdp", "application/trickle-ice-sdpfrag"
 
 
-def _allowed_claim(caller: Holder, call: str, participant: str, claims: str) -> str:
+def _body_of(kind: str) -> dict[str, object]:
+    return {"requestBody": {"required": True, "content": {kind: {"schema": {"type": "string"}}}}}
+
+
+async def _read(request: Request, kind: str) -> str:
+    if request.headers.get("content-type", "").partition(";")[0].strip().lower() != kind:
+        raise HTTPException(415, f"Send it as {kind}.")
+    return (await request.body()).decode(errors="replace")
+
+
+def _allowed(caller: Holder, asked: Place) -> Place:
     if not (seat := caller.seat):
-        return claims
-    if (clean_name(call), clean_name(participant)) != (seat.call, seat.participant) or claims not in ("", seat.claims):
+        return asked
+    if asked.key != seat.key or asked.claims not in (None, seat.claims) or asked.gallery > seat.gallery:
         raise HTTPException(403, "This link is for another call, participant or claim.")
-    return seat.claims or ""
+    return seat
 
 
-@router.post(
-    "",
-    status_code=201,
-    response_class=Response,
-    openapi_extra={"requestBody": {"required": True, "content": {_SDP: {"schema": {"type": "string"}}}}},
-)
+def _with_servers(request: Request, response: Response) -> Response:
+    for link in server_links(request.state.settings):
+        response.headers.append("Link", link)
+    return response
+
+
+def _session(service: Service, call: str, participant: str, session: str) -> tuple[Worker, Key, str]:
+    """A session's address names its worker, so that any node can pass a request on."""
+    worker, _, session_id = session.rpartition(".")
+    if worker not in service.board.posts:
+        raise NotFoundError(NO_SESSION)
+    return service.board.posts[worker].worker, (clean_name(call), clean_name(participant)), session_id
+
+
+@router.options("", response_class=Response)
+async def describe(request: Request, call: str, participant: str) -> Response:
+    """With a token, it names the STUN and TURN servers, for a sender that wants them before it makes its offer."""
+    return _with_servers(request, Response(None, 200, {"Accept-Post": _SDP}))
+
+
+@router.get("", status_code=204)
+async def probe(call: str, participant: str) -> None:
+    """There is nothing to read here."""
+
+
+@router.post("", status_code=201, response_class=Response, openapi_extra=_body_of(_SDP))
 async def publish(
-    request: Request, service: Running, caller: Caller, call: str, participant: str, claims: str = ""
+    request: Request,
+    service: Running,
+    caller: Caller,
+    call: str,
+    participant: str,
+    claims: str = "",
+    gallery: bool = False,
 ) -> Response:
     """Takes an SDP offer and returns the answer. `claims` is the enrolled person whom the participant says they are."""
-    if request.headers.get("content-type", "").partition(";")[0].strip().lower() != _SDP:
-        raise HTTPException(415, f"Send the offer as {_SDP}.")
-    receiver: WhipReceiver = request.state.whip
-    offer = (await request.body()).decode(errors="replace")
-    claims = _allowed_claim(caller, call, participant, claims)
-    claimed = (await service.claim(claims)).name if claims else None
-    session_id, answer = await receiver.publish(clean_name(call), clean_name(participant), claimed, offer, caller.id)
-    request.state.audit_detail = f"claims {claimed or 'nobody'}"
-    location = f"/whip/{quote(call, safe='')}/{quote(participant, safe='')}/{session_id}"
-    return Response(answer, 201, {"Location": location}, _SDP)
+    offer, asked = (
+        await _read(request, _SDP),
+        _allowed(caller, Place.checked(call, participant, claims or None, gallery)),
+    )
+    place = Place(*asked.key, await service.claimed(asked.claims), asked.gallery)
+
+    async def start(post: Post) -> tuple[str, str]:
+        session_id, answer = await post.worker.publish(place, offer, caller.id)
+        return f"{post.name}.{session_id}", answer
+
+    session, answer = await service.board.place(lambda key: place.key in (key, (key[0], stream_name(key[1]))), start)
+    request.state.audit_detail = "a gallery" if place.gallery else f"claims {place.claims or 'nobody'}"
+    location = f"/whip/{quote(call, safe='')}/{quote(participant, safe='')}/{session}"
+    headers = {"Location": location, "ETag": f'"{session}"', "Accept-Patch": _FRAGMENT}
+    return _with_servers(request, Response(answer, 201, headers, _SDP))
 
 
-@router.delete("/{session_id}", response_class=Response)
-async def hang_up(request: Request, call: str, participant: str, session_id: str) -> None:
-    receiver: WhipReceiver = request.state.whip
-    if not receiver.hang_up(clean_name(call), clean_name(participant), session_id):
-        raise HTTPException(404, "There is no such session.")
+@router.get("/{session}", status_code=204)
+async def probe_session(service: Running, call: str, participant: str, session: str) -> None:
+    worker, key, session_id = _session(service, call, participant, session)
+    try:
+        await worker.check_session(key, session_id)
+    except ReplacedError as error:
+        raise HTTPException(409, str(error)) from error
+
+
+@router.patch("/{session}", status_code=204, openapi_extra=_body_of(_FRAGMENT))
+async def trickle(request: Request, service: Running, call: str, participant: str, session: str) -> None:
+    """Takes further ICE candidates. An ICE restart gets 422: publish again instead."""
+    worker, key, session_id = _session(service, call, participant, session)
+    fragment, tags = await _read(request, _FRAGMENT), request.headers.get("if-match")
+    if tags is None:
+        raise HTTPException(428, "Send the session's ETag in If-Match.")
+    if not {each.strip() for each in tags.split(",")} & {"*", '"*"', f'"{session}"'}:
+        raise HTTPException(412, "This is not the session's ETag.")
+    try:
+        await worker.trickle(key, session_id, fragment)
+    except MalformedError as error:
+        raise HTTPException(400, str(error)) from error
+
+
+@router.delete("/{session}", response_class=Response)
+async def hang_up(service: Running, call: str, participant: str, session: str) -> None:
+    worker, key, session_id = _session(service, call, participant, session)
+    await worker.hang_up(key, session_id)

@@ -13,6 +13,7 @@ from monitor.commands.terminal import out
 from monitor.demo.cast import Cast
 from monitor.demo.meeting import api_client, meeting
 from monitor.inference.engine import Engine
+from monitor.live.intake import Detail
 from monitor.live.service import Service
 from monitor.settings import load_settings
 
@@ -32,7 +33,7 @@ async def demo(port: int, seconds: float | None) -> None:
             meeting(client, cast),
             asyncio.TaskGroup() as tasks,
         ):
-            with server.service.events.subscribe() as changes:
+            with server.service.broadcast.events.subscribe() as changes:
                 narrating = tasks.create_task(_narrate(server.service, changes))
                 await until_stopped(seconds)
                 narrating.cancel()
@@ -45,7 +46,7 @@ async def _narrate(service: Service, changes: Subscription) -> None:
         alerts = await asyncio.to_thread(find, service.store.database, Search())
         lines = [
             f"{each.participant:<9} {each.verdict:<9} claims {each.claims}. {each.reason}"
-            for call in service.calls()
+            for call in await service.board.calls(Detail.VERDICTS)
             for each in call.participants
             if each.verdict != "undecided"
         ]

@@ -96,7 +96,7 @@ async def _pushes_ms(server: Server, token: str, finding: Finding) -> list[float
             suspect, start_s = Suspect(unit(rng.normal(size=service.engine.tracer.width)), 1), time.perf_counter()
             traced = await asyncio.to_thread(service.store.watched.watchlist.trace, suspect)
             await asyncio.gather(
-                service.herald.raise_alert(replace(finding, leads=Leads(suspect, traced))), *map(receive, reading)
+                service.desk.herald.raise_alert(replace(finding, leads=Leads(suspect, traced))), *map(receive, reading)
             )
             times_ms.append(1000 * (time.perf_counter() - start_s))
         stalled.transport.abort()
@@ -112,7 +112,7 @@ async def measure_desk(settings: Settings, alerts: int) -> DeskTimings:
     with tempfile.TemporaryDirectory(prefix="unmask-bench-") as data:
         server, search_ms = Server(settings.apart(Path(data), token).model_copy(update={"port": 0}), engine), {}
         _fill(server.service, finding, alerts)
-        server.service.store.drivers.load(server.service.directory)
+        server.service.store.drivers.load(server.service.desk.directory)
         async with server.running(), api_client(server.url, token) as client:
             for search in _SEARCHES:
                 replies = [(await client.get(f"/api/alerts?{search}")).raise_for_status() for _ in range(5)]

@@ -123,9 +123,9 @@ class Engine:
         """For calibration, which `tracer` must wait for."""
         return Session(weights_file(self._weights, DISENTANGLER))
 
-    def analyser(self, claims: Claim | Roll | None) -> StreamAnalyser:
+    def analyser(self, claims: Claim | Seat | Roll | None) -> StreamAnalyser:
         """Of one participant with a claim or none, or of a gallery."""
-        return StreamAnalyser(self.detector, self.limits, claims if isinstance(claims, Roll) else Seat(claims))
+        return StreamAnalyser(self.detector, self.limits, claims if isinstance(claims, Seat | Roll) else Seat(claims))
 
     def read(self, heads: Sequence[Image], closely: Sequence[bool]) -> list[Reading]:
         if not heads:

@@ -1,11 +1,8 @@
-"""Raises and changes alerts: each is stored first, then pushed."""
+"""Raises and changes alerts. Dashboards hear of them from the store, so nothing is shown that is not stored."""
 
 import asyncio
 
-from pydantic_core import to_json
-
 from monitor.alerts.casework import Change, amend
-from monitor.alerts.events import Events
 from monitor.alerts.messages import withhold
 from monitor.alerts.records import Alert, Finding
 from monitor.live.metrics import Metrics
@@ -14,13 +11,15 @@ from monitor.store.audit import siem
 
 
 class Herald:
-    def __init__(self, store: Store, events: Events, metrics: Metrics) -> None:
-        self._store, self._events, self._metrics = store, events, metrics
+    def __init__(self, store: Store, metrics: Metrics) -> None:
+        self._store, self._metrics = store, metrics
+        self.news = asyncio.Event()
+        """Set when the store has alerts that the dashboards have not."""
 
     async def raise_alert(self, finding: Finding, alert_id: int | None = None) -> Alert:
         with self._metrics.alert_s.time():
             alert = await asyncio.to_thread(self._store.alerts.save, finding, alert_id)
-            self.announce(alert, "alert.updated" if alert_id else "alert.created")
+        self.announce(alert, "alert.updated" if alert_id else "alert.created")
         if not alert_id:
             self._metrics.alerts.labels(alert.kind).inc()
         return alert
@@ -31,8 +30,5 @@ class Herald:
         return alert
 
     def announce(self, alert: Alert, event: str = "alert.updated") -> None:
-        message = to_json({"type": "alert", "alert": alert}).decode()
-        for subscription in self._events.subscriptions:
-            subscription.add_alert(message)
-        self._store.outbox.wake()
+        self.news.set()
         siem.info(event, extra={"fields": {"alert": withhold(alert)}})

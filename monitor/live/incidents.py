@@ -1,4 +1,4 @@
-"""Keeps the stored alerts of one participant's incidents up to date."""
+"""Keeps the stored alerts of one video's incidents up to date."""
 
 import asyncio
 import logging
@@ -26,15 +26,17 @@ class _Stored:
 
 
 class Incidents:
-    def __init__(self, call: str, participant: str, trail: Trail, desk: Desk) -> None:
-        self._call, self._participant, self._trail, self._desk = call, participant, trail, desk
+    def __init__(self, call: str, desk: Desk) -> None:
+        self._call, self._desk = call, desk
         self._stored: WeakKeyDictionary[Incident, _Stored] = WeakKeyDictionary()
 
     def alert_id(self, face: Face) -> int | None:
         stored = self._stored.get(face.incident) if face.incident else None
         return stored.alert_id if stored else None
 
-    async def keep(self, face: Face, incident: Incident, at_s: float) -> None:
+    async def keep(self, face: Face, participant: str, trail: Trail, at_s: float) -> None:
+        incident = face.incident
+        assert incident
         desk, stored, verdict = self._desk, self._stored.get(incident), incident.decision.verdict
         if stored and stored.verdict is verdict and at_s - stored.at_s < _UPDATE_EVERY_S:
             return
@@ -43,7 +45,7 @@ class Incidents:
         if stored and (stored.verdict, stored.match) == (verdict, match) and at_s - incident.at_s > _FOLLOW_FOR_S:
             self._stored[incident] = replace(stored, at_s=at_s)
             return
-        finding = finding_of(face, self._call, self._participant, list(self._trail.moments), leads, desk.limits)
+        finding = finding_of(face, self._call, participant, list(trail.moments), leads, desk.engine.limits)
         try:
             alert = await desk.herald.raise_alert(finding, stored.alert_id if stored else None)
         except (SQLAlchemyError, OSError):

@@ -14,7 +14,9 @@ class Metrics:
             "unmask_verdict_seconds", "From a frame's arrival to its verdict.", registry=registry
         )
         self.alerts = Counter("unmask_alerts", "Alerts raised.", ["kind"], registry=registry)
-        self.alert_s = Histogram("unmask_alert_seconds", "From an alert's decision to its push.", registry=registry)
+        self.alert_s = Histogram(
+            "unmask_alert_seconds", "From an alert's decision until it is stored.", registry=registry
+        )
         self.participants = Gauge("unmask_participants", "In calls now.", ["verdict"], registry=registry)
         self.dashboards = Gauge("unmask_dashboards", "Open event sockets.", registry=registry)
         self.outbox = Gauge(

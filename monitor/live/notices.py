@@ -3,7 +3,6 @@
 import time
 from contextlib import suppress
 from dataclasses import dataclass
-from weakref import WeakKeyDictionary
 
 from monitor.alerts.casework import Change
 from monitor.alerts.log import SYSTEM
@@ -11,9 +10,11 @@ from monitor.alerts.records import Finding, Kind, Status
 from monitor.analysis.quality import Flaw
 from monitor.analysis.verdicts import Verdict
 from monitor.errors import InputError
+from monitor.live.floor import Floor
 from monitor.live.herald import Herald
-from monitor.live.participant import Participant
+from monitor.live.intake import Detail
 from monitor.live.views import Link, ParticipantView
+from monitor.places import Key
 
 _ADVICE = {
     Flaw.SMALL: "Ask them to move closer to the camera.",
@@ -41,39 +42,51 @@ def advice(reason: str) -> str:
 @dataclass
 class _Spell:
     claims: str
-    since_s: float
-    undecided_at_s: float
+    undecided_s: float = 0
+    decided_s: float = 0
     alert_id: int | None = None
 
 
 class Notices:
     def __init__(self, herald: Herald, after_s: float) -> None:
         self._herald, self._after_s = herald, after_s
-        self._spells: WeakKeyDictionary[Participant, _Spell] = WeakKeyDictionary()
+        self._spells: dict[Key, _Spell] = {}
+        self._checked_s = time.monotonic()
 
-    async def check(self, participant: Participant, view: ParticipantView) -> None:
+    async def check(self, floor: Floor) -> None:
         """One notice for each spell of doubt. It closes itself if they are verified after all."""
-        now_s, spell = time.monotonic(), self._spells.get(participant)
-        if view.link in (Link.LOST, Link.LEFT):
-            return
-        if spell and spell.claims != view.claims:
-            del self._spells[participant]
-        elif view.claims and view.verdict is Verdict.UNDECIDED:
-            spell = self._spells.setdefault(participant, _Spell(view.claims, now_s, now_s))
-            spell.undecided_at_s = now_s
-            if not spell.alert_id and now_s - spell.since_s >= self._after_s:
-                spell.alert_id = (await self._herald.raise_alert(self._finding(participant, view))).id
-        elif spell and now_s - spell.undecided_at_s >= _SETTLED_AFTER_S:
-            del self._spells[participant]
+        views = {(call, view.participant): view for call, view in floor.views(Detail.VERDICTS)}
+        step_s, self._checked_s = time.monotonic() - self._checked_s, time.monotonic()
+        # A face in a gallery may be out of view for a while, and is still owed only the one notice.
+        self._spells = {
+            key: spell
+            for key, spell in self._spells.items()
+            if (views[key].claims == spell.claims if key in views else floor.remembers(key))
+        }
+        for key, view in views.items():
+            if view.claims and not view.recognised and view.link not in (Link.LOST, Link.WAITING):
+                await self._advance(key, view, floor, step_s)
+
+    async def _advance(self, key: Key, view: ParticipantView, floor: Floor, step_s: float) -> None:
+        if view.claims and view.verdict is Verdict.UNDECIDED:
+            doubt = self._spells.setdefault(key, _Spell(view.claims, -step_s))
+            doubt.undecided_s, doubt.decided_s = doubt.undecided_s + step_s, 0
+            if not doubt.alert_id and doubt.undecided_s >= self._after_s:
+                for _, whole in list(floor.views(Detail.TIMELINES, {key})):
+                    doubt.alert_id = (await self._herald.raise_alert(self._finding(key[0], whole))).id
+        elif spell := self._spells.get(key):
+            spell.decided_s += step_s
+            if spell.decided_s < _SETTLED_AFTER_S:
+                return
+            del self._spells[key]
             if spell.alert_id and view.verdict is Verdict.VERIFIED:
                 change = Change(status=Status.CLOSED, comment="The participant has since been verified.")
                 with suppress(InputError):  # an analyst has confirmed it
                     await self._herald.change(spell.alert_id, change, SYSTEM)
 
-    def _finding(self, participant: Participant, view: ParticipantView) -> Finding:
+    def _finding(self, call: str, view: ParticipantView) -> Finding:
         reason = f"Not verified for {self._after_s:g} s. {view.reason} {advice(view.reason)}"
-        timeline = list(participant.trail.moments)
-        at_s = timeline[-1].at_s if timeline else 0
+        at_s = view.timeline[-1].at_s if view.timeline else 0
         return Finding(
-            participant.call, participant.name, view.claims, Kind.UNVERIFIED, reason, view.scores, (), at_s, timeline
+            call, view.participant, view.claims, Kind.UNVERIFIED, reason, view.scores, (), at_s, view.timeline
         )

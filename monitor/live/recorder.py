@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from monitor.live.views import CallView
+from monitor.live.views import ParticipantView
 from monitor.store.history import History, Span
 from monitor.store.tables import now
 
@@ -15,9 +15,9 @@ class Recorder:
         self._open: dict[tuple[str, str], Span] = {}
         self._ended: list[Span] = []
 
-    def observe(self, calls: Iterable[CallView]) -> None:
+    def observe(self, views: Iterable[tuple[str, ParticipantView]]) -> None:
         at, before, self._open = now(), self._open, {}
-        for call, view in ((each.call, view) for each in calls for view in each.participants):
+        for call, view in views:
             span = before.get(key := (call, view.participant))
             if span and (span.claims, span.verdict) == (view.claims, view.verdict):
                 del before[key]

@@ -14,14 +14,13 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from monitor.alerts.records import finding_of
 from monitor.analysis.evidence import Claim
+from monitor.analysis.roll import Roll
 from monitor.analysis.trail import Moment
 from monitor.analysis.verdicts import Scores, Verdict
 from monitor.errors import FullError, InputError, NotFoundError
-from monitor.inference.engine import Engine
 from monitor.live.desk import Desk
 from monitor.replay import Followed, follow
 from monitor.sources.recordings import Recording
-from monitor.store.database import Database
 from monitor.store.tables import RecordingRow
 
 log = logging.getLogger(__name__)
@@ -52,9 +51,9 @@ _CUT_OFF = Outcome("failed", "The service stopped before the review ended. Uploa
 
 
 class Uploads:
-    def __init__(self, database: Database, engine: Engine, desk: Desk) -> None:
-        self._database, self._engine, self._desk = database, engine, desk
-        self._waiting: asyncio.Queue[tuple[RecordingRow, IO[bytes], Claim | None]] = asyncio.Queue(MOST_WAITING)
+    def __init__(self, desk: Desk) -> None:
+        self._database, self._engine, self._desk = desk.store.database, desk.engine, desk
+        self._waiting: asyncio.Queue[tuple[RecordingRow, IO[bytes], Claim | Roll | None]] = asyncio.Queue(MOST_WAITING)
         self._unfinished: dict[int, Outcome] = {}
         self._stopping = threading.Event()
 
@@ -62,9 +61,10 @@ class Uploads:
         if self._waiting.full():
             raise FullError(f"{MOST_WAITING} recordings are waiting already. Try again when one is done.")
 
-    async def add(self, name: str, file: IO[bytes], claim: Claim | None) -> Review:
+    async def add(self, name: str, file: IO[bytes], claim: Claim | Roll | None) -> Review:
         """It owns `file` from here on."""
-        row = await asyncio.to_thread(self._write, RecordingRow(name=name, claims=claim.name if claim else None))
+        claims = claim.name if isinstance(claim, Claim) else None
+        row = await asyncio.to_thread(self._write, RecordingRow(name=name, claims=claims))
         self._unfinished[row.id] = Outcome("waiting")
         await self._waiting.put((row, file, claim))
         return self._review(row)
@@ -110,7 +110,7 @@ class Uploads:
         finally:
             self._stopping.set()
 
-    async def _examine(self, row: RecordingRow, file: IO[bytes], claim: Claim | None) -> Outcome:
+    async def _examine(self, row: RecordingRow, file: IO[bytes], claim: Claim | Roll | None) -> Outcome:
         recording, desk = Recording(Path(row.name), file), self._desk
 
         def on_frame(*_: object) -> None:
@@ -128,7 +128,7 @@ class Uploads:
         followed = await asyncio.to_thread(analyse)
         for face in followed.alerting:
             leads = await asyncio.to_thread(desk.leads_of, face)
-            finding = finding_of(face, row.name, f"Face {face.track}", followed.timeline, leads, desk.limits)
+            finding = finding_of(face, row.name, f"Face {face.track}", followed.timeline, leads, self._engine.limits)
             await desk.herald.raise_alert(replace(finding, recording_id=row.id))
         decision = followed.decision
         reason = f"{decision.reason} {recording.warning or ''}".strip()

@@ -1,8 +1,10 @@
 """What the API and the dashboard are told about calls in progress."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import NamedTuple
 
+from monitor.analysis.sighting import Box
 from monitor.analysis.trail import Moment
 from monitor.analysis.verdicts import Scores, Verdict
 
@@ -12,8 +14,25 @@ class Link(StrEnum):
     LIVE = "live"
     STALLED = "stalled"
     """The sender answers, but sends no picture."""
+    WAITING = "waiting"
+    """Its turn has not come, where a meeting gives one participant at a time."""
+    REFUSED = "refused"
+    """The meeting sends its video, and there is no room for it."""
     LOST = "lost"
+    STALE = "stale"
+    """Its worker does not answer."""
     LEFT = "left"
+
+
+WHY_NO_VIDEO = {
+    Link.CONNECTING: "Waiting for video.",
+    Link.STALLED: "No video is arriving. The camera may be off.",
+    Link.WAITING: "The meeting sends one participant's video at a time, and it is another's turn.",
+    Link.REFUSED: "The service is overloaded, and does not check this participant.",
+    Link.LOST: "The connection to the sender is lost.",
+    Link.STALE: "The worker that checks this participant does not answer.",
+    Link.LEFT: "The participant has left.",
+}
 
 
 @dataclass(frozen=True)
@@ -22,6 +41,7 @@ class FaceView:
     verdict: Verdict
     reason: str
     scores: Scores
+    box: Box
     thumbnail: str
     alert_id: int | None
 
@@ -30,16 +50,20 @@ class FaceView:
 class ParticipantView:
     participant: str
     claims: str | None
-    could_be: list[str]
-    """The enrolled people whom the display name fits, while it fits several and nobody has chosen."""
     link: Link
     verdict: Verdict
     reason: str
-    scores: Scores
-    faces: list[FaceView]
-    frames_analysed: int
-    frames_dropped: int
-    timeline: list[Moment]
+    scores: Scores = field(default_factory=Scores)
+    could_be: list[str] = field(default_factory=list)
+    """The enrolled people whom the display name fits, while it fits several and nobody has chosen."""
+    gallery: str | None = None
+    """The stream that this face was found in."""
+    recognised: bool = False
+    """Nobody made the claim: the face was found among the enrolled."""
+    faces: list[FaceView] = field(default_factory=list)
+    frames_analysed: int = 0
+    frames_dropped: int = 0
+    timeline: list[Moment] = field(default_factory=list)
     """The last two minutes, or in a routine event only the last moments."""
 
 
@@ -47,3 +71,27 @@ class ParticipantView:
 class CallView:
     call: str
     participants: list[ParticipantView]
+
+
+class Standing(NamedTuple):
+    """The little that every node knows of every participant."""
+
+    call: str
+    participant: str
+    claims: str | None
+    link: Link
+    verdict: Verdict
+
+
+@dataclass(frozen=True)
+class Report:
+    standings: list[Standing]
+    streams: int
+    load: float
+    """The share of its room or of its processors that is in use, whichever is higher."""
+    has_room: bool
+    draining: bool
+    overloaded: bool
+    """Some verdicts are too old to trust."""
+    started_at: float = 0
+    """It changes when the worker has been restarted."""

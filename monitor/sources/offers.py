@@ -2,12 +2,27 @@
 
 import re
 
-from aiortc.sdp import SessionDescription
+from aiortc import RTCIceCandidate
+from aiortc.sdp import SessionDescription, candidate_from_sdp
 
 from monitor.errors import InputError
 
 _START_BITRATE = "x-google-start-bitrate=1500"
 NO_CODEC = "The offer has no video codec that can be used. Send VP8, or baseline H.264 with packetization-mode=1."
+MOST_CANDIDATES = 100
+
+
+class MalformedError(InputError):
+    pass
+
+
+def without_mdns(sdp: str) -> str:
+    """To resolve a `.local` name, aioice would multicast on the host's network."""
+    return "".join(
+        f"{line}\r\n"
+        for line in sdp.splitlines()
+        if not (line.startswith("a=candidate:") and ".local " in line.lower())
+    )
 
 
 def screen_offer(sdp: str, *, reach_out: bool) -> str:
@@ -26,9 +41,27 @@ def screen_offer(sdp: str, *, reach_out: bool) -> str:
         # The sender's address is learnt from its own checks, for which ICE only waits while more candidates may come.
         if line.startswith("a=end-of-candidates"):
             return False
-        return not line.startswith("a=candidate:") or (reach_out and ".local " not in line)
+        return not line.startswith("a=candidate:") or reach_out
 
-    return "".join(f"{line}\r\n" for line in sdp.splitlines() if is_kept(line))
+    if sdp.count("a=candidate:") > MOST_CANDIDATES:
+        raise InputError(f"An offer may name {MOST_CANDIDATES} candidates at most.")
+    return without_mdns("\n".join(filter(is_kept, sdp.splitlines())))
+
+
+def read_fragment(fragment: str, offer: str) -> list[RTCIceCandidate]:
+    """The candidates of a trickle ICE fragment (RFC 8840). All media share the first section's transport."""
+    lines, own, candidates = without_mdns(fragment).splitlines(), offer.splitlines(), []
+    if not all(re.match("[am]=", line) for line in lines if line) or not fragment.strip():
+        raise MalformedError("The body is not an SDP fragment.")
+    if any(line.startswith(("a=ice-ufrag:", "a=ice-pwd:")) and line not in own for line in lines):
+        raise InputError("An ICE restart is not supported. Publish again.")
+    for line in filter(lambda line: line.startswith("a=candidate:"), lines):
+        try:
+            candidates.append(candidate_from_sdp(line.removeprefix("a=candidate:")))
+        except (ValueError, AssertionError, IndexError) as error:
+            raise MalformedError("A candidate cannot be read.") from error
+        candidates[-1].sdpMLineIndex = 0
+    return candidates
 
 
 def finish_answer(sdp: str) -> str:

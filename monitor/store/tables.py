@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 from typing import Annotated, Any
 
 import numpy as np
-from sqlalchemy import JSON, DateTime, Dialect, ForeignKey, Index, MetaData, TypeDecorator
+from sqlalchemy import JSON, BigInteger, DateTime, Dialect, ForeignKey, Index, MetaData, TypeDecorator, UniqueConstraint
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 from models.arrays import Floats
@@ -234,6 +234,35 @@ class RecordingRow(Table):
     claims: Mapped[str | None]
     created_at: Mapped[Now]
     outcome: Mapped[dict[str, Any] | None] = mapped_column(JSON)
+
+
+class PullRow(Table):
+    __tablename__ = "pulls"
+    __table_args__ = (UniqueConstraint("call", "participant"), _IDS_NEVER_REUSED)
+
+    id: Mapped[Id]
+    call: Mapped[str]
+    participant: Mapped[str]
+    claims: Mapped[str | None]
+    gallery: Mapped[bool]
+    url: Mapped[str]
+    secret: Mapped[str | None]
+    meeting: Mapped[str | None]
+    worker: Mapped[str] = mapped_column(index=True)
+    restarts: Mapped[int]
+    problem: Mapped[str | None]
+
+
+class AttendeeRow(Table):
+    __tablename__ = "attendees"
+
+    call: Mapped[str] = mapped_column(primary_key=True)
+    bot: Mapped[str] = mapped_column(primary_key=True)
+    uuid: Mapped[str] = mapped_column(primary_key=True)
+    name: Mapped[str | None]
+    has_left: Mapped[bool]
+    stamp_ms: Mapped[int] = mapped_column(BigInteger)
+    created_at: Mapped[Now]
 
 
 class TokenRow(Table):

@@ -11,6 +11,7 @@ from typing import Literal
 from sqlalchemy import delete, select
 
 from monitor.errors import InputError, NotFoundError
+from monitor.places import Place
 from monitor.store.database import Database
 from monitor.store.erasure import Eraser
 from monitor.store.tables import TokenRow, now
@@ -27,21 +28,13 @@ class Role(StrEnum):
 
 
 @dataclass(frozen=True)
-class Seat:
-    """All that a link may publish as."""
-
-    call: str
-    participant: str
-    claims: str | None
-
-
-@dataclass(frozen=True)
 class Holder:
     id: int
     name: str
     role: Role
     kind: str
-    seat: Seat | None
+    seat: Place | None
+    """All that a link may publish as."""
     created_at: datetime
     expires_at: datetime | None
 
@@ -73,7 +66,7 @@ class Tokens:
                     row.name,
                     Role(row.role),
                     row.kind,
-                    Seat(**row.seat) if row.seat else None,
+                    Place(**row.seat) if row.seat else None,
                     row.created_at,
                     row.expires_at,
                 )
@@ -97,7 +90,7 @@ class Tokens:
         kind: Kind,
         *,
         lasts: timedelta | None = None,
-        seat: Seat | None = None,
+        seat: Place | None = None,
         secret: str | None = None,
     ) -> tuple[Holder, str]:
         secret = secret or secrets.token_urlsafe(32)

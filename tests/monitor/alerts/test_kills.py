@@ -35,7 +35,7 @@ async def calls_until_killed(process, url, frames, call, delay_s):
                 if (event := json.loads(message))["type"] == "alert":
                     if not shown:
                         asyncio.get_running_loop().call_later(delay_s, process.kill)
-                    shown.add((event["alert"]["id"], call, event["alert"]["participant"]))
+                    shown.add(tuple(event["alert"][name] for name in ("id", "call", "participant")))
     return shown
 
 

@@ -34,8 +34,8 @@ def hook(receiver, name="standard", **fields):
 async def test_message_is_signed_and_tried_under_one_id_until_it_is_taken(engine, receiver, traced):
     receiver.refusals += [500, 307]
     async with serving(engine, webhooks=[hook(receiver)]) as (server, client):
-        alert = await server.service.herald.raise_alert(traced)
-        await server.service.herald.raise_alert(traced, alert.id)
+        alert = await server.service.desk.herald.raise_alert(traced)
+        await server.service.desk.herald.raise_alert(traced, alert.id)
         await eventually(lambda: receiver.taken)
         await client.patch(f"/api/alerts/{alert.id}", json={"status": "confirmed"})
         await eventually(lambda: receiver.taken[1:] and not any(server.service.store.outbox.waiting().values()))
@@ -58,7 +58,7 @@ async def test_faces_and_traced_names_leave_only_on_request_and_names_stay_text(
         {**hook(receiver, "dead"), "url": "http://127.0.0.1:1"},
     ]
     async with serving(engine, webhooks=hooks, public_url="https://desk.example/") as (server, _):
-        await server.service.herald.raise_alert(traced)
+        await server.service.desk.herald.raise_alert(traced)
         await eventually(lambda: len(receiver.taken) == 4)
     sent = {each.path[1:]: each for each in receiver.taken}
     for name, each in sent.items():
@@ -78,9 +78,9 @@ async def test_alert_and_message_are_stored_together_or_not_at_all_and_outlive_a
     async with serving(engine, webhooks=[{**hook(receiver), "url": "http://127.0.0.1:1"}]) as (server, client):
         with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
             patch.setattr(outbox, "message", lambda *_, **__: 1 / 0)
-            await server.service.herald.raise_alert(traced)
+            await server.service.desk.herald.raise_alert(traced)
         assert await listed(client, "/api/alerts") == []
-        await server.service.herald.raise_alert(traced)
+        await server.service.desk.herald.raise_alert(traced)
         assert 'unmask_outbox_messages{webhook="standard"} 1.0' in (await client.get("/metrics")).text
     async with serving(engine, webhooks=[hook(receiver)]):
         assert len(await eventually(lambda: receiver.taken)) == 1

@@ -37,7 +37,12 @@ async def test_each_role_reaches_exactly_its_routes(engine):
                     if (await own.request(method, path)).status_code != 403
                 }
     whip, own = {each for each in reached["admin"] if "/whip" in each}, {"GET /api/me", "DELETE /api/me"}
-    reads = {f"GET {path}" for method, path in routes if method == "GET"} - {"GET /api/tokens", "GET /api/audit"}
+    reads = {f"GET {path}" for method, path in routes if method == "GET"} - {
+        "GET /api/tokens",
+        "GET /api/audit",
+        "GET /api/pulls",
+    }
+    reads, bots, own = reads - whip, {"POST /bots/attendee/{call}"}, own | {"POST /hooks/zoom"}
     work = {
         "PATCH /api/alerts/{alert_id}",
         "PUT /api/calls/{call}/{participant}/claim",
@@ -45,11 +50,11 @@ async def test_each_role_reaches_exactly_its_routes(engine):
         "POST /api/recordings",
     }
     assert (reached["ingest"], reached["viewer"], reached["analyst"]) == (
-        whip | own,
+        whip | own | bots,
         reads | own,
         reads | own | whip | work,
     )
-    assert len(reached["admin"]) == len(routes)
+    assert len(reached["admin"]) == len(routes) - len(bots)
 
 
 async def test_revoked_or_expired_token_stops_at_once_and_the_last_admin_stays(engine):

@@ -34,7 +34,7 @@ async def test_names_and_comments_stay_text_in_the_report_the_spreadsheet_and_th
     name, comment = '=HYPERLINK("x");+1,é', "<script>alert(1)</script>\n{{ 7 * 7 }}"
     caplog.set_level(logging.INFO, "unmask.events")
     async with serving(engine) as (server, client):
-        await server.service.herald.raise_alert(findings(participant=name, call="<b>"))
+        await server.service.desk.herald.raise_alert(findings(participant=name, call="<b>"))
         await client.patch("/api/alerts/1", json={"comment": comment})
         report, sheet = [(await client.get(f"/api/alerts{path}")).content for path in ("/1/report", ".csv?limit=1")]
     page = report.decode()
@@ -52,7 +52,7 @@ async def test_names_and_comments_stay_text_in_the_report_the_spreadsheet_and_th
 
 async def test_dismissed_alert_stays_dismissed_until_it_grows_graver(engine, findings):
     async with serving(engine) as (server, client):
-        herald, impostor = server.service.herald, findings("admiral.mkv")
+        herald, impostor = server.service.desk.herald, findings("admiral.mkv")
         await herald.raise_alert(impostor)
         await client.patch("/api/alerts/1", json={"status": "false_alert"})
         assert [(await herald.raise_alert(each, 1)).status for each in (impostor, findings())] == [

@@ -13,6 +13,7 @@ async def test_everything_under_api_and_whip_needs_the_token(engine):
     async with serving(engine) as (server, _), httpx.AsyncClient(base_url=server.url, trust_env=False) as stranger:
         paths = (await stranger.get("/openapi.json")).json()["paths"]
         guarded = [(method, path) for path, methods in paths.items() for method in methods if path[-1] != "z"]
+        guarded = [(method, path) for method, path in guarded if method != "options" and not path.startswith("/hooks")]
         assert len(guarded) >= 30
         for method, path in guarded:
             for headers in (

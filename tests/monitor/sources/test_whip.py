@@ -3,7 +3,7 @@ import json
 import re
 import subprocess
 import threading
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 
 import httpx
 import psutil
@@ -11,12 +11,16 @@ import pytest
 import websockets
 from aiortc import AudioStreamTrack, RTCConfiguration, RTCPeerConnection
 from aiortc.codecs.vpx import Vp8Decoder
+from hypothesis import given
+from hypothesis import strategies as st
 
 from monitor.alerts.search import Search, find
 from monitor.demo.cast import ADMIRAL, ASTRONAUT
 from monitor.demo.meeting import enroll, meeting
 from monitor.demo.publisher import publishing
+from monitor.errors import InputError
 from monitor.sources import rtc_internals
+from monitor.sources.offers import read_fragment
 from tests.serving import TOKEN, camera, has, participant, serving
 
 
@@ -168,3 +172,60 @@ async def test_addresses_in_an_offer_are_never_contacted(engine, offer):
         await asyncio.sleep(1)
     bait.close()
     assert (response.status_code, heard) == (201, [])
+
+
+async def test_session_follows_rfc_9725(engine, offer):
+    servers = [{"url": "turn:127.0.0.1:9?transport=tcp", "username": 'a"b', "credential": "c,d"}]
+    link = f'<{servers[0]["url"]}>; rel="ice-server"; username="a\\"b"; credential="c,d"; credential-type="password"'
+    ufrag = re.search("a=ice-ufrag:.*\n", offer)[0]
+    fragment = f"{ufrag}m=audio 9 UDP/TLS/RTP/SAVPF 0\r\na=mid:0\r\n"
+    fragment += "a=candidate:1 1 udp 1 127.0.0.1 9 typ host\r\na=end-of-candidates\r\n"
+    async with serving(engine, ice_servers=servers) as (_, client):
+        preflight = await client.options("/whip/call/a", headers={"Authorization": "", "Origin": "https://app.example"})
+        assert (
+            preflight.status_code,
+            preflight.headers["Access-Control-Allow-Origin"],
+            "Link" in preflight.headers,
+        ) == (200, "*", False)
+        asked, first, created = (
+            await client.options("/whip/call/a"),
+            await post(client, offer),
+            await post(client, offer),
+        )
+        assert (asked.headers["Accept-Post"], asked.headers["Link"], created.headers["Link"]) == (
+            "application/sdp",
+            link,
+            link,
+        )
+        session, tag = created.headers["Location"], created.headers["ETag"]
+
+        async def patch(body=fragment, kind="application/trickle-ice-sdpfrag", match=tag):
+            headers = {"Content-Type": kind} | ({"If-Match": match} if match else {})
+            return (await client.patch(session, content=body, headers=headers)).status_code
+
+        assert [
+            await patch(),
+            await patch(match="*"),
+            await patch(kind="application/sdp"),
+            await patch(match=None),
+            await patch(match='"other"'),
+            await patch("a=candidate:rubbish"),
+            await patch("<html>"),
+            await patch("a=ice-ufrag:restart\r\n", match="*"),
+            await patch(fragment * 101),
+        ] == [204, 204, 415, 428, 412, 400, 400, 422, 422]
+        probes = [
+            await client.get(each) for each in ("/whip/call/a", session, first.headers["Location"], session + "x")
+        ]
+        assert [each.status_code for each in probes] == [204, 204, 409, 404]
+        assert [(await client.delete(each)).status_code for each in (first.headers["Location"], session)] == [404, 200]
+
+
+@given(
+    st.lists(
+        st.sampled_from(["a=candidate:", "1 ", "udp ", "typ ", "host ", "a.local ", "raddr ", "\r\n", "m=", "x "])
+    ).map("".join)
+)
+def test_any_fragment_is_read_or_refused(fragment):
+    with suppress(InputError):
+        assert all(".local" not in each.ip for each in read_fragment(fragment, ""))

@@ -1,0 +1,67 @@
+"""Where meeting bots send their video. They can set no header, so their token is in the address."""
+
+import asyncio
+import secrets
+from contextlib import suppress
+
+from fastapi import APIRouter, WebSocket, WebSocketDisconnect
+
+from monitor.api.common import Running
+from monitor.api.gate import token_of
+from monitor.errors import FullError, InputError
+from monitor.live.board import Post
+from monitor.live.worker import Worker
+from monitor.places import Place
+from monitor.sources.attendee import Webhook
+from monitor.sources.bots import KEEP_ALIVE_S, BotSocket, Platform
+
+router = APIRouter(prefix="/bots")
+_NORMAL, _NOT_ALLOWED, _TRY_AGAIN = 1000, 1008, 1013
+
+
+@router.post("/attendee/{call}", status_code=204)
+def name_attendee(service: Running, call: str, webhook: Webhook) -> None:
+    """Attendee's `participant_events.join_leave` webhook, which alone has the participants' names."""
+    if row := webhook.row(Place.checked(call, "bot", None, False).call):
+        service.store.attendees.note(row)
+
+
+@router.websocket("/{platform}/{call}")
+@router.websocket("/{platform}/{call}/")  # Recall.ai wants a slash before the query
+async def listen(service: Running, socket: WebSocket, platform: Platform, call: str) -> None:
+    async def start(post: Post) -> Worker:
+        await post.worker.hear_bot(bot, None)
+        return post.worker
+
+    try:
+        bot = BotSocket(secrets.token_hex(8), platform, Place.checked(call, "bot", None, False).call)
+        worker = await service.board.place(lambda key: key[0] == bot.call, start)
+    except InputError as error:
+        await socket.close(_TRY_AGAIN if isinstance(error, FullError) else _NOT_ALLOWED)
+        return
+    has_left = False
+    try:
+        await socket.accept()
+        has_left = await _relay(socket, worker, bot)
+    except FullError:  # its worker is gone; the bot connects again, and is given another
+        with suppress(WebSocketDisconnect):
+            await socket.close(_TRY_AGAIN)
+    finally:
+        with suppress(FullError):
+            await worker.lose_bot(bot, has_left)
+
+
+async def _relay(socket: WebSocket, worker: Worker, bot: BotSocket) -> bool:
+    """Returns whether the bot ended the socket on purpose."""
+    token = token_of(socket.scope)
+    while socket.state.tokens.holder(token):
+        try:
+            async with asyncio.timeout(KEEP_ALIVE_S):
+                message = await socket.receive()
+        except TimeoutError:
+            message = {"type": "nothing"}
+        if message["type"] == "websocket.disconnect":
+            return bool(message["code"] == _NORMAL)
+        await worker.hear_bot(bot, message.get("text") or message.get("bytes"))
+    await socket.close(_NOT_ALLOWED, "The token is no longer valid.")
+    return True

@@ -1,0 +1,85 @@
+"""Zoom's signed webhook, which says when a meeting's stream starts and stops."""
+
+import asyncio
+import hmac
+import time
+from contextlib import suppress
+from typing import Annotated
+
+from fastapi import APIRouter, HTTPException, Request
+from pydantic import BaseModel, Field, ValidationError
+
+from monitor.api.common import Running
+from monitor.errors import InputError, NotFoundError
+from monitor.live.service import Service
+from monitor.places import Place, usable_name
+from monitor.settings import Zoom, is_private
+
+router = APIRouter(prefix="/hooks")
+_MOST_AGE_S = 300
+_Id = Annotated[str, Field(pattern=r"^[!-~]{1,150}$")]
+
+
+class _Payload(BaseModel):
+    plain_token: str = Field("", alias="plainToken")
+    meeting_uuid: _Id | None = None
+    meeting_id: int | str | None = None
+    rtms_stream_id: _Id | None = None
+    server_urls: str = ""
+
+
+class _Webhook(BaseModel):
+    event: str
+    payload: _Payload
+
+
+def _signature(app: Zoom, content: bytes) -> str:
+    return hmac.new(app.webhook_secret.get_secret_value().encode(), content, "sha256").hexdigest()
+
+
+async def _verified(request: Request, app: Zoom) -> _Webhook:
+    """Also for the validation challenge, whose answer would otherwise sign anything for anyone."""
+    body, stamp = await request.body(), request.headers.get("x-zm-request-timestamp", "")
+    expected = "v0=" + _signature(app, f"v0:{stamp}:".encode() + body)
+    if not hmac.compare_digest(request.headers.get("x-zm-signature", "").encode(), expected.encode()):
+        raise HTTPException(401, "The signature is wrong.")
+    if not stamp.isdecimal() or abs(time.time() - int(stamp)) > _MOST_AGE_S:
+        raise HTTPException(401, "The request is too old.")
+    try:
+        return _Webhook.model_validate_json(body)
+    except ValidationError as error:
+        raise InputError("The body is not one of Zoom's events.") from error
+
+
+@router.post("/zoom")
+async def hear_zoom(request: Request, service: Running) -> dict[str, str]:
+    if not (app := request.state.settings.zoom):
+        raise NotFoundError("Zoom is not set up. See docs/zoom.md.")
+    webhook = await _verified(request, app)
+    payload = webhook.payload
+    if webhook.event == "endpoint.url_validation":
+        return {"plainToken": payload.plain_token, "encryptedToken": _signature(app, payload.plain_token.encode())}
+    if webhook.event.startswith("meeting.rtms_") and payload.rtms_stream_id:
+        await _follow(service, webhook.event.removeprefix("meeting.rtms_"), payload.rtms_stream_id, payload)
+    return {}
+
+
+async def _follow(service: Service, event: str, stream_id: str, payload: _Payload) -> None:
+    pulls = service.store.pulls
+    known = await asyncio.to_thread(pulls.of_stream, stream_id)
+    if event == "started":
+        if not payload.meeting_uuid or not is_private(payload.server_urls, "ws"):
+            raise InputError("The event needs a meeting_uuid, and server_urls that begin with wss://.")
+        place = (
+            known.place
+            if known
+            else Place(usable_name(f"Zoom {payload.meeting_id or payload.meeting_uuid}") or "Zoom", stream_id)
+        )
+        worker = known.worker if known else await service.worker_for(place.key)
+        await asyncio.to_thread(pulls.put, place, payload.server_urls, worker, meeting=payload.meeting_uuid)
+        await asyncio.to_thread(service.store.audit.record, "Zoom", "meeting.rtms_started", place.call)
+    elif known and event == "interrupted":
+        await asyncio.to_thread(pulls.put, known.place, known.url, known.worker, meeting=known.meeting)
+    elif known and event == "stopped":
+        with suppress(NotFoundError):
+            await asyncio.to_thread(pulls.remove, known.id)

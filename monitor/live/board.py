@@ -1,0 +1,207 @@
+"""Every worker and its participants, as one API node last heard of them."""
+
+import asyncio
+import heapq
+import math
+import time
+from collections import Counter
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
+
+from monitor.analysis.verdicts import Verdict
+from monitor.errors import FullError, NotFoundError, UnreachableError
+from monitor.live.floor import NOT_IN_A_CALL
+from monitor.live.intake import Detail
+from monitor.live.views import WHY_NO_VIDEO, CallView, Link, ParticipantView, Report, Standing
+from monitor.live.worker import Worker
+from monitor.places import Key
+
+T = TypeVar("T")
+MOST_SHOWN = 200
+SILENT_AFTER_S = 2.0
+_ANSWER_S = 1.0
+_LISTED_FOR_S = 60.0
+_URGENCY = {verdict: -verdict.gravity for verdict in Verdict}
+_GONE = (Link.LOST, Link.STALE)
+
+
+@dataclass(eq=False)
+class Post:
+    """One worker."""
+
+    name: str
+    worker: Worker
+    report: Report = field(default_factory=lambda: Report([], 0, 0, False, False, False))
+    heard_s: float = -math.inf
+    placed: int = 0
+    """Streams that it was given since its report."""
+    orphans: dict[Key, tuple[float, Standing]] = field(default_factory=dict)
+    """Those whom it had when it fell silent, and when that was."""
+    is_asked: bool = False
+
+    @property
+    def is_silent(self) -> bool:
+        return time.monotonic() - self.heard_s > SILENT_AFTER_S
+
+    @property
+    def takes_streams(self) -> bool:
+        return self.report.has_room and not self.is_silent
+
+
+@dataclass(frozen=True)
+class Totals:
+    calls: int
+    participants: int
+    verdicts: dict[Verdict, int]
+
+
+def _stale(standing: Standing) -> Standing:
+    return standing._replace(
+        link=Link.STALE, verdict=standing.verdict if standing.verdict.alerts else Verdict.UNDECIDED
+    )
+
+
+def _stale_view(standing: Standing) -> ParticipantView:
+    return ParticipantView(
+        standing.participant, standing.claims, Link.STALE, _stale(standing).verdict, WHY_NO_VIDEO[Link.STALE]
+    )
+
+
+def _precedence(standing: Standing) -> tuple[bool, int]:
+    """Between two workers that hold one participant: the one that has their video, and then the graver."""
+    return standing.link not in _GONE, standing.verdict.gravity
+
+
+class Board:
+    def __init__(self) -> None:
+        self.posts: dict[str, Post] = {}
+        self._everyone: dict[Key, tuple[Post, Standing]] | None = None
+
+    async def refresh(self) -> None:
+        await asyncio.gather(*(self._ask(post) for post in self.posts.values() if not post.is_asked))
+        self._everyone = None
+
+    async def _ask(self, post: Post) -> None:
+        post.is_asked, asked_s = True, time.monotonic()
+        try:
+            async with asyncio.timeout(_ANSWER_S):
+                report = await post.worker.report()
+        except (UnreachableError, TimeoutError):
+            if post.is_silent and post.report.standings:
+                post.orphans |= {each[:2]: (asked_s, _stale(each)) for each in post.report.standings}
+                post.report = replace(post.report, standings=[], streams=0, load=0, overloaded=False)
+        else:
+            if report.started_at != post.report.started_at:
+                post.orphans |= {each[:2]: (asked_s, _stale(each)) for each in post.report.standings}
+            elif post.orphans and post.is_silent:
+                post.orphans.clear()  # it was only cut off, and knows best who is still there
+            post.report, post.heard_s, post.placed = report, asked_s, 0
+        finally:
+            post.is_asked = False
+
+    async def _freshen(self) -> None:
+        """A lone worker is asked each time. Many are asked by the service's routine."""
+        if len(self.posts) == 1:
+            await self.refresh()
+
+    @property
+    def everyone(self) -> dict[Key, tuple[Post, Standing]]:
+        if self._everyone is None:
+            everyone: dict[Key, tuple[Post, Standing]] = {}
+            self._everyone = everyone
+            for post in self.posts.values():
+                for standing in map(_stale, post.report.standings) if post.is_silent else post.report.standings:
+                    other = everyone.get(key := standing[:2])
+                    if other is None or _precedence(standing) > _precedence(other[1]):
+                        everyone[key] = post, standing
+            for post in self.posts.values():
+                since_s = time.monotonic() - _LISTED_FOR_S
+                post.orphans = {
+                    key: each for key, each in post.orphans.items() if each[0] > since_s and key not in everyone
+                }
+                everyone |= {key: (post, standing) for key, (_, standing) in post.orphans.items()}
+        return self._everyone
+
+    @property
+    def is_overloaded(self) -> bool:
+        return any(post.report.overloaded for post in self.posts.values())
+
+    def totals(self) -> Totals:
+        counts = Counter(standing.verdict for _, standing in self.everyone.values())
+        calls = {call for call, _ in self.everyone}
+        return Totals(len(calls), len(self.everyone), {verdict: counts[verdict] for verdict in Verdict})
+
+    async def calls(self, detail: Detail, call: str | None = None, most: int = MOST_SHOWN) -> list[CallView]:
+        """Past `most` participants, those with the gravest verdicts."""
+        await self._freshen()
+        chosen = [each for key, each in self.everyone.items() if call in (None, key[0])]
+        if len(chosen) > most:
+            chosen = heapq.nsmallest(most, chosen, key=lambda each: _URGENCY[each[1].verdict])
+        wanted: dict[Post, set[Key]] = {}
+        for post, standing in chosen:
+            if standing.link is not Link.STALE:
+                wanted.setdefault(post, set()).add(standing[:2])
+        answers = await asyncio.gather(*(self._views(post, keys, detail) for post, keys in wanted.items()))
+        answered = dict(zip(wanted, answers, strict=True))
+        calls: dict[str, list[ParticipantView]] = {}
+        for post, standing in chosen:
+            views = None if standing.link is Link.STALE else answered[post]
+            if view := _stale_view(standing) if views is None else views.get(standing[:2]):
+                calls.setdefault(standing.call, []).append(view)
+        return [CallView(name, participants) for name, participants in calls.items()]
+
+    async def _views(self, post: Post, keys: set[Key], detail: Detail) -> dict[Key, ParticipantView] | None:
+        with suppress(UnreachableError, TimeoutError):
+            async with asyncio.timeout(_ANSWER_S):
+                return await post.worker.views(keys, detail)
+        return None
+
+    async def holder(self, key: Key) -> Post:
+        await self._freshen()
+        if key not in self.everyone:
+            await self.refresh()
+        if key not in self.everyone:
+            raise NotFoundError(NOT_IN_A_CALL)
+        return self.everyone[key][0]
+
+    async def ask_about(self, key: Key) -> ParticipantView:
+        """From its worker itself, so that the answer is never a remembered one."""
+        post = await self.holder(key)
+        standing = self.everyone[key][1]
+        if standing.link is not Link.STALE:
+            with suppress(UnreachableError, TimeoutError):
+                async with asyncio.timeout(_ANSWER_S):
+                    return await post.worker.ask_about(key)
+        return _stale_view(standing)
+
+    def _choices(self, belongs: Callable[[Key], bool]) -> Iterator[Post]:
+        """First a worker that knows the stream, since it has its incidents. Then the least loaded."""
+        usable = [post for post in self.posts.values() if not post.is_silent and not post.report.draining]
+        known = {post for key, (post, each) in self.everyone.items() if belongs(key) and each.link is not Link.STALE}
+        return iter(
+            sorted(
+                usable,
+                key=lambda post: (
+                    post not in known,
+                    not post.report.has_room,
+                    round(
+                        post.report.load + post.placed * max(post.report.load / max(post.report.streams, 1), 0.02), 1
+                    ),
+                    post.report.streams + post.placed,
+                ),
+            )
+        )
+
+    async def place(self, belongs: Callable[[Key], bool], start: Callable[[Post], Awaitable[T]]) -> T:
+        """Has `start` begin a stream on the first worker that takes it."""
+        await self._freshen()
+        refusal = FullError("No worker can take a stream now.")
+        for post in self._choices(belongs):
+            post.placed += 1
+            try:
+                return await start(post)
+            except FullError as error:
+                refusal = error
+        raise refusal

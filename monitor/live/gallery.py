@@ -1,0 +1,68 @@
+"""A live view of many people, such as a meeting's shared tab. Each face is listed as a participant."""
+
+from dataclasses import dataclass, replace
+from weakref import WeakKeyDictionary
+
+from monitor.analysis.evidence import Claim
+from monitor.analysis.face import NO_FACE, Face
+from monitor.analysis.roll import Roll
+from monitor.analysis.trail import Trail
+from monitor.analysis.verdicts import Decision
+from monitor.live.desk import Desk
+from monitor.live.intake import TRAIL_MOMENTS, Detail, Intake, Seen, moments_of
+from monitor.live.views import ParticipantView
+from monitor.places import Place, face_name
+
+
+@dataclass(frozen=True)
+class _Judged:
+    name: str | None
+    claim: Claim | None
+    recognised: bool
+    trail: Trail
+
+
+class Gallery(Intake):
+    def __init__(self, place: Place, desk: Desk) -> None:
+        self._roll = Roll(desk.directory.lineup)
+        super().__init__(place, desk.engine.analyser(self._roll), desk)
+        self._trails: WeakKeyDictionary[Face, Trail] = WeakKeyDictionary()
+        self._judged: dict[int, _Judged] = {}
+        self._named: dict[int, str | None] = {}
+        """What analysts have said, until an analysis has used it."""
+
+    def claim(self, participant: str, name: str | None) -> None:
+        self._named |= {track: name for track in self._judged if face_name(self.name, track) == participant}
+
+    def prepare(self) -> None:
+        self._roll.lineup = self._desk.directory.lineup
+        for track, name in self._named.items():
+            if track not in self._judged or self._judged[track].name != name:
+                self.analyser.drop_claim(track)
+        self._roll.named |= self._named
+
+    def _note(self, present: list[tuple[Face, Decision]], at_s: float) -> None:
+        roll, self._judged = self._roll, {}
+        for face, decision in present:
+            trail = self._account_of(face)[1]
+            trail.add(decision, at_s)
+            self._judged[face.track] = _Judged(roll.name_of(face), roll.claim_of(face), roll.is_recognised(face), trail)
+        self._named = dict(self._named.items() - roll.named.items())
+
+    def _account_of(self, face: Face) -> tuple[str, Trail]:
+        return face_name(self.name, face.track), self._trails.setdefault(face, Trail(TRAIL_MOMENTS))
+
+    def views(self, detail: Detail) -> list[ParticipantView]:
+        """While no face is in view, the stream itself is listed."""
+        if not self._seen:
+            nobody = NO_FACE if self._decision.verdict.alerts else self._decision
+            return [replace(self._view(self.name, None, nobody, [], None, detail), gallery=self.name)]
+        return [self._face(each, detail) for each in sorted(self._seen, key=lambda each: each.track)]
+
+    def _face(self, seen: Seen, detail: Detail) -> ParticipantView:
+        judged = self._judged[seen.track]
+        claims = self._named.get(seen.track, judged.name)
+        doubt = self._desk.doubt_about(claims, judged.claim)
+        view = self._view(face_name(self.name, seen.track), claims, seen.decision, [seen], doubt, detail)
+        recognised = judged.recognised and seen.track not in self._named
+        return replace(view, gallery=self.name, recognised=recognised, timeline=moments_of(judged.trail, detail))

@@ -1,0 +1,135 @@
+"""Pulls RTSP, RTMP and SRT through FFmpeg, which is allowed the one format and no file."""
+
+import asyncio
+import math
+import shutil
+import ssl
+import subprocess
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from urllib.parse import urlsplit
+
+import av
+from av.container import InputContainer
+
+from monitor.errors import InputError
+from monitor.live.intake import MOST_PIXELS, Intake
+
+_OPEN_S, _READ_S = 8.0, 4.0
+_MOST_LAG_S = 5.0
+_PROBING = {"analyzeduration": "500000", "fpsprobesize": "0"}
+
+
+@cache
+def srt_program(name: str) -> str:
+    """PyAV's own FFmpeg is built without SRT, and so is conda-forge's."""
+    program = shutil.which(name)
+    if not program or b"srt" not in subprocess.run([program, "-protocols"], capture_output=True).stdout.split():
+        raise InputError(f"SRT needs an FFmpeg with libsrt, such as Debian's, and {name!r} is none. Set `ffmpeg`.")
+    return program
+
+
+@contextmanager
+def _relayed(url: str, program: str) -> Iterator[InputContainer]:
+    limits = ["-protocol_whitelist", "pipe,srt", "-format_whitelist", "concat,mpegts", "-analyzeduration", "500000"]
+    copy = [
+        "-f",
+        "concat",
+        "-safe",
+        "0",
+        "-i",
+        "pipe:0",
+        "-map",
+        "0:v:0",
+        "-c",
+        "copy",
+        "-flush_packets",
+        "1",
+        "-f",
+        "mpegts",
+        "pipe:1",
+    ]
+    command = [srt_program(program), "-v", "quiet", *limits, *copy]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as relay:
+        assert relay.stdin and relay.stdout
+        # As an argument, the passphrase would show to every user of this host.
+        relay.stdin.write(f"file '{url}'\noption timeout {int(_READ_S * 1e6)}\noption mode caller\n".encode())
+        relay.stdin.close()
+        try:
+            options = {"protocol_whitelist": "pipe", **_PROBING}
+            with av.open(f"pipe:{relay.stdout.fileno()}", format="mpegts", container_options=options) as container:
+                yield container
+        finally:
+            relay.kill()
+
+
+def _open(url: str) -> InputContainer:
+    is_rtsp, trusted = url.startswith("rtsp"), ssl.get_default_verify_paths().cafile
+    options = {"protocol_whitelist": "tcp,tls" if is_rtsp else "rtmp,rtmps,tcp,tls", "tls_verify": "1", **_PROBING}
+    options |= {"rtsp_transport": "tcp", "allowed_media_types": "video"} if is_rtsp else {}
+    options |= {"ca_file": trusted} if trusted else {}
+    return av.open(
+        url,
+        format="rtsp" if is_rtsp else "flv",
+        container_options=options,
+        timeout=(_OPEN_S, _READ_S),
+        metadata_errors="ignore",
+    )
+
+
+def _decode(container: InputContainer, deliver: Callable[[av.VideoFrame], None], stopping: threading.Event) -> None:
+    stream = next(iter(container.streams.video), None)
+    if stream is None or stream.codec_context is None:
+        raise InputError("The stream has no video that FFmpeg can decode.")
+    stream.codec_context.options, stream.thread_count = {"max_pixels": str(MOST_PIXELS)}, 1
+    least_lag_s, is_whole = math.inf, False
+    for packet in container.demux(stream):
+        if stopping.is_set():
+            return
+        # What follows a loss is smeared until the next key frame, and smears look like a swap's traces.
+        is_whole = (is_whole or packet.is_keyframe) and not packet.is_corrupt
+        try:
+            pictures = stream.decode(packet) if is_whole else []
+        except av.FFmpegError:
+            pictures, is_whole = [], False
+        for picture in pictures:
+            if picture.time is not None:
+                lag_s = time.monotonic() - picture.time
+                least_lag_s = min(least_lag_s + 1e-4, lag_s)  # it creeps up, for a sender whose clock is slow
+                if lag_s - least_lag_s > _MOST_LAG_S:
+                    raise InputError("The video has fallen too far behind to say anything about now.")
+            if is_whole := is_whole and not picture.is_corrupt:
+                deliver(picture)
+
+
+async def pull_stream(url: str, intake: Intake, program: str) -> None:
+    """Returns when the stream ends."""
+    loop, stopping, newest = asyncio.get_running_loop(), threading.Event(), list[av.VideoFrame]()
+
+    def hand_over() -> None:
+        picture = newest.pop()
+        if not stopping.is_set():
+            intake.receive(picture)
+
+    def deliver(picture: av.VideoFrame) -> None:
+        if not newest and not stopping.is_set():  # while the event loop has not taken the last, the next is dropped
+            newest.append(picture)
+            loop.call_soon_threadsafe(hand_over)
+
+    def read() -> None:
+        try:
+            with _relayed(url, program) if urlsplit(url).scheme == "srt" else _open(url) as container:
+                _decode(container, deliver, stopping)
+        except av.FFmpegError as error:
+            raise InputError(f"The stream cannot be read ({error.strerror}).") from None  # its text holds the URL
+
+    thread = ThreadPoolExecutor(1, "pull")
+    try:
+        await loop.run_in_executor(thread, read)
+    finally:
+        stopping.set()
+        thread.shutdown(wait=False)
