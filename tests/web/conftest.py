@@ -20,6 +20,7 @@ def browser(cast, tmp_path):
     flags = [
         "--use-fake-device-for-media-stream",
         f"--use-file-for-fake-video-capture={camera}",
+        "--auto-select-tab-capture-source-by-title=The meeting",
         "--allow-loopback-in-peer-connection",
         "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     ]

@@ -8,10 +8,11 @@ import { history } from "./views/history.js";
 import { incident } from "./views/incident.js";
 import { live } from "./views/live.js";
 import { people } from "./views/people.js";
+import { pulls } from "./views/pulls.js";
 import { recording, recordings } from "./views/recordings.js";
 import { watchlist } from "./views/watchlist.js";
 
-const LISTS = new Map(Object.entries({ live, alerts, history, recordings, people, watchlist, access, audit }));
+const LISTS = new Map(Object.entries({ live, alerts, history, recordings, people, watchlist, pulls, access, audit }));
 const ITEMS = new Map(Object.entries({ alerts: incident, recordings: recording }));
 const health = await signIn();
 let leaving = new AbortController();

@@ -12,6 +12,21 @@ export async function openCamera(video) {
   return video.srcObject.getVideoTracks()[0];
 }
 
+/** The same for a tab or a window, which the browser asks the user to choose. */
+export async function openScreen(video) {
+  if (!navigator.mediaDevices?.getDisplayMedia)
+    throw new Error("Browsers share a tab only on a computer, and only on localhost or over HTTPS.");
+  const wanted = {
+    video: { width: { max: 2560 }, height: { max: 1440 }, frameRate: 10 },
+    selfBrowserSurface: "exclude",
+  };
+  video.srcObject ??= await navigator.mediaDevices.getDisplayMedia(wanted).catch((error) => {
+    throw new Error(`Nothing was shared: ${error.message}`);
+  });
+  video.play().catch(() => {}); // a tab that does not change has no first frame to wait for
+  return video.srcObject.getVideoTracks()[0];
+}
+
 export function closeCamera(video) {
   for (const track of video.srcObject?.getTracks() ?? []) track.stop();
   video.srcObject = null;

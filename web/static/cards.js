@@ -1,5 +1,5 @@
 // How a verdict, a participant and an alert look.
-import { box, element, fill, link, note, table, time, when } from "./dom.js";
+import { arrange, box, element, fill, link, note, table, time, when } from "./dom.js";
 import { plot } from "./plot.js";
 
 // The gravest first. Each has a sign and a word as well as a colour.
@@ -21,7 +21,7 @@ export const STATUSES = {
   closed: "Closed",
 };
 
-export const urgency = (verdict) => Object.keys(VERDICTS).indexOf(verdict);
+const urgency = (verdict) => Object.keys(VERDICTS).indexOf(verdict);
 export const claimText = (claims) => (claims ? `Claims to be ${claims}` : "Claims nobody");
 export const chip = (text, className = "") => element("span", { className: `chip ${className}` }, text);
 export const face = (src) => (src ? element("img", { className: "face", src, alt: "" }) : box("face none"));
@@ -47,8 +47,10 @@ export function participantCard(call, participant, ...actions) {
     if (node.dataset.verdict !== view.verdict) fill(verdict, badge(view.verdict));
     node.dataset.verdict = view.verdict;
     node.className = `card person ${VERDICTS[view.verdict].tone}`;
-    picture.src = shown?.thumbnail ?? "nobody.svg";
-    setText(claim, view.could_be.length ? `Could be ${view.could_be.join(" or ")}. Which?` : claimText(view.claims));
+    const source = shown?.thumbnail ?? "/nobody.svg";
+    if (picture.getAttribute("src") !== source) picture.src = source;
+    const claims = view.recognised ? `Recognised as ${view.claims}` : claimText(view.claims);
+    setText(claim, view.could_be.length ? `Could be ${view.could_be.join(" or ")}. Which?` : claims);
     claim.classList.toggle("asks", view.could_be.length > 0);
     setText(where, view.faces.length > 1 ? `${call} · ${view.faces.length} faces in view` : call);
     setText(reason, view.reason);
@@ -59,6 +61,35 @@ export function participantCard(call, participant, ...actions) {
   }
 
   return { node, update };
+}
+
+/** The cards of many participants, the gravest first. `action(call, viewNow)` gives each its button. */
+export function participantTiles(action) {
+  const node = element("div", { id: "participants", className: "tiles" });
+  let cards = new Map();
+
+  function cardOf([call, view]) {
+    const key = JSON.stringify([call, view.participant]);
+    const card =
+      cards.get(key) ??
+      participantCard(
+        call,
+        view.participant,
+        action(call, () => card.view),
+      );
+    card.update((card.view = view));
+    return [key, card];
+  }
+
+  /** `everyone` is pairs of a call and a participant. */
+  function show(everyone, otherwise) {
+    cards = new Map(
+      everyone.toSorted(([, one], [, other]) => urgency(one.verdict) - urgency(other.verdict)).map(cardOf),
+    );
+    arrange(node, cards.size ? [...cards.values()].map((card) => card.node) : [otherwise]);
+  }
+
+  return { node, show };
 }
 
 export const matchOf = (alert) => alert.traced.find((each) => each.match)?.person;

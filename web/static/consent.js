@@ -1,12 +1,19 @@
 import { element, panel } from "./dom.js";
 
-/** What a participant is told before their camera is sent. */
-export function whatIsAnalysed() {
+/** What a participant is told before their camera is sent, or a host before the meeting is. */
+export function whatIsAnalysed(isMeeting = false) {
   const points = [
-    "Your camera's picture is sent to this organisation's Unmask service. No sound is sent.",
-    "It compares your face with the photo of the person whom you claim to be, and looks for signs of a face swap or of a recording.",
-    "No video is stored. The results are, under your name.",
-    "If it raises an alert, a few pictures of your head and the numbers derived from them are kept as evidence, and compared with a watchlist and with other incidents.",
+    ...(isMeeting
+      ? [
+          "Everything in the tab or window that you choose is sent to this organisation's Unmask service. No sound is sent.",
+          "It looks for each face among the enrolled people, and for signs of a face swap or of a recording.",
+        ]
+      : [
+          "Your camera's picture is sent to this organisation's Unmask service. No sound is sent.",
+          "It compares your face with the photo of the person whom you claim to be, and looks for signs of a face swap or of a recording.",
+        ]),
+    `No video is stored. The results are, under ${isMeeting ? "each person's" : "your"} name.`,
+    "If it raises an alert, a few pictures of the head and the numbers derived from them are kept as evidence, and compared with a watchlist and with other incidents.",
   ];
   return panel(
     "What is analysed",

@@ -49,3 +49,11 @@ export function table(columns, rows) {
 export const when = (time) => new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium" });
 export const count = (number, noun) => `${number.toLocaleString()} ${noun}${number === 1 ? "" : "s"}`;
 export const time = (at) => element("time", { dateTime: at }, when(at));
+
+/** Moves only what is out of place, and gives the focus back if that moved it. */
+export function arrange(parent, nodes) {
+  const focused = document.activeElement;
+  for (const child of [...parent.children]) if (!nodes.includes(child)) child.remove();
+  nodes.forEach((node, at) => parent.children[at] === node || parent.insertBefore(node, parent.children[at] ?? null));
+  if (focused !== document.activeElement && focused.isConnected) focused.focus();
+}

@@ -1,13 +1,14 @@
 // The event socket. It emits `calls` (null while disconnected), `alert` for every change, and `news` for what should ring.
-import { get, items, token } from "./session.js";
+import { address, get, items, token } from "./session.js";
 
 const SILENCE_MS = 3000;
 const PAGE = 200;
 const known = new Map();
 let cursor = null; // every change up to this revision has been seen
 let newestAtStart = 0;
+let [onlyCall, leave] = [null, null];
 
-export const feed = Object.assign(new EventTarget(), { calls: undefined, overloaded: false });
+export const feed = Object.assign(new EventTarget(), { calls: undefined, totals: null, overloaded: false });
 const emit = (type, detail) => feed.dispatchEvent(new CustomEvent(type, { detail }));
 
 /** Until `signal` aborts. */
@@ -36,22 +37,36 @@ async function catchUp() {
   emit("synced");
 }
 
+/** The service sends only so many participants, so a page that is about one call asks for that alone. */
+export function watchOnly(call) {
+  onlyCall = call;
+  if (leave?.()) connect();
+}
+
 export function connect() {
   const hex = Array.from(new TextEncoder().encode(token()), (byte) => byte.toString(16).padStart(2, "0")).join("");
-  const socket = new WebSocket(`${location.origin.replace("http", "ws")}/api/events`, ["unmask", `bearer.${hex}`]);
+  const url = address(`${location.origin.replace("http", "ws")}/api/events`, { call: onlyCall });
+  const socket = new WebSocket(url, ["unmask", `bearer.${hex}`]);
   let silence = setTimeout(lost, 3 * SILENCE_MS);
 
-  async function lost() {
-    if (!socket.onclose) return;
+  /** False if it was closed already. */
+  function close() {
+    if (!socket.onclose) return false;
     clearTimeout(silence);
     socket.onopen = socket.onclose = socket.onmessage = null;
     socket.close();
+    return true;
+  }
+
+  async function lost() {
+    if (!close()) return;
     Object.assign(feed, { calls: null, overloaded: false });
     emit("calls", null);
     setTimeout(connect, 1000);
     await get("/api/me").catch((error) => error.status === 401 && location.reload());
   }
 
+  leave = close;
   socket.onclose = lost;
   socket.onopen = () => catchUp().catch(lost);
   socket.onmessage = ({ data }) => {
@@ -61,7 +76,7 @@ export function connect() {
     const event = JSON.parse(data);
     if (event.type === "alert") absorb(event.alert, true);
     if (event.type === "calls") {
-      Object.assign(feed, { calls: event.items, overloaded: event.overloaded });
+      Object.assign(feed, { calls: event.items, totals: event.totals, overloaded: event.overloaded });
       emit("calls", event.items);
     }
   };

@@ -1,57 +1,70 @@
 // Where a participant's link leads. It shows no verdict: a fraudster could tune a swap against one.
-import { closeCamera, openCamera } from "./camera.js";
+import { closeCamera, openCamera, openScreen } from "./camera.js";
 import { whatIsAnalysed } from "./consent.js";
 import { form } from "./controls.js";
 import { box, byId, element, empty, fill } from "./dom.js";
-import { get, takeLinkedToken } from "./session.js";
-import { publish } from "./whip.js";
+import { get, takeLinkedToken, token } from "./session.js";
+import { tap } from "./tap.js";
 
 const preview = element("video", { muted: true, playsInline: true, hidden: true });
 const status = element("p", { role: "status" });
 let stream = null;
 
+const EXPIRED = "This link has expired. Ask for a new one.";
+const agreement = () => (seat.gallery ? "Agree and share the meeting" : "Agree and turn the camera on");
+
 function show(own, text) {
   if (!stream) closeCamera(preview);
   preview.hidden = !stream;
   status.textContent = text;
-  own.querySelector("button").textContent = stream ? "Stop" : "Agree and turn the camera on";
+  own.querySelector("button").textContent = stream ? "Stop" : agreement();
 }
 
-async function startOrStop(seat, own) {
-  await stream?.hangUp();
+async function startOrStop(own) {
+  if (stream) return stream.stop();
+  const sending = `${seat.gallery ? "The meeting" : "Your camera"} is being sent. Keep this page open during the call.`;
+  const onstate = (state) =>
+    (status.textContent = state === "connected" ? sending : "The connection broke. Trying again.");
   try {
-    stream = stream ? null : await publish(await openCamera(preview), seat);
+    stream = await tap(await (seat.gallery ? openScreen : openCamera)(preview), { ...seat, token: token(), onstate });
   } catch (error) {
-    throw error.status === 401 ? new Error("This link has expired. Ask for a new one.") : error;
+    throw error.status === 401 ? new Error(EXPIRED) : error;
   } finally {
-    show(own, stream ? "Your camera is being sent. Keep this page open during the call." : "Nothing is being sent.");
+    show(own, stream ? sending : "Nothing is being sent.");
   }
-  const mine = stream;
-  mine?.lost.then(
-    () => stream === mine && show(own, (stream = null) ?? "The connection has ended. Nothing is being sent."),
-  );
+  stream.ended.then((error) => {
+    stream = null;
+    show(own, `${error ? "The connection has ended. " : ""}Nothing is being sent.`);
+  });
 }
 
 takeLinkedToken();
 const { seat, problem } = await get("/api/me").catch((error) => ({
   problem: error.status === 401 ? "" : error.message,
 }));
+preview.classList.toggle("screen", Boolean(seat?.gallery));
 const content = seat && [
-  element(
-    "p",
-    {},
-    "You are joining ",
-    element("b", {}, seat.call),
-    " as ",
-    element("b", {}, seat.claims ?? seat.participant),
-    ".",
-  ),
-  whatIsAnalysed(),
+  seat.gallery
+    ? element("p", {}, "You are sharing the meeting ", element("b", {}, seat.call), ".")
+    : element(
+        "p",
+        {},
+        "You are joining ",
+        element("b", {}, seat.call),
+        " as ",
+        element("b", {}, seat.claims ?? seat.participant),
+        ".",
+      ),
+  whatIsAnalysed(seat.gallery),
   preview,
   status,
-  form("Agree and turn the camera on", (_, own) => startOrStop(seat, own)),
+  form(agreement(), (_, own) => startOrStop(own)),
 ];
-const brand = box("brand", element("img", { src: "icon.svg", alt: "" }), element("h1", {}, "Camera check"));
+const brand = box(
+  "brand",
+  element("img", { src: "icon.svg", alt: "" }),
+  element("h1", {}, seat?.gallery ? "Meeting check" : "Camera check"),
+);
 fill(
   byId("view"),
   box(
@@ -60,4 +73,3 @@ fill(
     content ?? empty(problem || "This link has expired or was withdrawn. Ask for a new one."),
   ),
 );
-addEventListener("pagehide", () => stream?.hangUp());

@@ -8,11 +8,13 @@ import { may, me, signOut } from "./session.js";
 
 const PAGES = [
   ["/#/live", "Live", "viewer"],
+  ["/meeting.html", "Meeting", "analyst"],
   ["/#/alerts", "Alerts", "viewer"],
   ["/#/history", "History", "viewer"],
   ["/#/recordings", "Recordings", "viewer"],
   ["/#/people", "People", "viewer"],
   ["/#/watchlist", "Watchlist", "viewer"],
+  ["/#/pulls", "Streams", "admin"],
   ["/webcam.html", "Webcam", "admin"],
   ["/#/access", "Access", "admin"],
   ["/#/audit", "Audit", "admin"],

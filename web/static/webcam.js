@@ -4,12 +4,12 @@ import { participantCard } from "./cards.js";
 import { whatIsAnalysed } from "./consent.js";
 import { form, toast } from "./controls.js";
 import { box, byId, element, field, fill, heading, input, panel } from "./dom.js";
-import { on } from "./feed.js";
-import { signIn } from "./session.js";
+import { on, watchOnly } from "./feed.js";
+import { signIn, token } from "./session.js";
 import { openShell } from "./shell.js";
+import { tap } from "./tap.js";
 import { claimField } from "./views/claims.js";
 import { sendPhotos } from "./views/enrolment.js";
-import { publish } from "./whip.js";
 
 await signIn();
 openShell();
@@ -27,12 +27,18 @@ async function enrol(values) {
 }
 
 async function joinOrLeave(values, own) {
-  await stream?.hangUp();
-  stream = stream
-    ? null
-    : await publish(await openCamera(preview), { call, participant, claims: values.get("claims") });
-  own.querySelector("button").textContent = stream ? "Leave" : "Join";
-  own.querySelector("select").disabled = Boolean(stream);
+  const show = () => {
+    own.querySelector("button").textContent = stream ? "Leave" : "Join";
+    own.querySelector("select").disabled = Boolean(stream);
+  };
+  if (stream) return stream.stop();
+  stream = await tap(await openCamera(preview), { call, participant, claims: values.get("claims"), token: token() });
+  show();
+  stream.ended.then((error) => {
+    stream = null;
+    show();
+    if (error) toast(error.message, true);
+  });
 }
 
 const name = field("Enrol your face under a name", input("name", { required: true, maxLength: 200 }));
@@ -46,7 +52,7 @@ fill(
   byId("view"),
   box("stack", heading("Check yourself"), box("columns", box("stack", preview, whatIsAnalysed()), steps)),
 );
-addEventListener("pagehide", () => stream?.hangUp());
+watchOnly(call);
 on("calls", (calls) => {
   const own = calls?.find((each) => each.call === call)?.participants.find((each) => each.participant === participant);
   if (own) card.update(own);

@@ -1,7 +1,7 @@
 // The dialogs that give a participant a claim: during a call, or in a link.
 import { ask, button, dialog, toast } from "../controls.js";
 import { element, field, input, note, select, when } from "../dom.js";
-import { items, send } from "../session.js";
+import { items, may, send } from "../session.js";
 
 /** Those in `likely` come first. */
 export async function claimField(chosen = "", likely = []) {
@@ -14,6 +14,12 @@ export async function changeClaim(call, { participant, claims, could_be }) {
   const save = (values) => send("PUT", path, { claims: values.get("claims") || null });
   ask(`Who is ${participant}?`, "Save", save, await claimField(claims ?? could_be[0], could_be));
 }
+
+export const claimButton = (call, viewNow) =>
+  may("analyst") && button("Change claim", () => changeClaim(call, viewNow()), "small");
+
+export const galleryField = (label = "It shows many people, as a meeting's gallery view does") =>
+  element("label", { className: "check" }, input("gallery", { type: "checkbox", value: "true" }), label);
 
 export function showSecret(title, secret, advice) {
   const shown = input("secret", { value: secret, readOnly: true, ariaLabel: title });
@@ -36,6 +42,7 @@ export async function invite() {
     field("Call", call),
     field("Participant", participant),
     await claimField(),
+    galleryField("They are the host, and share the whole meeting instead"),
     about,
   );
 }

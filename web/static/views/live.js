@@ -1,45 +1,33 @@
-import { VERDICTS, alertCard, participantCard, urgency } from "../cards.js";
+import { VERDICTS, alertCard, participantTiles } from "../cards.js";
 import { button, throttled } from "../controls.js";
-import { box, element, empty, fill, heading, link, note } from "../dom.js";
+import { arrange, box, element, empty, fill, heading, link, note } from "../dom.js";
 import { feed, on } from "../feed.js";
 import { items, may } from "../session.js";
-import { changeClaim, invite } from "./claims.js";
+import { claimButton, invite } from "./claims.js";
 
-const MOST_ALERTS = 30;
+const [MOST_ALERTS, MOST_SHOWN] = [30, 200];
 const WAITING = ["open", "acknowledged"];
 const isNotice = ({ severity }) => severity === "low";
 
-/** Moves only what is out of place, and gives the focus back if that moved it. */
-function arrange(parent, nodes) {
-  const focused = document.activeElement;
-  for (const child of [...parent.children]) if (!nodes.includes(child)) child.remove();
-  nodes.forEach((node, at) => parent.children[at] === node || parent.insertBefore(node, parent.children[at] ?? null));
-  if (focused !== document.activeElement && focused.isConnected) focused.focus();
-}
-
 function participants(signal) {
-  const [tiles, totals] = [element("div", { id: "participants", className: "tiles" }), box("totals")];
-  const nobody = empty("Nobody is in a call. Send a participant a link, or publish a stream over WHIP.");
+  const [tiles, totals, more] = [participantTiles(claimButton), box("totals"), note()];
+  const nobody = empty("Nobody is in a call. Send a participant a link, or share a meeting's tab.");
   const unknown = empty("The service cannot be reached, so no verdict is shown.");
-  let cards = new Map();
-
-  function cardOf(call, view) {
-    const key = JSON.stringify([call, view.participant]);
-    const claim = () => may("analyst") && button("Change claim", () => changeClaim(call, card.view), "small");
-    const card = cards.get(key) ?? participantCard(call, view.participant, claim());
-    card.update((card.view = view));
-    return [key, card];
-  }
 
   function show(calls) {
     const everyone = (calls ?? []).flatMap(({ call, participants }) => participants.map((view) => [call, view]));
-    everyone.sort(([, one], [, other]) => urgency(one.verdict) - urgency(other.verdict));
-    cards = new Map(everyone.map(([call, view]) => cardOf(call, view)));
-    arrange(tiles, cards.size ? [...cards.values()].map(({ node }) => node) : [calls ? nobody : unknown]);
-    const having = (tone) => everyone.filter(([, view]) => VERDICTS[view.verdict].tone === tone).length;
+    tiles.show(everyone, calls ? nobody : unknown);
+    const all = calls ? feed.totals : { verdicts: {} };
+    const isCut = all.participants > everyone.length && everyone.length >= MOST_SHOWN;
+    more.textContent = isCut ? `The ${everyone.length} with the gravest verdicts are shown.` : "";
+    const having = (tone) =>
+      Object.entries(all.verdicts).reduce(
+        (sum, [verdict, count]) => sum + count * (VERDICTS[verdict].tone === tone),
+        0,
+      );
     const figures = {
-      Calls: calls?.length,
-      Participants: everyone.length,
+      Calls: all.calls,
+      Participants: all.participants,
       Alerting: having("bad"),
       Undecided: having("doubt"),
       Verified: having("good"),
@@ -59,7 +47,7 @@ function participants(signal) {
       (calls) => feed.calls && show(calls),
       () => {},
     ); // for the whole timelines
-  return [totals, tiles];
+  return [totals, more, tiles.node];
 }
 
 function queue(signal) {

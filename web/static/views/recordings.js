@@ -3,7 +3,7 @@ import { ask, button, paged } from "../controls.js";
 import { box, element, field, fill, heading, input, link, note, panel, table, time, when } from "../dom.js";
 import { fullPlot } from "../plot.js";
 import { address, get, items, may, send } from "../session.js";
-import { claimField } from "./claims.js";
+import { claimField, galleryField } from "./claims.js";
 
 const MOST_BYTES = 2 ** 31;
 const isPending = ({ status }) => status === "waiting" || status === "running";
@@ -20,7 +20,7 @@ async function upload() {
     if (file.size > MOST_BYTES) throw new Error(`${file.name}: it is past the limit of 2 GiB. Trim it.`);
     const { id } = await send(
       "POST",
-      address("/api/recordings", { name: file.name, claims: values.get("claims") }),
+      address("/api/recordings", { name: file.name, claims: values.get("claims"), gallery: values.get("gallery") }),
       file,
     );
     location.hash = `#/recordings/${id}`;
@@ -32,6 +32,7 @@ async function upload() {
     submit,
     file,
     await claimField(),
+    galleryField(),
     note("Up to 2 GiB. The video is deleted as soon as it is analysed."),
   );
 }

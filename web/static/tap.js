@@ -1,0 +1,141 @@
+// Forwards a video MediaStreamTrack to Unmask over WHIP, and connects again when that breaks. It imports nothing, so
+// it can be copied into any application. docs/own-app.md says where to call it.
+
+const WAITS_MS = [500, 1000, 2000, 3000];
+const DISCONNECTED_FOR_MS = 2000;
+const REQUEST_MS = 10000;
+
+function iceServers(links) {
+  const parameter = (text, name) => text.match(`${name}="((?:[^"\\\\]|\\\\.)*)"`)?.[1].replace(/\\(.)/g, "$1");
+  return [...(links ?? "").matchAll(/<([^>]+)>((?:"(?:[^"\\]|\\.)*"|[^,"])*)/g)]
+    .filter(([, , rest]) => parameter(rest, "rel") === "ice-server")
+    .map(([, urls, rest]) => ({
+      urls,
+      username: parameter(rest, "username"),
+      credential: parameter(rest, "credential"),
+    }));
+}
+
+async function request(url, token, { headers, ...options }) {
+  const response = await fetch(url, {
+    ...options,
+    headers: { ...headers, Authorization: `Bearer ${token}` },
+    signal: AbortSignal.timeout(REQUEST_MS),
+  }).catch(() => {
+    throw new Error("The monitor cannot be reached.");
+  });
+  if (response.ok) return response;
+  const { detail } = await response.json().catch(() => ({ detail: `The monitor failed (${response.status}).` }));
+  throw Object.assign(new Error(detail[0]?.msg ?? detail), { status: response.status });
+}
+
+function whenBroken(peer) {
+  return new Promise((resolve) => {
+    let timer;
+    peer.onconnectionstatechange = () => {
+      clearTimeout(timer);
+      if (peer.connectionState === "failed") resolve();
+      if (peer.connectionState === "disconnected") timer = setTimeout(resolve, DISCONNECTED_FOR_MS);
+    };
+    peer.getSenders()[0].transport.onstatechange = ({ target }) => target.state === "closed" && resolve();
+  });
+}
+
+async function connect(track, endpoint, token, { maxFramerate, maxBitrate, configuration }) {
+  const servers = iceServers((await request(endpoint, token, { method: "OPTIONS" })).headers.get("Link"));
+  const peer = new RTCPeerConnection({ iceServers: servers, ...configuration });
+  try {
+    const { sender } = peer.addTransceiver(track, {
+      direction: "sendonly",
+      sendEncodings: [{ maxFramerate, maxBitrate }],
+    });
+    // On a poor link a face needs its pixels more than its frames.
+    await sender.setParameters({ ...sender.getParameters(), degradationPreference: "maintain-resolution" });
+    const answered = peer.setLocalDescription().then(() =>
+      request(endpoint, token, {
+        method: "POST",
+        headers: { "Content-Type": "application/sdp" },
+        body: peer.localDescription.sdp,
+      }),
+    );
+    const session = answered.then(({ headers }) => new URL(headers.get("Location"), endpoint));
+    session.catch(() => {}); // `answered` throws the same below
+    peer.onicecandidate = async ({ candidate }) => {
+      if (!candidate?.candidate) return;
+      const own = peer.localDescription.sdp.match(/^(a=ice-ufrag|a=ice-pwd|m=video|a=mid).*$/gm);
+      const patch = async () => {
+        const headers = {
+          "Content-Type": "application/trickle-ice-sdpfrag",
+          "If-Match": (await answered).headers.get("ETag"),
+        };
+        await request(await session, token, {
+          method: "PATCH",
+          headers,
+          body: [...own, `a=${candidate.candidate}`, ""].join("\r\n"),
+        });
+      };
+      await patch().catch(() => {}); // the monitor also learns an address from the checks that come from it
+    };
+    await peer.setRemoteDescription({ type: "answer", sdp: await (await answered).text() });
+    return { peer, session: await session, broken: whenBroken(peer) };
+  } catch (error) {
+    peer.close();
+    throw error;
+  }
+}
+
+/**
+ * Resolves once the monitor has accepted the track, to `stop()` and to `ended`, a promise of the error that ended it for
+ * good, or of null. It leaves the track itself running. `onstate` hears "connected" and "reconnecting".
+ */
+export async function tap(track, options) {
+  const { monitor = new URL(import.meta.url).origin, token, call, participant, claims, gallery, onstate } = options;
+  // The monitor analyses five frames a second, and decoding many more would only cost it time.
+  const { maxFramerate = 10, maxBitrate = gallery ? 8e6 : 2.5e6, configuration } = options;
+  if (track.kind !== "video") throw new Error("Only a video track can be checked.");
+  const endpoint = new URL(`/whip/${encodeURIComponent(call)}/${encodeURIComponent(participant)}`, monitor);
+  if (claims) endpoint.searchParams.set("claims", claims);
+  if (gallery) endpoint.searchParams.set("gallery", "true");
+  const open = () => connect(track, endpoint, token, { maxFramerate, maxBitrate, configuration });
+
+  let [link, isStopped, wake] = [await open(), false];
+  const stopped = new Promise((resolve) => (wake = resolve));
+  const hangUp = ({ peer, session }) =>
+    request(session, token, { method: "DELETE", keepalive: true })
+      .catch(() => {}) // the monitor may have ended the session already
+      .finally(() => peer.close());
+
+  async function stop() {
+    isStopped = true;
+    wake();
+    track.removeEventListener("ended", stop);
+    removeEventListener("pagehide", stop);
+    await hangUp(link);
+  }
+
+  async function reconnect() {
+    link.peer.close();
+    onstate?.("reconnecting");
+    // Two pages under one name would otherwise take the stream from each other for ever.
+    await request(link.session, token, {}).catch((error) => error.status === 409 && Promise.reject(error));
+    for (let tries = 0; !isStopped; tries++) {
+      try {
+        link = await open();
+        return isStopped ? hangUp(link) : onstate?.("connected");
+      } catch (error) {
+        if (error.status < 500 && error.status !== 429) throw error;
+        await new Promise((resolve) => setTimeout(resolve, WAITS_MS[tries] ?? WAITS_MS.at(-1)));
+      }
+    }
+  }
+
+  async function keep() {
+    while ((await Promise.race([link.broken, stopped]), !isStopped)) await reconnect();
+    return null;
+  }
+
+  track.addEventListener("ended", stop);
+  addEventListener("pagehide", stop);
+  onstate?.("connected");
+  return { stop, ended: keep().catch((error) => stop().then(() => error)) };
+}
