@@ -1,5 +1,7 @@
 """Five-point alignment. Every network reads the same picture, a head, and takes its own window of it."""
 
+import math
+
 import cv2
 import numpy as np
 
@@ -32,29 +34,69 @@ def move(points: Points, matrix: Floats) -> Points:
     return moved
 
 
+def _window(image: Image, matrix: Floats, size_px: int) -> tuple[Image, Floats]:
+    """The part of `image` that a warp reads, and the matrix from there."""
+    # In plain numbers, since NumPy takes longer over these few than OpenCV takes over the pixels.
+    (a, b, x), (c, d, y) = cv2.invertAffineTransform(matrix).tolist()
+    # warpAffine samples four pixels whatever the scale, which turns a large face's detail into noise.
+    factor, spans = max(int(0.75 * math.hypot(a, b)), 1), []
+    for start, across, down, extent in ((x, a, b, image.shape[1]), (y, c, d, image.shape[0])):
+        reach = [start + size_px * step for step in (0, across, down, across + down)]
+        first, last = (int(min(max(each, 0), extent)) for each in (min(reach) - factor, max(reach) + 2 * factor))
+        spans.append((first, (last - first) // factor))
+    (left, width), (top, height) = spans
+    if not width or not height:
+        return np.zeros((1, 1, *image.shape[2:]), image.dtype), matrix
+    window, middle = image[top : top + height * factor, left : left + width * factor], (factor - 1) / 2
+    if factor > 1:
+        window = cv2.resize(window, (width, height), interpolation=cv2.INTER_AREA)
+    return window, matrix @ ((factor, 0, left + middle), (0, factor, top + middle), (0, 0, 1))
+
+
 def warp(image: Image, matrix: Floats, size_px: int) -> Image:
     """A square picture of `image` under a similarity `matrix`. What lies outside the image is black."""
-    factor = int(0.75 / np.hypot(matrix[0, 0], matrix[0, 1]))
-    if factor >= 2:
-        # warpAffine samples four pixels whatever the scale, which turns a large face's detail into noise.
-        corners = np.array([(0, 0), (0, 1), (1, 0), (1, 1)]) * size_px
-        reach = move(corners, cv2.invertAffineTransform(matrix))
-        extent = np.array(image.shape[1::-1])
-        start = np.clip(reach.min(axis=0) - factor, 0, extent).astype(int)
-        width, height = (np.clip(reach.max(axis=0) + 2 * factor, 0, extent).astype(int) - start) // factor
-        if width and height:
-            window = image[start[1] : start[1] + height * factor, start[0] : start[0] + width * factor]
-            image = cv2.resize(window, (width, height), interpolation=cv2.INTER_AREA)
-            matrix = np.column_stack([matrix[:, :2] * factor, move(start + (factor - 1) / 2, matrix)])
-    return cv2.warpAffine(image, matrix, (size_px, size_px), flags=cv2.INTER_LINEAR)
+    return cv2.warpAffine(*_window(image, matrix, size_px), (size_px, size_px), flags=cv2.INTER_LINEAR)
+
+
+class Crop:
+    """A head that is not aligned yet. A GPU aligns it itself, so the CPU does only when someone needs the picture."""
+
+    def __init__(self, window: Image, matrix: Floats, head: Image | None = None) -> None:
+        self.window, self.matrix, self._head = window, matrix, head
+
+    @classmethod
+    def at(cls, image: Image, points: Points) -> tuple["Crop", Points]:
+        """Of the face at `points`, and where the points lie in its head."""
+        matrix = similarity(points, HEAD_POINTS)
+        window, inner = _window(image, matrix, HEAD_PX)
+        return cls(np.ascontiguousarray(window), inner), move(points, matrix)
+
+    @classmethod
+    def of(cls, head: Image) -> "Crop":
+        return cls(head, np.eye(2, 3), head)
+
+    def part(self, left: int, top: int, side_px: int, step: int = 1) -> Image:
+        """A square of the head, of every `step`th pixel."""
+        matrix = (self.matrix - ((0, 0, left), (0, 0, top))) / step
+        return cv2.warpAffine(self.window, matrix, (side_px // step, side_px // step), flags=cv2.INTER_LINEAR)
+
+    @property
+    def head(self) -> Image:
+        if self._head is None:
+            self._head = self.part(0, 0, HEAD_PX)
+        return self._head
+
+    def mirrored(self) -> "Crop":
+        return Crop(self.window, self.matrix * ((-1,), (1,)) + ((0, 0, HEAD_PX - 1), (0, 0, 0)))
 
 
 def align(image: Image, points: Points) -> tuple[Image, Points]:
     """The upright head of the face at `points`, and where the points lie in it."""
-    matrix = similarity(points, HEAD_POINTS)
-    return warp(image, matrix, HEAD_PX), move(points, matrix)
+    crop, head_points = Crop.at(image, points)
+    return crop.head, head_points
 
 
 def yaw(points: Points) -> float:
     """How far the nose of an aligned head lies beside the face's middle: 0 from the front, about ±1 in profile."""
-    return float((points[2, 0] - points[[0, 1, 3, 4], 0].mean()) / 40)
+    across: list[float] = points[:, 0].tolist()
+    return (across.pop(2) - sum(across) / 4) / 40

@@ -107,7 +107,7 @@ def follow(
     on_frame: OnFrame | None = None,
 ) -> Followed:
     analyser, trail = engine.analyser(claims), Trail(_MOST_MOMENTS, thins=True)
-    for frame in recording.frames(per_second):
+    for frame in recording.frames(per_second, analyser.wants):
         engine.analyse([(analyser, frame)])
         trail.add(analyser.decision(), frame.at_s)
         if on_frame:

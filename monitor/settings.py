@@ -32,6 +32,10 @@ _LOOPBACK = ("127.0.0.1", "::1", "localhost")
 _SECRET = "whsec_[A-Za-z0-9+/]{32,86}={0,2}"
 
 
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 class IceServer(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
@@ -148,7 +152,7 @@ class Settings(BaseSettings):
     identity_model: str = "auto"
     weights: Folder = SHIPPED_WEIGHTS
     device: Literal["auto", "cpu", "cuda"] = "auto"
-    workers: int = Field(default_factory=lambda: min(os.cpu_count() or 1, 8), ge=1)
+    workers: int = Field(default_factory=lambda: min(usable_cores(), 8), ge=1)
     frames_per_second: float = Field(5, ge=1, le=30)
 
     false_alert_rate: float = Field(ErrorRates.false_alert, ge=1e-5, le=0.1)

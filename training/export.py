@@ -16,6 +16,7 @@ from torch import Tensor, nn
 from models.arrays import Image
 from models.catalogue import DETECTOR_STAGES, DISENTANGLER, weights_file
 from models.networks import MODEL, TRANSPOSED, TWINS
+from models.rewrites import unfold_prelus
 from models.tracer import Tracer
 
 _QUANTISATION = {"per_channel": True, "weight_type": quantization.QuantType.QInt8}
@@ -35,7 +36,7 @@ def export_detector(folder: Path) -> None:
         (ONet(), (2, 3, 48, 48), {0: free}),
     )
     for name, (module, shape, axes) in zip(DETECTOR_STAGES, stages, strict=True):
-        onnx.save(_to_onnx(module, torch.zeros(shape), axes), weights_file(folder, name))
+        onnx.save(unfold_prelus(_to_onnx(module, torch.zeros(shape), axes)), weights_file(folder, name))
 
 
 def export(module: nn.Module, model: dict[str, Any], heads: Image, file: Path) -> None:

@@ -1,10 +1,9 @@
 """Turns raw scores into error rates, by what validation people scored. `unmask-train calibrate` measures it."""
 
+import bisect
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-
-import numpy as np
 
 
 @dataclass(frozen=True)
@@ -19,7 +18,13 @@ class Tail:
     def rate(self, score: float, quality: float) -> float:
         if math.isnan(score):
             raise ValueError("a network gave a score that is not a number")
-        return math.exp(np.interp(score - self.widening * (1 - quality), self.scores, np.log(self.rates)))
+        # A verdict asks this a dozen times, and NumPy's interpolation takes ten times as long for one number.
+        score -= self.widening * (1 - quality)
+        above = bisect.bisect_right(self.scores, score)
+        if above in (0, len(self.scores)):
+            return self.rates[-1 if above else 0]
+        (low, high), (common, rare) = self.scores[above - 1 : above + 1], self.rates[above - 1 : above + 1]
+        return common * math.pow(rare / common, (score - low) / (high - low))
 
 
 @dataclass(frozen=True)

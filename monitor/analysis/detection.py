@@ -1,5 +1,6 @@
 """What a face detector returns, and the geometry of boxes."""
 
+import math
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -22,12 +23,13 @@ class Detection:
     @property
     def size_px(self) -> float:
         """The side of a square with the box's area, which changes less than the width when a head turns."""
-        return float(np.sqrt(np.prod(self.box[2:] - self.box[:2])))
+        left, top, right, bottom = self.box.tolist()
+        return math.sqrt(abs((right - left) * (bottom - top)))
 
 
 class Detector(Protocol):
-    def detect(self, image: Image, *, min_face_px: float) -> list[Detection]:
-        """Searches the whole picture. The largest face comes first."""
+    def detect(self, image: Image, *, min_face_px: float, known: Floats | None = None) -> list[Detection]:
+        """Searches the whole picture, except for the faces in the boxes `known`. The largest face comes first."""
 
     def follow(self, image: Image, boxes: Floats) -> list[Detection | None]:
         """Finds the face near each of `boxes` (n, 4), at a small part of a search's cost."""
@@ -35,7 +37,7 @@ class Detector(Protocol):
 
 def overlap(boxes: Floats, others: Floats) -> Floats:
     """(n, m) share of the smaller box of each pair that the other covers."""
-    sides = np.minimum(boxes[:, None, 2:], others[:, 2:]) - np.maximum(boxes[:, None, :2], others[:, :2])
-    areas = [np.prod(each[:, 2:] - each[:, :2], axis=1) for each in (boxes, others)]
-    shares: Floats = np.prod(sides.clip(min=0), axis=2) / np.minimum.outer(*areas).clip(min=1)
+    sides = np.maximum(np.minimum(boxes[:, None, 2:], others[:, 2:]) - np.maximum(boxes[:, None, :2], others[:, :2]), 0)
+    areas = [(each[:, 2] - each[:, 0]) * (each[:, 3] - each[:, 1]) for each in (boxes, others)]
+    shares: Floats = sides[..., 0] * sides[..., 1] / np.maximum(np.minimum.outer(*areas), 1)
     return shares

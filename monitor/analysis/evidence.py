@@ -79,8 +79,8 @@ class Evidence:
 
     def average(self, name: str) -> float:
         """The mean of one field of the comparisons, in which better references count for more."""
-        weights = [each.reference_quality for each in self.comparisons]
-        return float(np.average([getattr(each, name) for each in self.comparisons], weights=weights))
+        total: float = sum(getattr(each, name) * each.reference_quality for each in self.comparisons)
+        return total / sum(each.reference_quality for each in self.comparisons)
 
 
 class Tally:

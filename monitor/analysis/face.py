@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from models.arrays import Image
 from monitor.analysis.calibration import Limits
 from monitor.analysis.evidence import Claim, Evidence, Reading, Tally
-from monitor.analysis.motion import Motion
+from monitor.analysis.motion import Motion, is_cut
+from monitor.analysis.pace import Pace
 from monitor.analysis.quality import Quality
 from monitor.analysis.sighting import Box, Sighting
 from monitor.analysis.verdicts import Decision, Verdict, decide
@@ -19,7 +20,6 @@ _HOLD_S = 0.35  # a suspicion must outlast this, and a further close look, befor
 _BLINK_S = 1.5  # a verdict outlives its last usable frame by this much
 _AFRESH_AFTER_S = 3.0
 _SWITCH_COUNTS_FOR_S = 5.0
-_LOOK_EVERY_S, _LOOK_IN_DOUBT_EVERY_S, _DOUBT_LASTS_S = 0.95, 0.35, 3.0
 _PICTURES_HELD, _BEST_PICTURES = 5, 3
 _LOOKING = Decision(Verdict.UNDECIDED, "Still looking at the face.")
 NO_FACE = Decision(Verdict.UNDECIDED, "No face is in view.")
@@ -52,7 +52,8 @@ class Face:
         self.claim: Claim | None = None
         self.former_claim: Claim | None = None
         """The last claim under which it was verified or alerted."""
-        self.head: Image | None = None
+        self.sighting: Sighting | None = None
+        """The last."""
         self._pictures: deque[Picture] = deque(maxlen=_PICTURES_HELD)
         self.quality: Quality | None = None
         self.motion = Motion.NOT_YET
@@ -74,7 +75,7 @@ class Face:
         return sorted(self._pictures, key=lambda each: -each.quality)[:_BEST_PICTURES]
 
     def forget_pictures(self) -> None:
-        self.head = None
+        self.sighting = None
         self._pictures.clear()
 
     def start_afresh(self) -> None:
@@ -87,23 +88,22 @@ class Face:
         self.looked_at_s = -math.inf
         self._decision = _LOOKING
         self._suspect_since_s: float | None = None
-        self._hurry_until_s = -math.inf
+        self.pace = Pace()
 
-    def wants_close_look(self, quality: Quality, at_s: float) -> bool:
+    def wants_close_look(self, quality: Quality, sketch: Image, at_s: float, *, eased: bool) -> bool:
         if quality.flaw:
             return self.whole.driver is None  # one look, so that even an undecided face has scores
-        hurried = (
-            self._looks <= _ENOUGH_LOOKS or at_s < self._hurry_until_s or at_s - self._usable_at_s > _AFRESH_AFTER_S
-        )
-        return at_s - self.looked_at_s >= (_LOOK_IN_DOUBT_EVERY_S if hurried else _LOOK_EVERY_S)
+        is_new = self._looks <= _ENOUGH_LOOKS or at_s - self._usable_at_s > _AFRESH_AFTER_S
+        is_due = at_s - self.looked_at_s >= self.pace.look_every_s(at_s, is_new=is_new, eased=eased)
+        return is_due or self.is_cut_to(sketch)
 
-    def hurry(self, at_s: float) -> None:
-        """Look closely more often for a while, because something changed."""
-        self._hurry_until_s = at_s + _DOUBT_LASTS_S
+    def is_cut_to(self, sketch: Image) -> bool:
+        return self.sighting is not None and is_cut(self.sighting.sketch, sketch)
 
     def add(self, sighting: Sighting, reading: Reading, at_s: float) -> None:
-        head, quality = self.head, self.quality = sighting.head, sighting.quality
-        self.box, self.size_px, self.seen_at_s = sighting.box, sighting.tracklet.detection.size_px, at_s
+        self.sighting, quality = sighting, sighting.quality
+        self.quality, self.seen_at_s = quality, at_s
+        self.box, self.size_px = sighting.box, sighting.tracklet.detection.size_px
         self.frames += 1
         self.prominence += self.size_px**2
         self.whole.add(reading, quality=quality.score, at_s=at_s)
@@ -117,7 +117,7 @@ class Face:
             tally.add(reading, quality=quality.score, at_s=at_s)
         if reading.close_look:
             self._looks, self.looked_at_s = self._looks + 1, at_s
-            self._pictures.append(Picture(head, quality.score, at_s))
+            self._pictures.append(Picture(sighting.crop.head, quality.score, at_s))
 
     def judge(self, claim: Claim | None, limits: Limits, at_s: float) -> None:
         """Decides on the recent evidence, and opens or updates the incident."""
@@ -135,11 +135,14 @@ class Face:
         if self.incident or decision.verdict is Verdict.VERIFIED:
             self.former_claim = claim or self.former_claim
         if decision.verdict.gravity > self._decision.verdict.gravity and not self.incident:
-            self.hurry(at_s)
-        if not decision.verdict.alerts or not self._is_confirmed(decision.verdict, evidence, limits):
+            self.pace.hurry(at_s)
+        is_known = self.incident and self.incident.decision.verdict.gravity > decision.verdict.gravity
+        if is_known or not decision.verdict.alerts or not self._is_confirmed(decision.verdict, evidence, limits):
             self._decision, self._suspect_since_s = decision, None
             return
         if self._suspect_since_s is None:
+            if not self.incident:
+                self.pace.hurry(at_s)
             self._suspect_since_s = at_s
         self._decision = decision
         if self.looked_at_s - self._suspect_since_s >= _HOLD_S:

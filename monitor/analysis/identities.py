@@ -59,7 +59,7 @@ class Identities:
             return _Tie.HOLDS
         rate = self._limits.identity.own_photo_rate(float(known @ reading.identity))
         if is_jolt := rate < _JOLT_RATE:
-            face.hurry(at_s)
+            face.pace.hurry(at_s)
         # In a gallery a jolt is often a look-alike who has moved here, so the head must be seen first.
         unseen_head = float(is_jolt and self._is_gallery)
         if rate >= _CHANGE_RATE and self._head_rate(face, reading, unseen_head) <= _OTHER_HEAD_RATE:

@@ -64,9 +64,12 @@ class _Path:
         share = (along / strides[1:]).clip(0, 1)
         misses = distances[1:] - share * (2 * along - share * strides[1:])
         follows = (misses < _SAME_PATH**2 * distances[-1]) & (times[1:] < at_s - _SHORTEST_LOOP_S)
-        step_s, before = min(at_s - times[-1], _MOST_CREDIT_S), np.pad(retraced_s, (2, 0))
+        step_s, before = min(at_s - times[-1], _MOST_CREDIT_S), np.concatenate([(0, 0), retraced_s])
         # One old frame further is a repeat at the same speed. None or two allow for dropped frames, at a cost.
         best = np.maximum(before[2:-1], np.maximum(before[1:-2], before[3:]) - step_s)
+        # The first pass may have been read more often than this one, and then the same speed is several frames.
+        by_time = np.searchsorted(times, times[1:] - (at_s - times[-1]) - _SHORTEST_STEP_S / 2)
+        best = np.maximum(best, retraced_s[np.minimum(by_time, np.arange(len(best)))])
         retraced_s[1:] = (best + np.where(follows, step_s, -step_s)).clip(0, 2 * _REPEATS_FOR_S)
         self._append(now, at_s, distances[-1])
 
@@ -86,12 +89,14 @@ class MotionWatch:
         self._path = _Path(self._rest, frame.at_s)
 
     def _thumbnail(self, frame: Frame) -> Floats:
-        extent, size_px = np.array(frame.image.shape[1::-1]), 4 * _CELLS
-        scale = size_px / (self._side * extent[1])
-        matrix = np.column_stack([scale * np.eye(2), size_px / 2 - scale * (self._centre * extent - 0.5)])
+        (height, width), (x, y), size_px = frame.image.shape[:2], self._centre.tolist(), 4 * _CELLS
+        scale = size_px / (self._side * height)
+        shift = size_px / 2 - scale * (x * width - 0.5), size_px / 2 - scale * (y * height - 0.5)
+        matrix = np.array([(scale, 0, shift[0]), (0, scale, shift[1])])
         grey = cv2.cvtColor(warp(frame.image, matrix, size_px), cv2.COLOR_RGB2GRAY).astype(np.float32)
-        cells = cv2.resize(grey, (_CELLS, _CELLS), interpolation=cv2.INTER_AREA).ravel()
-        thumbnail: Floats = (cells - cells.mean()) / (cells.std() + 10)
+        cells = cv2.resize(grey, (_CELLS, _CELLS), interpolation=cv2.INTER_AREA)
+        mean, spread = (each.item() for each in cv2.meanStdDev(cells))
+        thumbnail: Floats = (cells.ravel() - mean) / (spread + 10)
         return thumbnail
 
     def add(self, frame: Frame, detection: Detection) -> None:
@@ -120,12 +125,12 @@ class MotionWatch:
         return Motion.LIVE if self._moved else Motion.NOT_YET
 
 
-def is_cut(before: Image, head: Image) -> bool:
-    """Whether two heads in a row differ as much as pictures from two cameras do."""
-    one, other = (cv2.resize(each[::4, ::4], (8, 8), interpolation=cv2.INTER_AREA) for each in (before, head))
-    return bool(cv2.absdiff(one, other).mean() > _CUT)
+def is_cut(before: Image, sketch: Image) -> bool:
+    """Whether two sketches of a head in a row differ as much as pictures from two cameras do."""
+    one, other = (cv2.resize(each, (7, 7), interpolation=cv2.INTER_AREA) for each in (before, sketch))
+    return cv2.norm(one, other, cv2.NORM_L1) > _CUT * one.size
 
 
 def _change(one: Floats, other: Floats) -> float:
     """Of the few cells that differ most, so that a blink counts."""
-    return float(np.partition(np.abs(one - other), -8)[-8:].mean())
+    return float(np.partition(np.abs(one - other), -8)[-8:].sum()) / 8

@@ -42,7 +42,7 @@ class Roll:
             if face.track in self.named or face.seen_at_s < at_s:
                 continue
             if claim := self.claim_of(face):
-                if not face.incident and _is_mistaken(face, claim, limits):
+                if not face.incident and not _passes(face, claim, limits) and _is_mistaken(face, claim, limits):
                     del self._recognised[face]
                     face.former_claim = None
             elif face.looked_at_s == at_s and (identity := face.recent.identity) is not None:
@@ -56,3 +56,11 @@ def _is_mistaken(face: Face, claim: Claim, limits: Limits) -> bool:
     """A face that claimed nothing cannot be an impostor: the recognition was wrong."""
     evidence = face.recent.evidence(claim)
     return evidence is not None and decide(evidence, limits).verdict is Verdict.IMPOSTOR
+
+
+def _passes(face: Face, claim: Claim, limits: Limits) -> bool:
+    """So surely that the whole decision need not be made twice."""
+    identity = face.recent.identity
+    return identity is not None and all(
+        limits.face_passes(float(identity @ each.identity), 0) for each in claim.references
+    )

@@ -24,5 +24,5 @@ class RollingMean:
 
 
 def unit(vectors: Floats) -> Floats:
-    scaled: Floats = vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(min=1e-12)
+    scaled: Floats = vectors / np.sqrt(np.vecdot(vectors, vectors) + 1e-24)[..., None]
     return scaled

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import TypeAlias
 
+from models.alignment import Crop
 from models.arrays import Image
 from monitor.analysis.quality import Quality
 from monitor.analysis.tracking import Tracklet
@@ -15,7 +16,8 @@ Box: TypeAlias = tuple[float, ...]
 class Sighting:
     tracklet: Tracklet
     box: Box
-    head: Image
+    crop: Crop
+    sketch: Image
     quality: Quality
     wants_close_look: bool
     mirrored: bool

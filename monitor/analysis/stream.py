@@ -7,8 +7,8 @@ from monitor.analysis.detection import Detector
 from monitor.analysis.evidence import Reading
 from monitor.analysis.face import NO_FACE, Face
 from monitor.analysis.identities import Identities
-from monitor.analysis.motion import Motion, MotionWatch, is_cut
-from monitor.analysis.quality import cut_head
+from monitor.analysis.motion import Motion, MotionWatch
+from monitor.analysis.quality import crop_head
 from monitor.analysis.roll import Roll
 from monitor.analysis.sampling import Frame
 from monitor.analysis.seat import Seat
@@ -16,6 +16,7 @@ from monitor.analysis.sighting import Sighting
 from monitor.analysis.tracking import Tracker, Tracklet
 from monitor.analysis.verdicts import Decision, Verdict, decide
 
+_MOST_ROUTINE_LOOKS, _OVERDUE_S = 6, 2.5  # spreads a gallery's close looks, so that no one frame is slow
 UNCLAIMED = Decision(Verdict.UNDECIDED, "No face in view is the claimed person's.")
 _CHANGING = Decision(Verdict.UNDECIDED, "The face has just changed.")
 _NOT_MOVING = Decision(Verdict.UNDECIDED, "The picture is not moving.")
@@ -34,6 +35,8 @@ class StreamAnalyser:
         """A `Seat` is one participant's camera, and a `Roll` a gallery view of many."""
         self.claims, self._limits = claims, limits
         self.at_s = 0.0
+        self.eased = False
+        """Set while processors are short: steady faces are then read half as often."""
         self._frames = 0
         self._tracker = Tracker(detector, is_gallery=isinstance(claims, Roll))
         self._identities = Identities(limits, claims)
@@ -47,17 +50,47 @@ class StreamAnalyser:
     def _holder(self) -> Face | None:
         return self.claims.holder if isinstance(self.claims, Seat) else None
 
+    def _resting(self, at_s: float) -> list[Tracklet]:
+        """Those that need not be read yet. A camera's faces are read together, since they vie for its claim."""
+        bound, visible = self._identities.bound, self._tracker.visible
+        resting = [
+            each
+            for each in visible
+            if (face := bound.get(each))
+            and face not in self._identities.changing
+            and face.claim is self.claims.claim_of(face)
+            and at_s - face.seen_at_s < face.pace.glance_every_s(at_s, eased=self.eased)
+        ]
+        return resting if isinstance(self.claims, Roll) or len(resting) == len(visible) else []
+
+    def wants(self, at_s: float) -> bool:
+        """Whether a frame at this time would be read at all. One that is not need not even be converted."""
+        if not self._tracker.tracklets:
+            return self._tracker.wants_search(at_s)
+        return len(self._resting(at_s)) < len(self._tracker.tracklets)
+
+    @property
+    def is_steady(self) -> bool:
+        return all(face.pace.is_steady(self.at_s) for face in self._identities.bound.values())
+
     def observe(self, frame: Frame) -> list[Sighting]:
         self.at_s = frame.at_s
         self._frames += 1
-        sightings, identities = [], self._identities
-        for tracklet in self._tracker.update(frame):
-            head, quality = cut_head(frame.image, tracklet.detection)
+        sightings, identities, routine_looks = [], self._identities, 0
+        for tracklet in self._tracker.update(frame, self._resting(frame.at_s)):
+            crop, sketch, quality = crop_head(frame.image, tracklet.detection)
             face = identities.bound.get(tracklet)
-            wanted = face is None or face in identities.changing or face.wants_close_look(quality, frame.at_s)
-            wanted = wanted or bool(face and face.head is not None and not quality.flaw and is_cut(face.head, head))
+            wanted = (
+                not face
+                or face in identities.changing
+                or face.wants_close_look(quality, sketch, frame.at_s, eased=self.eased)
+            )
+            if face and wanted and face.pace.is_steady(frame.at_s) and not face.is_cut_to(sketch):
+                routine_looks += 1
+                wanted = routine_looks <= _MOST_ROUTINE_LOOKS or frame.at_s - face.looked_at_s > _OVERDUE_S
             box = tuple((tracklet.detection.box / (frame.image.shape[1::-1] * 2)).round(3).tolist())
-            sightings.append(Sighting(tracklet, box, head, quality, wanted, not wanted and self._frames % 2 == 0))
+            mirrored = bool(face and not wanted and face.frames % 2)
+            sightings.append(Sighting(tracklet, box, crop, sketch, quality, wanted, mirrored))
             if tracklet not in self._watches:
                 self._watches[tracklet] = MotionWatch(frame, tracklet.detection)
             elif not quality.flaw:
@@ -84,6 +117,7 @@ class StreamAnalyser:
             face.judge(self.claims.claim_of(face), self._limits, self.at_s)
             if face.has_seen_enough and self.claims.is_loop(face):
                 face.alert(_LOOPS[face.motion], self.at_s)
+            face.pace.note(face.decision(self.at_s).verdict, self.at_s)
 
     def drop_claim(self, track: int | None = None) -> None:
         """The claim was a mistake, and so are the verdicts that rested on it. A swap or a loop does not."""

@@ -22,11 +22,14 @@ class Verdict(StrEnum):
 
     @property
     def gravity(self) -> int:
-        return list(Verdict).index(self)
+        return _GRAVITY[self]
 
     @property
     def alerts(self) -> bool:
         return self.gravity > Verdict.UNDECIDED.gravity
+
+
+_GRAVITY = {verdict: at for at, verdict in enumerate(Verdict)}
 
 
 @dataclass(frozen=True)

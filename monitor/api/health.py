@@ -35,6 +35,10 @@ async def metrics(service: Running) -> Response:
     metrics = service.desk.metrics
     for verdict, count in service.board.totals().verdicts.items():
         metrics.participants.labels(verdict).set(count)
+    for gauge, name in ((metrics.load, "load"), (metrics.eased, "eased")):
+        gauge.clear()
+        for post in service.board.posts.values():
+            gauge.labels(post.name).set(getattr(post.report, name))
     for hook, count in (await asyncio.to_thread(service.store.outbox.waiting)).items():
         metrics.outbox.labels(hook).set(count)
     metrics.dashboards.set(len(service.broadcast.events.subscriptions))

@@ -1,20 +1,23 @@
 """Shares the engine among live streams, off the event loop."""
 
 import asyncio
-import itertools
+import heapq
 import logging
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Protocol
+from weakref import WeakKeyDictionary
 
 import av
+from av.video.reformatter import VideoReformatter
 
 from monitor.analysis.sampling import Frame
 from monitor.analysis.stream import StreamAnalyser
 from monitor.inference.engine import Engine
 
 log = logging.getLogger(__name__)
-_MOST_IN_BATCH = {"cpu": 4, "cuda": 64}
+_MOST_IN_BATCH = {"cpu": 2, "cuda": 64}
+_STEADY_WAITS_S = 0.3
 
 
 @dataclass(frozen=True)
@@ -28,29 +31,38 @@ class Arrival:
 
 class Stream(Protocol):
     analyser: StreamAnalyser
+    is_steady: bool
+    """Nothing in it is new or changing, so its frames can wait a little."""
 
-    def prepare(self) -> None:
-        """Called before each analysis, while no thread uses the analyser."""
+    def prepare(self, arrival: Arrival) -> bool:
+        """Called while no thread uses the analyser. False if this frame need not be analysed."""
 
     async def analysed(self, arrival: Arrival, *, failed: bool) -> None:
         """Called after it. The stream's next frame waits until this returns."""
 
 
 class Batcher:
-    """Holds one frame a stream: a newer one replaces it and keeps its place in the queue."""
+    """Holds one frame a stream: a newer one replaces it and keeps its place. Steady streams go last."""
 
     def __init__(self, engine: Engine, workers: int) -> None:
         self._engine, self._workers = engine, workers
         self._waiting: dict[Stream, Arrival] = {}
+        self._since_s: dict[Stream, float] = {}
         self._busy: set[Stream] = set()
+        self._converters: WeakKeyDictionary[Stream, VideoReformatter] = WeakKeyDictionary()
         self._has_work = asyncio.Event()
 
     def offer(self, stream: Stream, arrival: Arrival) -> bool:
         """False if an older frame was dropped for this one."""
         kept_up = stream not in self._waiting
-        self._waiting[stream] = arrival
-        self._has_work.set()
+        if not kept_up or stream in self._busy or stream.prepare(arrival):
+            self._waiting[stream] = arrival
+            self._since_s.setdefault(stream, arrival.received_s)
+            self._has_work.set()
         return kept_up
+
+    def longest_wait_s(self, now_s: float) -> float:
+        return now_s - min(self._since_s.values(), default=now_s)
 
     async def run(self) -> None:
         with ThreadPoolExecutor(self._workers, "analysis") as pool:
@@ -61,7 +73,11 @@ class Batcher:
     async def _work(self, pool: ThreadPoolExecutor) -> None:
         while True:
             free = (stream for stream in self._waiting if stream not in self._busy)
-            streams = list(itertools.islice(free, _MOST_IN_BATCH[self._engine.device]))
+            streams = heapq.nsmallest(
+                _MOST_IN_BATCH[self._engine.device],
+                free,
+                key=lambda each: self._since_s[each] + each.is_steady * _STEADY_WAITS_S,
+            )
             if not streams:
                 self._has_work.clear()
                 await self._has_work.wait()
@@ -73,7 +89,10 @@ class Batcher:
 
     async def _serve(self, batch: dict[Stream, Arrival], pool: ThreadPoolExecutor) -> None:
         for stream in batch:
-            stream.prepare()
+            del self._since_s[stream]
+            self._converters.setdefault(stream, VideoReformatter())  # setting one up costs more than a conversion
+        if not (batch := {stream: arrival for stream, arrival in batch.items() if stream.prepare(arrival)}):
+            return
         failed = await asyncio.get_running_loop().run_in_executor(pool, self._analyse, batch)
         for stream, arrival in batch.items():
             try:
@@ -82,15 +101,14 @@ class Batcher:
                 log.exception("A stream's result could not be recorded.")
                 await stream.analysed(arrival, failed=True)
 
+    def _frame(self, stream: Stream, arrival: Arrival) -> Frame:
+        picture = self._converters[stream].reformat(arrival.picture, format="rgb24", threads=1)
+        return Frame(picture.to_ndarray(), arrival.at_s)
+
     def _analyse(self, batch: dict[Stream, Arrival]) -> set[Stream]:
         """The streams that could not be analysed. One of them must not fail the others."""
         try:
-            self._engine.analyse(
-                [
-                    (stream.analyser, Frame(each.picture.to_ndarray(format="rgb24"), each.at_s))
-                    for stream, each in batch.items()
-                ]
-            )
+            self._engine.analyse([(stream.analyser, self._frame(stream, each)) for stream, each in batch.items()])
         except Exception:
             if len(batch) > 1:
                 return {failed for stream, each in batch.items() for failed in self._analyse({stream: each})}

@@ -2,14 +2,14 @@
 
 import math
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, TypeAlias
 
 import cv2
-import numpy as np
 
+from models.alignment import Crop
 from models.arrays import Floats, Image
 from models.catalogue import DISENTANGLER, SHIPPED_WEIGHTS, Network, model_id, weights_file
 from monitor.analysis.calibration import ErrorRates, ForgeryCalibration, IdentityCalibration, Limits
@@ -23,13 +23,12 @@ from monitor.errors import InputError
 from monitor.inference import identity
 from monitor.inference.mtcnn import Mtcnn
 from monitor.inference.onnx_runtime import Session
+from monitor.inference.readers import FORGERY_NETWORKS, OnnxReader, Reader
 from monitor.inference.tracer import TracerFiles, TracerModel
 from monitor.settings import Settings
 
 Device: TypeAlias = Literal["auto", "cpu", "cuda"]
-Runner: TypeAlias = Callable[[Image], Floats]
 IDENTITY_CALIBRATION, FORGERY_CALIBRATION = "identity-calibration.json", "forgery-calibration.json"
-FORGERY_NETWORKS = (Network.SWAP, Network.MORPH, Network.TRACER)
 _FORGERY_FILES = (*FORGERY_NETWORKS, DISENTANGLER)
 
 
@@ -61,9 +60,11 @@ class Engine:
         cv2.setNumThreads(1)
         self.device, self._weights, self._rates = _pick_device(device), weights, rates or ErrorRates()
         self.detector = Mtcnn(SHIPPED_WEIGHTS)
-        self._runners = {network: self._runner(network) for network in FORGERY_NETWORKS}
         self.forgery_models = {str(each): model_id(weights_file(weights, each)) for each in _FORGERY_FILES}
         self.identity = identity.choose(identity_model, self._builtin)
+        self._onnx = OnnxReader(weights, self.identity.embed)
+        self.reader: Reader = self._onnx if self.device == "cpu" else self._gpu_reader()
+        """What faces go through. Heat maps and watchlist photos are few, and stay on the CPU."""
 
     @classmethod
     def from_settings(cls, settings: Settings) -> "Engine":
@@ -78,22 +79,20 @@ class Engine:
             identity_model=settings.identity_model, weights=settings.weights, device=settings.device, rates=rates
         )
 
-    def _runner(self, network: Network) -> Runner:
-        file = weights_file(self._weights, network)
-        if self.device != "cpu":
-            from monitor.inference.torch_runtime import TorchRunner
+    def _gpu_reader(self) -> Reader:
+        from monitor.inference.torch_runtime import TorchReader
 
-            return TorchRunner(network, file, self.device)
-        return Session(file).in_batches
+        try:
+            return TorchReader(self._weights, self.identity, self.device)
+        except NotImplementedError as error:
+            raise InputError(
+                f"Identity model {self.identity.name}: it cannot run on CUDA, as {error}. Set device to cpu."
+            ) from error
 
     def _builtin(self) -> identity.IdentityModel:
-        file = self._weights / IDENTITY_CALIBRATION
-        return identity.IdentityModel(
-            "builtin",
-            model_id=model_id(weights_file(self._weights, Network.IDENTITY)),
-            embed=self._runner(Network.IDENTITY),
-            calibration=identity.read_json(IdentityCalibration, file) if file.exists() else None,
-        )
+        file, calibration = weights_file(self._weights, Network.IDENTITY), self._weights / IDENTITY_CALIBRATION
+        known = identity.read_json(IdentityCalibration, calibration) if calibration.exists() else None
+        return identity.IdentityModel("builtin", file, model_id(file), Session(file).in_batches, known)
 
     @property
     def versions(self) -> dict[str, str]:
@@ -116,7 +115,9 @@ class Engine:
     @cached_property
     def tracer(self) -> TracerModel:
         files = (weights_file(self._weights, each).read_bytes() for each in (Network.TRACER, DISENTANGLER))
-        return TracerModel(TracerFiles(*files), self.limits.forgery.bystanders, self._runners[Network.TRACER])
+        return TracerModel(
+            TracerFiles(*files), self.limits.forgery.bystanders, self._onnx.sessions[Network.TRACER].in_batches
+        )
 
     @cached_property
     def disentangler(self) -> Session:
@@ -127,47 +128,41 @@ class Engine:
         """Of one participant with a claim or none, or of a gallery."""
         return StreamAnalyser(self.detector, self.limits, claims if isinstance(claims, Seat | Roll) else Seat(claims))
 
-    def read(self, heads: Sequence[Image], closely: Sequence[bool]) -> list[Reading]:
-        if not heads:
-            return []
-        batch = np.stack(heads)
-        looks = iter(self._look_closely(batch[np.array(closely)]) if any(closely) else [])
-        identities = self._identify(batch, np.array(closely))
-        return [
-            Reading(each, next(looks) if wanted else None) for each, wanted in zip(identities, closely, strict=True)
-        ]
+    def read(self, heads: Sequence[Image | Crop], closely: Sequence[bool]) -> list[Reading]:
+        crops = [each if isinstance(each, Crop) else Crop.of(each) for each in heads]
+        near, far = (
+            [crop for crop, wanted in zip(crops, closely, strict=True) if wanted == kind] for kind in (True, False)
+        )
+        looks = iter(self._look_closely(near) if near else [])
+        glances = iter(list(unit(self.reader.glance(far))) if far else [])
+        return [next(looks) if wanted else Reading(next(glances), None) for wanted in closely]
 
-    def _identify(self, heads: Image, closely: Floats) -> Floats:
-        """A close look adds the mirror image, which takes a third off the impostors that a limit misses."""
-        embeddings = self.identity.embed(np.concatenate([heads, heads[closely, :, ::-1]]))
-        embeddings[: len(heads)][closely] += embeddings[len(heads) :]
-        return unit(embeddings[: len(heads)])
-
-    def _look_closely(self, heads: Image) -> list[CloseLook]:
-        logits, morphs, drivers = (self._runners[network](heads) for network in FORGERY_NETWORKS)
+    def _look_closely(self, crops: Sequence[Crop]) -> list[Reading]:
+        identities, logits, morphs, drivers = self.reader.look(crops)
         return [
-            CloseLook(float(row[0]), float(row[1]), driver, morph)
-            for row, driver, morph in zip(logits, unit(drivers), unit(morphs), strict=True)
+            Reading(own, CloseLook(float(row[0]), float(row[1]), driver, morph))
+            for own, row, driver, morph in zip(unit(identities), logits, unit(drivers), unit(morphs), strict=True)
         ]
 
     def traces(self, head: Image) -> Floats:
         """(2, side, side): each patch's part in the swap score and in the morph score."""
-        parts = self._runners[Network.SWAP](head[None])[0, 2:].reshape(-1, 2).T
+        parts = self._onnx.sessions[Network.SWAP].in_batches(head[None])[0, 2:].reshape(-1, 2).T
         return parts.reshape(2, math.isqrt(parts.shape[1]), -1)
 
     def reference(self, head: Image, quality: float) -> Reference:
-        return Reference(self.identify(head), self._look_closely(head[None])[0], quality)
+        (reading,) = self.read([head], [True])
+        assert reading.close_look
+        return Reference(reading.identity, reading.close_look, quality)
 
     def identify(self, head: Image) -> Floats:
-        """The identity of a still or a reference."""
-        identity: Floats = self._identify(head[None], np.array([True]))[0]
-        return identity
+        """The identity of a still or a reference, as a close look reads it."""
+        return unit(self.reader.glance([crop := Crop.of(head), crop.mirrored()]).sum(axis=0))
 
     def analyse(self, work: Sequence[tuple[StreamAnalyser, Frame]]) -> None:
         """One frame from each stream; their faces go through each network as one batch."""
         seen = [analyser.observe(frame) for analyser, frame in work]
         everyone = [sighting for sightings in seen for sighting in sightings]
-        heads = [each.head[:, ::-1] if each.mirrored else each.head for each in everyone]
+        heads = [each.crop.mirrored() if each.mirrored else each.crop for each in everyone]
         readings = iter(self.read(heads, [each.wants_close_look for each in everyone]))
         for (analyser, _), sightings in zip(work, seen, strict=True):
             analyser.absorb(sightings, [next(readings) for _ in sightings])

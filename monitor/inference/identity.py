@@ -37,13 +37,21 @@ class Manifest:
     """The input is (pixel − mean) × scale, float32, (1, 3, size_px, size_px)."""
     calibration: IdentityCalibration | None = None
 
+    @property
+    def matrix(self) -> Floats:
+        """From a head to the model's input."""
+        return similarity(HEAD_POINTS, np.array(self.points))
+
 
 @dataclass(frozen=True)
 class IdentityModel:
     name: str
+    file: Path
     model_id: str
     embed: Callable[[Image], Floats]
+    """On the CPU."""
     calibration: IdentityCalibration | None
+    manifest: Manifest | None = None
 
 
 def read_json(shape: type[T], file: Path) -> T:
@@ -57,8 +65,7 @@ def read_json(shape: type[T], file: Path) -> T:
 
 
 def from_manifest(manifest: Manifest, file: Path) -> IdentityModel:
-    session = Session(file)
-    matrix = similarity(HEAD_POINTS, np.array(manifest.points))
+    session, matrix = Session(file, unfolds=True), manifest.matrix
     order = 1 if manifest.channels == "rgb" else -1
 
     def embed(heads: Image) -> Floats:
@@ -66,7 +73,7 @@ def from_manifest(manifest: Manifest, file: Path) -> IdentityModel:
         inputs = (faces.transpose(0, 3, 1, 2).astype(np.float32, order="C") - manifest.mean) * manifest.scale
         return session.in_batches(inputs)
 
-    return IdentityModel(manifest.name, model_id(file), embed, manifest.calibration)
+    return IdentityModel(manifest.name, file, model_id(file), embed, manifest.calibration, manifest)
 
 
 def manifest_of(folder: Path) -> Manifest:

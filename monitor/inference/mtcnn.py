@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from models.alignment import warp
-from models.arrays import Floats, Image
+from models.arrays import Floats, Image, Integers
 from models.catalogue import DETECTOR_STAGES, weights_file
 from monitor.analysis.detection import Detection, overlap
 from monitor.inference.onnx_runtime import Session
@@ -22,10 +22,16 @@ class Mtcnn:
     def __init__(self, weights: Path) -> None:
         self._pnet, self._rnet, self._onet = (Session(weights_file(weights, stage)) for stage in DETECTOR_STAGES)
 
-    def detect(self, image: Image, *, min_face_px: float) -> list[Detection]:
-        boxes = self._propose(image, min_face_px)
+    def detect(self, image: Image, *, min_face_px: float, known: Floats | None = None) -> list[Detection]:
+        small = _halve_towards(image, 24 / min_face_px)  # enough for the second stage, whose patches have 24 px
+        shrink = np.tile(np.divide(small.shape[1::-1], image.shape[1::-1]), 2)
+        boxes = self._propose(small, np.array(image.shape[1::-1]), min_face_px)
+        if known is not None and len(known) and len(boxes):
+            # A much larger box that holds a known face may be a second, nearer one.
+            widths = boxes[:, 2:3] - boxes[:, :1]
+            boxes = boxes[~((overlap(boxes, known) > 0.6) & (widths < 2.5 * (known[:, 2] - known[:, 0]))).any(axis=1)]
         if len(boxes):
-            boxes = self._refine(image, boxes)
+            boxes = self._refine(small, boxes[:_MOST_PROPOSALS] * shrink) / shrink
         rough = [face.box for face in self._mark(image, boxes, _FOLLOW_ABOVE) if face]
         # A second look, from a box that fits, gives the same landmarks as tracking does.
         found = [face for face in self._mark(image, np.array(rough), _ACCEPT_ABOVE) if face]
@@ -42,24 +48,26 @@ class Mtcnn:
                 faces[index] = self._mark(image, face.box[None], _FOLLOW_ABOVE)[0]
         return faces
 
-    def _propose(self, image: Image, min_face_px: float) -> Floats:
-        extent = np.array(image.shape[1::-1])
+    def _propose(self, image: Image, extent: Integers, min_face_px: float) -> Floats:
+        """In the pixels of the whole picture, of which `image` is a smaller copy. The likeliest come first."""
         scale = _CELL_PX / min_face_px
         boxes, scores = [np.empty((0, 4))], [np.empty(0)]
-        level = _halve_towards(image, scale)
+        level = _halve_towards(image, scale * extent[0] / image.shape[1])
         while (size := np.round(extent * scale).astype(int)).min() >= _CELL_PX - _MARGIN_PX:
             level = cv2.resize(level, tuple(size.tolist()), interpolation=cv2.INTER_AREA)
             padded = cv2.copyMakeBorder(level, *[_MARGIN_PX] * 4, cv2.BORDER_CONSTANT)  # type: ignore[call-overload]
-            offsets, chances = self._pnet(_normalise(padded[None]))
+            offsets, chances = self._pnet(_normalise([padded]))
             rows, columns = np.nonzero(chances[0, 1] > _PROPOSE_ABOVE)
+            scale *= _LEVEL_RATIO
+            if not len(rows):
+                continue
             corners = np.column_stack([columns, rows]) * _STRIDE_PX - _MARGIN_PX
             cells = np.hstack([corners, corners + _CELL_PX]) * np.tile(extent / size, 2)
             kept = _suppress(cells, chances[0, 1, rows, columns], 0.5)
             boxes.append(_adjust(cells, offsets[0, :, rows, columns])[kept])
             scores.append(chances[0, 1, rows, columns][kept])
-            scale *= _LEVEL_RATIO
         proposals = np.concatenate(boxes)
-        return proposals[_suppress(proposals, np.concatenate(scores), 0.7)[:_MOST_PROPOSALS]]
+        return proposals[_suppress(proposals, np.concatenate(scores), 0.7)]
 
     def _refine(self, image: Image, boxes: Floats) -> Floats:
         squares = _square(boxes)
@@ -88,27 +96,27 @@ def _halve_towards(image: Image, scale: float) -> Image:
     return image
 
 
-def _normalise(images: Image) -> Floats:
-    return (images.transpose(0, 3, 1, 2).astype(np.float32, order="C") - 127.5) / 128
+def _normalise(images: list[Image]) -> Floats:
+    return cv2.dnn.blobFromImages(images, 1 / 128, mean=(127.5,) * 3)
 
 
 def _patches(image: Image, squares: Floats, size_px: int) -> Floats:
     patches = []
-    for left, top, right, _ in squares:
+    for left, top, right, _ in squares.tolist():
         scale = 2 * size_px / (right - left)
         matrix = np.array([[scale, 0, (0.5 - left) * scale - 0.5], [0, scale, (0.5 - top) * scale - 0.5]])
         patches.append(cv2.resize(warp(image, matrix, 2 * size_px), (size_px, size_px), interpolation=cv2.INTER_AREA))
-    return _normalise(np.stack(patches))
+    return _normalise(patches)
 
 
 def _square(boxes: Floats) -> Floats:
     centres = (boxes[:, :2] + boxes[:, 2:]) / 2
-    halves = (boxes[:, 2:] - boxes[:, :2]).max(axis=1, keepdims=True).clip(min=2) / 2
-    return np.hstack([centres - halves, centres + halves])
+    halves = (boxes[:, 2:] - boxes[:, :2]).max(axis=1, keepdims=True, initial=2) / 2
+    return np.concatenate([centres - halves, centres + halves], axis=1)
 
 
 def _adjust(boxes: Floats, offsets: Floats) -> Floats:
-    adjusted: Floats = boxes + offsets * np.tile(boxes[:, 2:] - boxes[:, :2], 2)
+    adjusted: Floats = boxes + offsets * (boxes[:, (2, 3, 2, 3)] - boxes[:, (0, 1, 0, 1)])
     return adjusted
 
 

@@ -1,50 +1,131 @@
-"""The networks in torch, for CUDA: half precision, pinned uploads, and a recorded graph for each size of batch."""
+"""All the networks as one call in torch, for CUDA.
+
+A batch's crops go up once, from pinned memory. One recorded graph then aligns them and runs every network in half
+precision. On a CPU the same code runs without graphs, for tests.
+"""
 
 import threading
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+import cv2
 import numpy as np
 import torch
+from torch import Tensor, nn
 
 from models import networks
-from models.alignment import HEAD_PX
-from models.arrays import Floats, Image
-from models.catalogue import Network
+from models.alignment import HEAD_PX, Crop
+from models.arrays import Floats
+from models.catalogue import Network, weights_file
+from models.onnx_module import OnnxModule
+from monitor.inference.identity import IdentityModel, Manifest
+from monitor.inference.readers import FORGERY_NETWORKS, CloseLooks
 
-_BATCH_SIZES = (1, 4, 16, 64, 256)
+BATCH_SIZES = (1, 4, 16, 64, 256)
+_STAGED_PIXELS = 2**24  # 256 crops of a usual size, or a few dozen of the largest
 
 
-class TorchRunner:
-    """Heads (n, 224, 224, 3) to the network's outputs. On a CPU it runs the same code without graphs, for tests."""
+def sample(pixels: Tensor, layout: Tensor, backward: Tensor, side_px: int) -> Tensor:
+    """`cv2.warpAffine` of pictures that lie end to end in `pixels` (m, 3), to uint8 (n, side, side, 3).
 
+    `layout` (n, 3) is each one's start, width and height, and `backward` (n, 2, 3) takes a place in the result to it.
+    """
+    steps, terms = torch.arange(side_px, device=pixels.device, dtype=torch.float32), backward[..., None, None]
+    # Not a matrix product, which may run in TF32 and miss by half a pixel.
+    places = terms[:, :, 0] * steps + terms[:, :, 1] * steps[:, None] + terms[:, :, 2]
+    corner, (start, width, height) = places.floor(), layout[..., None, None].unbind(1)
+    total = torch.zeros((), device=pixels.device)
+    for across, down in ((0, 0), (0, 1), (1, 0), (1, 1)):
+        x, y = corner[:, 0] + across, corner[:, 1] + down
+        inside = (x >= 0) & (x < width) & (y >= 0) & (y < height)
+        weight = (1 - (places[:, 0] - x).abs()) * (1 - (places[:, 1] - y).abs()) * inside
+        total = total + pixels[(start + y.long() * width + x.long()) * inside] * weight[..., None]
+    return total.round().to(torch.uint8)
+
+
+class _Slot(nn.Module):
+    """Heads to the embeddings of an identity model that has a manifest."""
+
+    def __init__(self, manifest: Manifest, file: Path, device: str) -> None:
+        super().__init__()
+        self.network, self._manifest = OnnxModule(file), manifest
+        self._backward = torch.tensor(cv2.invertAffineTransform(manifest.matrix), dtype=torch.float32, device=device)
+        rows = [(at * HEAD_PX**2, HEAD_PX, HEAD_PX) for at in range(2 * BATCH_SIZES[-1])]
+        self._layout = torch.tensor(rows, device=device)
+
+    def forward(self, heads: Tensor) -> Tensor:
+        manifest, count = self._manifest, len(heads)
+        faces = sample(heads.reshape(-1, 3), self._layout[:count], self._backward.expand(count, 2, 3), manifest.size_px)
+        faces = (faces if manifest.channels == "rgb" else faces.flip(3)).permute(0, 3, 1, 2)
+        embeddings: Tensor = self.network((faces.to(self.network.constants[0].dtype) - manifest.mean) * manifest.scale)
+        return embeddings
+
+
+class TorchReader:
     @torch.inference_mode()
-    def __init__(self, network: Network, file: Path, device: str) -> None:
+    def __init__(self, weights: Path, identity: IdentityModel, device: str) -> None:
+        """Raises `NotImplementedError` if the identity model cannot run in torch."""
         on_gpu = device != "cpu"
-        self._module = networks.load(network, file).to(device, torch.float16 if on_gpu else torch.float32)
-        self._staged = torch.zeros((_BATCH_SIZES[-1], HEAD_PX, HEAD_PX, 3), dtype=torch.uint8, pin_memory=on_gpu)
-        self._heads = self._staged.to(device, copy=True)
-        self._graphs = {size: self._record(size) for size in _BATCH_SIZES} if on_gpu else {}
+        slot = (
+            _Slot(identity.manifest, identity.file, device)
+            if identity.manifest
+            else networks.load(Network.IDENTITY, identity.file)
+        )
+        self._identity, *self._forgery = (
+            each.to(device, torch.float16 if on_gpu else torch.float32)
+            for each in (slot, *(networks.load(each, weights_file(weights, each)) for each in FORGERY_NETWORKS))
+        )
+        most = BATCH_SIZES[-1]
+        shapes = (((_STAGED_PIXELS, 3), torch.uint8), ((most, 3), torch.int64), ((most, 2, 3), torch.float32))
+        self._staged = [torch.zeros(shape, dtype=kind, pin_memory=on_gpu) for shape, kind in shapes]
+        self._uploaded = [each.to(device, copy=True) for each in self._staged]
+        self._graphs: dict[tuple[int, bool], tuple[torch.cuda.CUDAGraph, list[Tensor]]] = {}
+        pool = torch.cuda.graph_pool_handle() if on_gpu else None
+        for size in reversed(BATCH_SIZES) if on_gpu else ():
+            for closely in (True, False):
+                self._forward(size, closely)  # cuDNN picks its kernels on the first call, which cannot be recorded
+                with torch.cuda.graph(graph := torch.cuda.CUDAGraph(), pool=pool):
+                    self._graphs[size, closely] = graph, self._forward(size, closely)
         self._lock = threading.Lock()
 
-    def _record(self, size: int) -> tuple[torch.cuda.CUDAGraph, torch.Tensor]:
-        self._module(self._heads[:size])  # cuDNN picks its kernels on the first call, which cannot be recorded
-        graph = torch.cuda.CUDAGraph()
-        with torch.cuda.graph(graph):
-            outputs = self._module(self._heads[:size]).float()
-        return graph, outputs
+    def _forward(self, count: int, closely: bool) -> list[Tensor]:
+        pixels, layout, backward = self._uploaded
+        heads = sample(pixels, layout[:count], backward[:count], HEAD_PX)
+        if not closely:
+            return [self._identity(heads).float()]
+        plain, mirrored = self._identity(torch.cat([heads, heads.flip(2)])).float().chunk(2)
+        return [plain + mirrored, *(network(heads).float() for network in self._forgery)]
 
-    def __call__(self, heads: Image) -> Floats:
-        most = _BATCH_SIZES[-1]
-        with self._lock, torch.inference_mode():
-            return np.concatenate([self._run(heads[start : start + most]) for start in range(0, len(heads), most)])
+    def _stage(self, crops: Sequence[Crop]) -> Iterator[tuple[int, int]]:
+        """Yields the faces and the pixels that are staged, whenever there is room for no more."""
+        (pixels, layout, backward), count, end = (each.numpy() for each in self._staged), 0, 0
+        for crop in crops:
+            height, width = crop.window.shape[:2]
+            if count == len(layout) or end + width * height > len(pixels):
+                yield count, end
+                count = end = 0
+            pixels[end : end + width * height].reshape(height, width, 3)[:] = crop.window
+            layout[count], backward[count] = (end, width, height), cv2.invertAffineTransform(crop.matrix)
+            count, end = count + 1, end + width * height
+        yield count, end
 
-    def _run(self, heads: Image) -> Floats:
-        count = len(heads)
-        self._staged.numpy()[:count] = heads
-        self._heads[:count].copy_(self._staged[:count], non_blocking=True)
+    def _run(self, count: int, end: int, closely: bool) -> list[Floats]:
+        for staged, uploaded, rows in zip(self._staged, self._uploaded, (end, count, count), strict=True):
+            uploaded[:rows].copy_(staged[:rows], non_blocking=True)
         if self._graphs:
-            graph, outputs = self._graphs[next(size for size in _BATCH_SIZES if size >= count)]
+            graph, outputs = self._graphs[next(size for size in BATCH_SIZES if size >= count), closely]
             graph.replay()
         else:
-            outputs = self._module(self._heads[:count])
-        return outputs[:count].cpu().numpy()
+            outputs = self._forward(count, closely)
+        return [each[:count].cpu().numpy() for each in outputs]
+
+    def _read(self, crops: Sequence[Crop], closely: bool) -> list[Floats]:
+        with self._lock, torch.inference_mode():
+            parts = [self._run(count, end, closely) for count, end in self._stage(crops)]
+        return [np.concatenate(each) for each in zip(*parts, strict=True)]
+
+    def glance(self, crops: Sequence[Crop]) -> Floats:
+        return self._read(crops, closely=False)[0]
+
+    def look(self, crops: Sequence[Crop]) -> CloseLooks:
+        return CloseLooks(*self._read(crops, closely=True))

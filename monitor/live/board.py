@@ -91,7 +91,7 @@ class Board:
         except (UnreachableError, TimeoutError):
             if post.is_silent and post.report.standings:
                 post.orphans |= {each[:2]: (asked_s, _stale(each)) for each in post.report.standings}
-                post.report = replace(post.report, standings=[], streams=0, load=0, overloaded=False)
+                post.report = replace(post.report, standings=[], streams=0, load=0, overloaded=False, eased=False)
         else:
             if report.started_at != post.report.started_at:
                 post.orphans |= {each[:2]: (asked_s, _stale(each)) for each in post.report.standings}
@@ -127,6 +127,10 @@ class Board:
     @property
     def is_overloaded(self) -> bool:
         return any(post.report.overloaded for post in self.posts.values())
+
+    @property
+    def is_eased(self) -> bool:
+        return any(post.report.eased for post in self.posts.values())
 
     def totals(self) -> Totals:
         counts = Counter(standing.verdict for _, standing in self.everyone.values())

@@ -27,7 +27,7 @@ class Broadcast:
         board = self._board
         calls = await board.calls(detail, call)
         event = {"type": "calls", "items": calls, "totals": board.totals(), "overloaded": board.is_overloaded}
-        return to_json(event).decode()
+        return to_json(event | {"eased": board.is_eased}).decode()
 
     async def tell_of_calls(self) -> None:
         for call in {each.call for each in self.events.subscriptions}:

@@ -9,7 +9,8 @@ from monitor.inference.engine import Engine
 from monitor.live.herald import Herald
 from monitor.live.metrics import Metrics
 from monitor.live.routines import keep_running
-from monitor.settings import Settings
+from monitor.live.strain import Strain
+from monitor.settings import Settings, usable_cores
 from monitor.storage import Store
 from monitor.tracing.leads import Leads, leads_of
 
@@ -20,6 +21,7 @@ class Desk:
     def __init__(self, settings: Settings, engine: Engine, store: Store) -> None:
         self.engine, self.store, self.frames_per_second = engine, store, settings.frames_per_second
         self.metrics, self.batcher = Metrics(), Batcher(engine, settings.workers)
+        self.strain = Strain(min(settings.workers, usable_cores()))
         self.herald, self.directory = Herald(store, self.metrics), store.people.directory()
         store.watched.refresh()
         store.drivers.load(self.directory)

@@ -32,7 +32,7 @@ class Floor:
 
     @property
     def load(self) -> float:
-        return self.streams / self._most
+        return max(self.streams / self._most, self._desk.strain.level)
 
     @property
     def is_overloaded(self) -> bool:
@@ -43,6 +43,8 @@ class Floor:
             return "This worker is draining, and takes no new stream."
         if self.streams >= self._most:
             return f"The monitor holds its limit of {self._most} streams."
+        if not self._desk.strain.has_room(self.streams, self.negotiating):
+            return f"The monitor's processors are full with the {self.streams} streams that it has."
         return None
 
     def check_room(self, key: Key, *, is_new_call: bool = True) -> None:
@@ -57,6 +59,7 @@ class Floor:
 
     def admit(self, intake: Intake) -> None:
         self._admitted.add(intake)
+        self._desk.strain.admitted(time.monotonic())
 
     def release(self, intake: Intake) -> None:
         self._admitted.discard(intake)

@@ -34,7 +34,7 @@ class Gallery(Intake):
     def claim(self, participant: str, name: str | None) -> None:
         self._named |= {track: name for track in self._judged if face_name(self.name, track) == participant}
 
-    def prepare(self) -> None:
+    def _set_claims(self) -> None:
         self._roll.lineup = self._desk.directory.lineup
         for track, name in self._named.items():
             if track not in self._judged or self._judged[track].name != name:

@@ -8,7 +8,7 @@ from enum import Enum, auto
 
 import av
 
-from models.arrays import Image
+from models.alignment import Crop
 from monitor.analysis.face import NO_FACE, Face
 from monitor.analysis.sampling import Sampler
 from monitor.analysis.sighting import Box
@@ -45,7 +45,7 @@ class Seen:
     track: int
     decision: Decision
     box: Box
-    head: Image
+    crop: Crop
     alert_id: int | None
 
 
@@ -59,7 +59,7 @@ def withheld(decision: Decision, reason: str | None) -> Decision:
 class Intake(ABC):
     def __init__(self, place: Place, analyser: StreamAnalyser, desk: Desk) -> None:
         self.place, self.name, self.analyser, self._desk = place, place.participant, analyser, desk
-        self.link = Link.CONNECTING
+        self.link, self.is_steady = Link.CONNECTING, False
         self.origin: str | None = None
         """A meeting's own id of the participant, which outlasts a change of name."""
         self.asked_at_s = -math.inf
@@ -75,7 +75,8 @@ class Intake(ABC):
         """When the present connection's first picture came."""
 
     @abstractmethod
-    def prepare(self) -> None: ...
+    def _set_claims(self) -> None:
+        """Gives the analyser the present claims."""
 
     @abstractmethod
     def claim(self, participant: str, name: str | None) -> None:
@@ -107,6 +108,14 @@ class Intake(ABC):
             self._dropped += 1
             self._desk.metrics.frames.labels("dropped").inc()
 
+    def prepare(self, arrival: Arrival) -> bool:
+        self._set_claims()
+        self.analyser.eased = self._desk.strain.is_eased
+        if self.analyser.wants(arrival.at_s) or self._decision is _FAILED:
+            return True
+        self._offered_s = self._fresh_s = self._fresh_s if self._seen else arrival.received_s
+        return False
+
     async def analysed(self, arrival: Arrival, *, failed: bool) -> None:
         self._desk.metrics.frames.labels("failed" if failed else "analysed").inc()
         decision, present = (_FAILED, []) if failed else (self.analyser.decision(), self.analyser.present())
@@ -115,11 +124,12 @@ class Intake(ABC):
                 await self._incidents.keep(face, *self._account_of(face), arrival.at_s)
         self._decision, self._fresh_s = decision, arrival.received_s
         self._seen = [
-            Seen(face.track, own, face.box, face.head, self._incidents.alert_id(face))
+            Seen(face.track, own, face.sighting.box, face.sighting.crop, self._incidents.alert_id(face))
             for face, own in present
-            if face.box and face.head is not None
+            if face.sighting
         ]
         self._note(present, arrival.at_s)
+        self.is_steady = not failed and self.analyser.is_steady
         self._thumbnails = {each.track: kept for each in self._seen if (kept := self._thumbnails.get(each.track))}
         self._analysed += not failed
         self._desk.metrics.verdict_s.observe(time.monotonic() - arrival.received_s)
@@ -164,7 +174,7 @@ class Intake(ABC):
     def _face_view(self, seen: Seen, doubt: str | None) -> FaceView:
         now_s, own = time.monotonic(), withheld(seen.decision, doubt)
         if now_s - self._thumbnails.get(seen.track, (-math.inf,))[0] > _THUMBNAIL_LASTS_S:
-            self._thumbnails[seen.track] = now_s, data_url(thumbnail_jpeg(seen.head))
+            self._thumbnails[seen.track] = now_s, data_url(thumbnail_jpeg(seen.crop.head))
         thumbnail = self._thumbnails[seen.track][1]
         return FaceView(seen.track, own.verdict, own.reason, own.scores, seen.box, thumbnail, seen.alert_id)
 

@@ -2,6 +2,8 @@
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
+_VERDICT_BUCKETS_S = (0.01, 0.025, 0.05, 0.075, 0.1, 0.125, 0.15, 0.2, 0.3, 0.5, 0.75, 1, 2.5)
+
 
 class Metrics:
     def __init__(self) -> None:
@@ -11,7 +13,10 @@ class Metrics:
             "unmask_frames", "Sampled frames, by what became of them.", ["outcome"], registry=registry
         )
         self.verdict_s = Histogram(
-            "unmask_verdict_seconds", "From a frame's arrival to its verdict.", registry=registry
+            "unmask_verdict_seconds",
+            "From a frame's arrival to its verdict.",
+            buckets=_VERDICT_BUCKETS_S,
+            registry=registry,
         )
         self.alerts = Counter("unmask_alerts", "Alerts raised.", ["kind"], registry=registry)
         self.alert_s = Histogram(
@@ -23,3 +28,5 @@ class Metrics:
             "unmask_outbox_messages", "Not yet taken by their receiver.", ["webhook"], registry=registry
         )
         self.watchlist = Gauge("unmask_watchlist_entries", "In the index.", registry=registry)
+        self.load = Gauge("unmask_worker_load", "1 is full.", ["worker"], registry=registry)
+        self.eased = Gauge("unmask_worker_eased", "Steady faces are read half as often.", ["worker"], registry=registry)

@@ -32,7 +32,7 @@ class Participant(Intake):
         self._is_corrected |= name != self._claims
         self._claims, self._could_be, self._is_named = name, [], True
 
-    def prepare(self) -> None:
+    def _set_claims(self) -> None:
         if self._is_corrected:
             self.analyser.drop_claim()
             self._is_corrected = False

@@ -93,5 +93,7 @@ class Report:
     draining: bool
     overloaded: bool
     """Some verdicts are too old to trust."""
+    eased: bool = False
+    """Steady faces are read half as often."""
     started_at: float = 0
     """It changes when the worker has been restarted."""

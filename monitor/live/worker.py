@@ -9,6 +9,7 @@ from monitor.live.intake import Detail
 from monitor.live.notices import Notices
 from monitor.live.recorder import Recorder
 from monitor.live.routines import keep_running
+from monitor.live.strain import Clocks
 from monitor.live.views import ParticipantView, Report, Standing
 from monitor.places import Key, Place
 from monitor.settings import Settings
@@ -33,12 +34,16 @@ class Worker:
         self._started_at = time.time()
 
     async def run(self) -> None:
-        routines = (self._record, self._give_notice, self._puller.follow_store, self._bots.tend)
+        routines = (self._measure, self._record, self._give_notice, self._puller.follow_store, self._bots.tend)
         async with self._tasks:
             try:
                 await keep_running(self._desk.batcher.run, *((_TEND_EVERY_S, each) for each in routines))
             finally:
                 self._bots.close()
+
+    async def _measure(self) -> None:
+        clocks = Clocks.now()
+        self._desk.strain.measure(clocks, self._desk.batcher.longest_wait_s(clocks.wall_s))
 
     async def _record(self) -> None:
         self.floor.forget()
@@ -61,6 +66,7 @@ class Worker:
             not floor.refusal(),
             floor.draining,
             floor.is_overloaded,
+            self._desk.strain.is_eased and floor.streams > 0,
             self._started_at,
         )
 

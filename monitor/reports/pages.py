@@ -1,12 +1,12 @@
 """Self-contained HTML reports of an incident and of replays."""
 
 from collections.abc import Sequence
+from datetime import UTC, datetime
 from importlib.metadata import version
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from monitor.analysis.trail import Moment
-from monitor.store.tables import now
 
 
 def _runs(timeline: Sequence[Moment], name: str) -> list[str]:
@@ -32,4 +32,6 @@ _TEMPLATES.filters |= {"runs": _runs, "one_in": _one_in, "time": lambda at: f"{a
 
 
 def render(template: str, **content: object) -> str:
-    return _TEMPLATES.get_template(f"{template}.html").render(version=version("unmask"), now=now(), **content)
+    return _TEMPLATES.get_template(f"{template}.html").render(
+        version=version("unmask"), now=datetime.now(UTC), **content
+    )

@@ -1,6 +1,7 @@
 """Reads a file, a video or a still, as sampled frames."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import closing
 from os import SEEK_END
 from pathlib import Path
 from typing import IO
@@ -14,10 +15,12 @@ from av.video.stream import VideoStream
 from monitor.analysis.sampling import Frame, Sampler
 from monitor.errors import InputError
 from monitor.sources.photos import MOST_MEGAPIXELS, NotAPhotoError, read_photo
+from monitor.threads import ahead
 
 _PHOTO_STREAMS = {".mjpeg", ".mjpg"}  # videos that begin as a JPEG does
 _UPLOAD_FORMATS = "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg"
 _MISSING_END_S = 1.0
+_FRAMES_AHEAD = 4
 
 
 class Recording:
@@ -31,7 +34,8 @@ class Recording:
         self.warning: str | None = None
         self._damaged_packets = 0
 
-    def frames(self, per_second: float) -> Iterator[Frame]:
+    def frames(self, per_second: float, wanted: Callable[[float], bool] = lambda at_s: True) -> Iterator[Frame]:
+        """`wanted` is asked of each sampled time, once the frame before has been used."""
         if self.path.suffix.lower() not in _PHOTO_STREAMS:
             try:
                 yield Frame(read_photo(self._upload or self.path, str(self.path)), 0.0)
@@ -42,7 +46,16 @@ class Recording:
             stream = container.streams.best("video")
             if not isinstance(stream, VideoStream):
                 raise InputError(f"{self.path}: the file has no video in it.")
-            yield from self._sample(container, stream, Sampler(per_second))
+            reformatter, stretch = VideoReformatter(), float(stream.sample_aspect_ratio or 1)
+            with closing(ahead(self._sample(container, stream, Sampler(per_second)), _FRAMES_AHEAD)) as sampled:
+                for frame, at_s in sampled:
+                    if wanted(at_s):
+                        image = reformatter.reformat(
+                            frame, round(frame.width * stretch), frame.height, "rgb24", threads=1
+                        )
+                        yield Frame(
+                            np.ascontiguousarray(np.rot90(image.to_ndarray(), round(frame.rotation / 90))), at_s
+                        )
         self._account_for_losses()
 
     def _open(self) -> InputContainer:
@@ -63,7 +76,9 @@ class Recording:
             )
             raise InputError(f"{self.path}: {cause}.") from error
 
-    def _sample(self, container: InputContainer, stream: VideoStream, sampler: Sampler) -> Iterator[Frame]:
+    def _sample(
+        self, container: InputContainer, stream: VideoStream, sampler: Sampler
+    ) -> Iterator[tuple[av.VideoFrame, float]]:
         if stream.codec_context is None:
             raise InputError(f"{self.path}: FFmpeg has no decoder for this video.")
         if stream.width * stream.height > MOST_MEGAPIXELS * 1e6:
@@ -74,7 +89,6 @@ class Recording:
         elif container.duration:
             self.stated_seconds = container.duration / av.time_base
         usual_step_s = 1 / float(stream.guessed_rate or 25)
-        reformatter, stretch = VideoReformatter(), float(stream.sample_aspect_ratio or 1)
         at_s, before_s = 0.0, None
         for count, frame in enumerate(self._decode(container, stream)):
             if count:  # raw streams have no times, and joined ones start theirs again
@@ -84,8 +98,7 @@ class Recording:
             lasts_s = float(frame.duration * frame.time_base) if frame.duration and frame.time_base else usual_step_s
             self.seconds = at_s + lasts_s
             if sampler.takes(at_s):
-                image = reformatter.reformat(frame, round(frame.width * stretch), frame.height, "rgb24").to_ndarray()
-                yield Frame(np.ascontiguousarray(np.rot90(image, round(frame.rotation / 90))), at_s)
+                yield frame, at_s
 
     def _decode(self, container: InputContainer, stream: VideoStream) -> Iterator[av.VideoFrame]:
         try:

@@ -15,7 +15,6 @@ from models.catalogue import Network, weights_file
 from monitor.analysis.rolling import unit
 from monitor.inference.engine import Engine
 from monitor.inference.onnx_runtime import Session
-from monitor.inference.torch_runtime import TorchRunner
 from monitor.replay import Replayer
 from tests.conftest import ROOT
 from training import cli, damage, loop, synthesis
@@ -72,7 +71,7 @@ def test_a_variant_is_exported_to_files_that_both_back_ends_load(network, model,
     export(module, model, heads, file)
     outputs = (
         module(torch.from_numpy(heads)).detach().numpy(),
-        TorchRunner(network, file, "cpu")(heads),
+        networks.load(network, file)(torch.from_numpy(heads)).detach().numpy(),
         Session(file).in_batches(heads),
     )
     assert all(np.vecdot(unit(outputs[0]), unit(each)).min() > 0.98 for each in outputs[1:])

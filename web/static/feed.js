@@ -76,7 +76,7 @@ export function connect() {
     const event = JSON.parse(data);
     if (event.type === "alert") absorb(event.alert, true);
     if (event.type === "calls") {
-      Object.assign(feed, { calls: event.items, totals: event.totals, overloaded: event.overloaded });
+      Object.assign(feed, { calls: event.items, totals: event.totals, overloaded: event.overloaded, eased: event.eased });
       emit("calls", event.items);
     }
   };

@@ -65,7 +65,9 @@ export function openShell() {
       ? overload
       : "Disconnected from the service; trying again. No verdict is shown until it is back.";
     if (banner.textContent !== trouble) banner.textContent = trouble;
-    status.textContent = calls ? (overload ? "Overloaded" : "Connected") : "Disconnected";
+    status.textContent = calls ? (overload ? "Overloaded" : feed.eased ? "Busy" : "Connected") : "Disconnected";
+    status.title = calls && feed.eased ? "The service is near its limit, and checks steady faces half as often." : "";
+    status.classList.toggle("busy", Boolean(status.title));
     status.classList.toggle("lost", Boolean(trouble));
   });
   connect();

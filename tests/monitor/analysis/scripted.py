@@ -85,11 +85,11 @@ class Actor:
 class Scene:
     def __init__(self, claimed=None, per_second=5):
         self.analyser = StreamAnalyser(self, LIMITS, claimed if isinstance(claimed, Roll) else Seat(claimed))
-        self.actors, self.searches, self.close_looks = [], 0, 0
+        self.actors, self.searches, self.close_looks, self.frames = [], 0, 0, 0
         self.at_s, self._step_s = 0.0, 1 / per_second
         self.verdicts = []
 
-    def detect(self, image, *, min_face_px):
+    def detect(self, image, *, min_face_px, known=None):
         self.searches += 1
         return [actor.detection() for actor in self.actors]
 
@@ -103,6 +103,11 @@ class Scene:
         """Returns the participant's verdict at the end. Each moment of the footage has a picture of its own."""
         self.actors, texture = actors, (_TEXTURE * light).astype(np.uint8)
         for _ in range(round(seconds / self._step_s)):
+            if not self.analyser.wants(self.at_s):
+                self.verdicts.append(self.verdicts[-1])
+                self.at_s += self._step_s
+                continue
+            self.frames += 1
             sway = np.random.default_rng(round(1000 * footage_at(self.at_s))).integers(300, size=2)
             image = np.roll(texture, sway, axis=(0, 1))
             for actor in actors:

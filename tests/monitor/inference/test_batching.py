@@ -22,18 +22,18 @@ class HeldEngine:
 
 
 class Stream:
-    def __init__(self, name):
-        self.analyser, self.outcomes = name, asyncio.Queue()
+    def __init__(self, name, is_steady=False):
+        self.analyser, self.outcomes, self.is_steady = name, asyncio.Queue(), is_steady
 
-    def prepare(self):
-        pass
+    def prepare(self, arrival):
+        return True
 
     async def analysed(self, arrival, *, failed):
         self.outcomes.put_nowait(failed)
 
 
-def arrival(at_s):
-    return Arrival(av.VideoFrame(64, 64, "yuv420p"), at_s, 0)
+def arrival(at_s, received_s=0):
+    return Arrival(av.VideoFrame(64, 64, "yuv420p"), at_s, received_s)
 
 
 @asynccontextmanager
@@ -62,8 +62,20 @@ async def test_waiting_streams_share_a_batch_and_a_broken_one_fails_alone():
     engine, streams = HeldEngine(), [Stream(name) for name in ("a", "b", "broken")]
     engine.go.set()
     async with running(engine, workers=1) as batcher:
-        for chosen, failures in ((streams[:2], [False, False]), (streams, [False, False, True])):
+        for chosen, failures in ((streams[:2], [False, False]), (streams[1:], [False, True])):
             for stream in chosen:
                 batcher.offer(stream, arrival(0))
             assert [await stream.outcomes.get() for stream in chosen] == failures
     assert engine.batches[0] == [("a", 0), ("b", 0)]
+
+
+async def test_doubtful_streams_go_before_steady_ones_but_do_not_starve_them():
+    engine = HeldEngine()
+    streams = {Stream("long waiting", True): 0, Stream("steady", True): 0.9, Stream("new"): 1, Stream("newer"): 1.1}
+    engine.go.set()
+    async with running(engine, workers=1) as batcher:
+        for stream, received_s in streams.items():
+            batcher.offer(stream, arrival(0, received_s))
+        for stream in streams:
+            await stream.outcomes.get()
+    assert [name for batch in engine.batches for name, _ in batch] == ["long waiting", "new", "newer", "steady"]

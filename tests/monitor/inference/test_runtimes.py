@@ -3,16 +3,22 @@ import shutil
 import subprocess
 import sys
 
+import cv2
 import numpy as np
+import onnx
 import pytest
 import torch
 
+from models.alignment import Crop, move
 from models.catalogue import SHIPPED_WEIGHTS, Network, weights_file
+from models.rewrites import unfold_prelus, unsign_weights
 from monitor.analysis.rolling import unit
 from monitor.errors import InputError
+from monitor.inference import torch_runtime
 from monitor.inference.engine import Engine
 from monitor.inference.onnx_runtime import Session
-from monitor.inference.torch_runtime import TorchRunner
+from monitor.inference.torch_runtime import TorchReader, sample
+from tests.monitor.inference.test_identity import sface_folder
 
 CUDA = pytest.param("cuda", marks=[pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")])
 
@@ -22,15 +28,68 @@ def heads(cast):
     return np.stack([each.head.image for each in (cast.astronaut, cast.admiral, cast.swap, cast.morph, cast.admiral)])
 
 
+@pytest.fixture
+def crops(cast):
+    """Of small, large and tilted faces, one of them partly outside its picture."""
+    made = []
+    for actor, scale, degrees in (
+        (cast.astronaut, 1, 0),
+        (cast.admiral, 0.6, 20),
+        (cast.swap, 4, -15),
+        (cast.morph, 2, 0),
+    ):
+        matrix = cv2.getRotationMatrix2D((0, 0), degrees, scale)
+        matrix[:, 2] = 130 * scale - move(actor.points, matrix).mean(axis=0)
+        image = cv2.warpAffine(actor.photo, matrix, (round(300 * scale),) * 2)
+        made.append(Crop.at(image, move(actor.points, matrix))[0])
+    return [*made, made[0].mirrored()]
+
+
 @pytest.mark.parametrize("device", ["cpu", CUDA])
-@pytest.mark.parametrize("network", Network)
-def test_torch_agrees_with_onnx_runtime_on_the_same_file(heads, network, device):
-    file = weights_file(SHIPPED_WEIGHTS, network)
-    ours, theirs = TorchRunner(network, file, device)(heads), Session(file).in_batches(heads)
-    if network is Network.SWAP:
-        assert np.abs(ours - theirs).mean() < 0.35
-    else:
-        assert (unit(ours) * unit(theirs)).sum(axis=-1).min() > 0.98
+@pytest.mark.parametrize("model", ["builtin", "sface"])
+def test_torch_agrees_with_onnx_runtime_from_the_unaligned_crop_on(
+    crops, model, device, peer_models, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(torch_runtime, "_STAGED_PIXELS", sum(each.window.size for each in crops) // 5)  # two uploads
+    engine = Engine(
+        identity_model=model if model == "builtin" else str(sface_folder(peer_models, tmp_path)), device="cpu"
+    )
+    reader = TorchReader(SHIPPED_WEIGHTS, engine.identity, device)
+    ours, theirs = (each.look(crops)._asdict() | {"glance": each.glance(crops)} for each in (reader, engine.reader))
+    assert np.abs(ours.pop("swap") - theirs.pop("swap")).mean() < 0.35
+    assert min((unit(ours[name]) * unit(theirs[name])).sum(axis=-1).min() for name in ours) > 0.98
+
+
+def test_alignment_in_torch_is_opencvs(crops):
+    for crop in crops:
+        layout, backward = [[0, *crop.window.shape[1::-1]]], cv2.invertAffineTransform(crop.matrix)[None]
+        head = sample(
+            torch.tensor(crop.window).reshape(-1, 3), torch.tensor(layout), torch.tensor(backward).float(), 224
+        )
+        assert np.abs(head[0].numpy().astype(int) - crop.head).mean() < 0.3
+    assert np.abs(crops[-1].head[:, ::-1].astype(int) - crops[0].head).mean() < 0.1
+
+
+def test_unfolded_prelus_give_the_same_embedding(peer_models):
+    file, face = (
+        peer_models / "face_recognition_sface_2021dec.onnx",
+        np.random.default_rng(0).random((1, 3, 112, 112), np.float32),
+    )
+    assert Session(file, unfolds=True)(255 * face)[0] == pytest.approx(Session(file)(255 * face)[0], abs=1e-4)
+    assert "PRelu" not in {node.op_type for node in unfold_prelus(onnx.load(file)).graph.node}
+
+
+def test_kernels_for_processors_without_vnni_give_the_same_readings(engine, heads, monkeypatch):
+    monkeypatch.setattr(cv2, "checkHardwareSupport", lambda feature: False)
+    ours, theirs = (
+        each.read(list(heads), [True] * 5) for each in (engine, Engine(identity_model="builtin", device="cpu"))
+    )
+    for network in Network:
+        weights = unsign_weights(onnx.load(weights_file(SHIPPED_WEIGHTS, network))).graph.initializer
+        assert onnx.TensorProto.INT8 not in {each.data_type for each in weights}
+    for one, other in zip(ours, theirs, strict=True):
+        assert one.identity @ other.identity > 0.999
+        assert one.close_look.swap_logit == pytest.approx(other.close_look.swap_logit, abs=0.3)
 
 
 def test_reading_does_not_depend_on_who_else_is_in_the_batch(engine, heads):
