@@ -3,7 +3,7 @@
 import asyncio
 import sys
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from typer import Argument, Exit, Option, Typer
 
@@ -127,28 +127,24 @@ def evaluate(
 
 @app.command()
 def bench(
-    part: Annotated[Literal["pipeline", "watchlist", "desk"], Argument()] = "pipeline",
-    size: Annotated[
-        int | None,
-        Option(min=100, help="The watchlist's entries, a million by default, or the desk's alerts, 100,000."),
+    parts: Annotated[
+        list[str] | None, Argument(metavar="PART...", help="See docs/commands.md. Most by default.")
     ] = None,
+    size: Annotated[int | None, Option(min=10, help="The joins, watchlist entries, alerts or participants.")] = None,
     call: Annotated[
         tuple[Path, Path] | None, Option(metavar="VIDEO PHOTO", help="Measure on this call and reference.")
     ] = None,
-    seconds: Annotated[float, Option(min=1, help="The length of the rendered 720p call that is used otherwise.")] = 30,
+    seconds: Annotated[float, Option(min=1, help="The length of the call.")] = 60,
     baseline: Annotated[Path | None, Option(metavar="FOLDER", help="YuNet and SFace; downloaded otherwise.")] = None,
     as_json: Json = False,
     config: Config = None,
     identity_model: IdentityModel = None,
 ) -> None:
-    """Measure the pipeline's cost beside OpenCV's YuNet and SFace, a long watchlist's search, or the fraud desk."""
-    from monitor.commands.bench import bench, bench_desk, bench_watchlist
+    """Measure the cost of analysis, live streams and replay, beside OpenCV's and facenet-pytorch's."""
+    from monitor.commands.bench import bench
 
-    if part != "pipeline":
-        measure = bench_desk if part == "desk" else bench_watchlist
-        measure(settings_from(config, identity_model="builtin"), size, as_json=as_json)
-        return
-    bench(call, seconds, baseline, settings_from(config, identity_model=identity_model or "builtin"), as_json=as_json)
+    settings = settings_from(config, identity_model=identity_model or "builtin")
+    bench(parts or [], size, call, seconds, baseline, settings, as_json=as_json)
 
 
 def main() -> None:

@@ -2,10 +2,12 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 from monitor.errors import InputError
 
 MOST_CHARACTERS = 200
+_REMEMBERED = 2**15  # every enrolled name is asked for again at each change of the directory
 _ACCENTS = dict.fromkeys(range(0x300, 0x370))
 _UNACCENTED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "'": "", "’": ""})  # noqa: RUF001
 _ASIDES = re.compile(r"\(.*?\)|\[.*?\]|\|.*")
@@ -19,6 +21,7 @@ def clean_name(name: str) -> str:
     return cleaned
 
 
+@lru_cache(_REMEMBERED)
 def name_key(name: str) -> str:
     """Equal for names that differ only in case or spacing."""
     return clean_name(name).casefold()
@@ -29,6 +32,7 @@ def fold(text: str) -> str:
     return unicodedata.normalize("NFKD", text.casefold()).casefold().translate(_ACCENTS | _UNACCENTED)
 
 
+@lru_cache(_REMEMBERED)
 def spelling_key(name: str) -> tuple[str, ...]:
     """Equal for the ways that meetings spell one name: "DOE, Zoë (Guest)", "zoe.doe" and "Dr. Zoe Doe | Acme"."""
     return tuple(

@@ -1,8 +1,7 @@
 """The standard that a reference must meet, for `enroll`, `replay` and the API alike."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO
 
@@ -19,6 +18,7 @@ from monitor.inference.engine import Engine
 from monitor.names import clean_name
 from monitor.sources.photos import photos_by_person, read_photo
 from monitor.sources.recordings import Recording
+from monitor.threads import mapped
 
 LEAST_WIDTH_PX = 64
 MOST_VIDEO_S = 120
@@ -42,6 +42,11 @@ class Portrait:
     """The file that it came from."""
     head: Image
     quality: float
+    reference: Reference | None = None
+    """Where it has been embedded ahead, on another thread or outside a transaction."""
+
+    def embedded(self, engine: Engine) -> "Portrait":
+        return self if self.reference else replace(self, reference=engine.reference(self.head, self.quality))
 
 
 def find_portrait(image: Image, name: str, detector: Detector, least_width_px: int = LEAST_WIDTH_PX) -> Portrait:
@@ -93,10 +98,7 @@ def read_watched_folder(
             refuse(f"{error} It is left off the watchlist.")
             return None
 
-    photos = photos_by_person(folder)
-    with ThreadPoolExecutor(workers) as pool:
-        for start in range(0, len(photos), 256):
-            yield from filter(None, pool.map(read, photos[start : start + 256]))
+    yield from filter(None, mapped(read, photos_by_person(folder), workers, 4 * workers))
 
 
 def _portraits(recording: Recording, frames: Iterable[Frame], detector: Detector) -> list[Portrait]:
@@ -121,7 +123,7 @@ def _are_different(cosine: float, engine: Engine) -> bool:
 
 def embed_portraits(portraits: Sequence[Portrait], engine: Engine, known: Sequence[Reference] = ()) -> list[Reference]:
     """Refuses pictures of different people, since each of them could then pass under the one name."""
-    references = [engine.reference(portrait.head, portrait.quality) for portrait in portraits]
+    references = [each.reference or engine.reference(each.head, each.quality) for each in portraits]
     faces = [each.identity for each in (*known, *references)]
     for count, portrait in enumerate(portraits, len(known)):
         if count and _are_different(float(np.mean(np.array(faces[:count]) @ faces[count])), engine):

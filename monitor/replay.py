@@ -1,7 +1,6 @@
 """Runs recordings through the pipeline."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -23,11 +22,13 @@ from monitor.references import embed_portraits, read_portrait, read_watched_fold
 from monitor.reports.exhibits import Exhibit, exhibits
 from monitor.sources.batch import Row
 from monitor.sources.recordings import Recording
+from monitor.threads import mapped
 from monitor.tracing.leads import leads_of, most_blended
 from monitor.tracing.watchlist import Lead, Watchlist
 
 BATCH_COLUMNS = ("id", "clip", "reference")
 _MOST_MOMENTS = 600
+_MOST_CALLS_AHEAD = 1000  # of a long one that holds up the order
 OnFrame: TypeAlias = Callable[[Recording, Frame, StreamAnalyser], None]
 PhotoOf: TypeAlias = Callable[[Claim, int], bytes | None]
 """The PNG of one of a claim's references."""
@@ -203,11 +204,7 @@ class Replayer:
 
     def replay_rows(self, rows: Sequence[Row]) -> Iterator[CallReport]:
         """In the rows' order. A bad row gets an error, and the rest go on."""
-        pool = ThreadPoolExecutor(self._workers)
-        try:
-            yield from pool.map(self._replay_row, rows)
-        finally:
-            pool.shutdown(cancel_futures=True)
+        return mapped(self._replay_row, rows, self._workers, _MOST_CALLS_AHEAD)
 
     def _replay_row(self, row: Row) -> CallReport:
         call_id, clip, reference = row.cells["id"] or f"line {row.line}", row.path("clip"), row.path("reference")

@@ -1,69 +1,89 @@
 """`unmask bench`."""
 
 import asyncio
+import os
 import tempfile
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from pathlib import Path
 
 from pydantic_core import to_json
 
+from monitor.bench import desk, live, networks, pipeline, watchlist
+from monitor.bench.baselines import OpenCvPipeline
+from monitor.bench.figure import Figure
+from monitor.bench.footage import Footage
 from monitor.commands.terminal import err, out, plain
 from monitor.errors import InputError
-from monitor.evaluation.baseline import OpenCvPipeline
-from monitor.evaluation.bench import measure, render_call
-from monitor.evaluation.desk import measure_desk
-from monitor.evaluation.watchlist import measure_watchlist
 from monitor.inference.engine import Engine
 from monitor.settings import Settings
 
+_USUAL = ("analysis", "replay", "gallery", "networks", "start", "streams", "overload", "churn")
+_NEED_LINUX = {"start", "streams", "overload", "churn"}
 
-def bench(
-    call: tuple[Path, Path] | None, seconds: float, baseline: Path | None, settings: Settings, *, as_json: bool
-) -> None:
-    engine, peer = Engine.from_settings(settings), None
+
+def _peer(baseline: Path | None) -> OpenCvPipeline | None:
     try:
-        peer = OpenCvPipeline(baseline)
+        return OpenCvPipeline(baseline)
     except InputError as error:
         if baseline:
             raise
-        err.print(f"{plain(str(error))} Measuring without the baseline.")
-    with tempfile.TemporaryDirectory() as scratch:
-        timings = measure(
-            *(call or render_call(Path(scratch), engine, seconds)), engine, peer, settings.frames_per_second
+        err.print(f"{plain(str(error))} Measuring without that baseline.")
+    return None
+
+
+async def _collected(figures: AsyncIterator[Figure]) -> list[Figure]:
+    return [each async for each in figures]
+
+
+def _show(part: str, figures: Sequence[Figure]) -> None:
+    out.print(f"\n{part}", style="bold")
+    for each in figures:
+        value = f"{float(f'{each.value:.3g}'):,g}" if isinstance(each.value, float) else each.value
+        out.print(f"  {each.name:<58} " + ("not measured" if value is None else f"{value} {each.unit}".strip()))
+
+
+def bench(
+    parts: Sequence[str],
+    size: int | None,
+    call: tuple[Path, Path] | None,
+    seconds: float,
+    baseline: Path | None,
+    settings: Settings,
+    *,
+    as_json: bool,
+) -> None:
+    engine, results = Engine.from_settings(settings), {}
+    with tempfile.TemporaryDirectory(prefix="unmask-bench-") as scratch:
+        footage = Footage(Path(scratch), engine, seconds, call)
+        measures: dict[str, Callable[[], Iterator[Figure] | AsyncIterator[Figure]]] = {
+            "analysis": lambda: pipeline.analysis(footage, engine, settings, peer),
+            "replay": lambda: pipeline.replays(footage, engine, settings),
+            "gallery": lambda: pipeline.gallery(footage, engine, settings),
+            "networks": lambda: networks.networks(engine),
+            "start": lambda: live.start(footage, settings),
+            "streams": lambda: live.streams(footage, settings, baseline, has_peer=peer is not None),
+            "overload": lambda: live.overload(footage, settings),
+            "churn": lambda: live.churn(footage, settings, size or 200),
+            "watchlist": lambda: watchlist.measure_watchlist(engine, size or 1_000_000),
+            "desk": lambda: desk.measure_desk(engine, settings, size or 100_000),
+        }
+        if unknown := set(parts) - measures.keys():
+            raise InputError(f"{min(unknown)}: the parts are {', '.join(measures)}.")
+        peer = _peer(baseline) if {"analysis", "streams"} & set(parts or _USUAL) else None
+        if not as_json:
+            out.print(f"Identity model {engine.identity.name}, on {engine.device}")
+        for part in parts or _USUAL:
+            if part in _NEED_LINUX and not hasattr(os, "sched_setaffinity"):
+                err.print(f"{part}: it binds processes to cores, which needs Linux.")
+                continue
+            measured = measures[part]()
+            figures = list(measured) if isinstance(measured, Iterator) else asyncio.run(_collected(measured))
+            results[part] = {each.name: each.value for each in figures}
+            if not as_json:
+                _show(part, figures)
+    if as_json:
+        print(
+            to_json(
+                {"identity_model": engine.identity.name, "device": engine.device} | results, inf_nan_mode="null"
+            ).decode()
         )
-    if as_json:
-        print(to_json(timings).decode())
-        return
-    over_decoding = timings.replay_cpu_s / timings.decoding_cpu_s
-    own_ms, peer_ms = timings.unmask_cpu_ms_a_frame, timings.opencv_cpu_ms_a_frame
-    out.print(f"{timings.video_s:.0f} s of video, {timings.analysed_frames} frames analysed, verdict {timings.verdict}")
-    out.print(f"Identity model {timings.identity_model}, on {timings.device}\n")
-    out.print(f"CPU a frame, Unmask, all four checks      {own_ms:5.1f} ms")
-    if peer_ms:
-        out.print(
-            f"CPU a frame, YuNet + SFace, identity only {peer_ms:5.1f} ms   Unmask costs {own_ms / peer_ms:.2f} of it"
-        )
-    out.print(f"Replay                                    {timings.replay_times_real_time:5.1f} times real time")
-    out.print(f"Replay's CPU                              {over_decoding:5.1f} times decoding's")
-
-
-def bench_watchlist(settings: Settings, size: int | None, *, as_json: bool) -> None:
-    timings = measure_watchlist(Engine.from_settings(settings), size or 1_000_000)
-    if as_json:
-        print(to_json(timings).decode())
-        return
-    out.print(f"{timings.entries:,} entries, indexed in {timings.build_s:.1f} s")
-    out.print(f"One search        {timings.search_ms:6.1f} ms, and exact search {timings.exact_ms:.1f} ms")
-    out.print(f"One whole trace   {timings.trace_ms:6.1f} ms")
-    out.print(f"The same first entry as exact search: {timings.recall:.1%}")
-
-
-def bench_desk(settings: Settings, size: int | None, *, as_json: bool) -> None:
-    timings = asyncio.run(measure_desk(settings, size or 100_000))
-    if as_json:
-        print(to_json(timings).decode())
-        return
-    out.print(f"From decision to dashboard, with {timings.dashboards} open and one of them stalled:")
-    out.print(f"  median {timings.push_median_ms:.0f} ms, p99 {timings.push_p99_ms:.0f} ms")
-    out.print(f"A page of {timings.alerts:,} alerts, over HTTP:")
-    for search, milliseconds in timings.search_ms.items():
-        out.print(f"  {milliseconds:4.0f} ms  {search}")

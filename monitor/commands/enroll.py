@@ -5,6 +5,7 @@ from contextlib import closing
 from itertools import groupby
 from pathlib import Path
 
+from monitor.analysis.lineup import Lineup
 from monitor.commands.terminal import BAD_INPUT, err, out, plain
 from monitor.errors import InputError
 from monitor.inference.engine import Engine
@@ -14,6 +15,7 @@ from monitor.settings import Settings
 from monitor.sources.photos import photos_by_person
 from monitor.storage import Store
 from monitor.store.people import MOST_REFERENCES
+from monitor.threads import mapped
 
 
 def audit(store: Store, action: str, detail: str = "") -> None:
@@ -25,14 +27,16 @@ def _portraits(files: list[Path], engine: Engine) -> list[Portrait] | None:
     portraits = []
     for file in files:
         try:
-            portraits.append(read_portrait(file, engine))
+            portraits.append(read_portrait(file, engine).embedded(engine))
         except InputError as error:
             err.print(plain(str(error)))
     return portraits if len(portraits) == len(files) else None
 
 
-def _store(name: str, portraits: list[Portrait], store: Store, *, watchlist: bool) -> None:
-    person = store.people.enroll(name, portraits, watchlist=watchlist)
+def _store(
+    name: str, portraits: list[Portrait], store: Store, *, watchlist: bool, others: Lineup | None = None
+) -> None:
+    person = store.people.enroll(name, portraits, watchlist=watchlist, others=others)
     audit(store, "enroll", f"person {person.id}, {person.name}")
     where = "on the watchlist" if person.watchlist else "enrolled"
     out.print(f"{person.name} is {where}, with {person.references} reference{'s' * (person.references > 1)}.")
@@ -52,11 +56,14 @@ def enroll(name: str, files: list[Path], settings: Settings, *, watchlist: bool)
 def enroll_folder(folder: Path, settings: Settings) -> int:
     photos, engine, status = sorted(photos_by_person(folder)), Engine.from_settings(settings), 0
     with closing(Store(settings, engine)) as store:
-        for name, own in groupby(photos, key=lambda each: each[0]):
+        people = [(name, [file for _, file in own]) for name, own in groupby(photos, key=lambda each: each[0])]
+        read = mapped(lambda person: _portraits(person[1], engine), people, settings.workers, 4 * settings.workers)
+        others = Lineup(store.people.directory().claims.values())
+        for (name, _), portraits in zip(people, read, strict=True):
             try:
-                if not (portraits := _portraits([file for _, file in own], engine)):
+                if not portraits:
                     raise InputError(f"{name} is not enrolled.")
-                _store(name, portraits, store, watchlist=False)
+                _store(name, portraits, store, watchlist=False, others=others)
             except InputError as error:
                 err.print(plain(str(error)))
                 status = BAD_INPUT

@@ -2,9 +2,9 @@
 
 import asyncio
 import signal
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
-from monitor.api.server import Server
 from monitor.commands.logs import log_as_json
 from monitor.commands.terminal import out
 from monitor.inference.engine import Engine
@@ -22,7 +22,10 @@ async def until_stopped(seconds: float | None = None) -> None:
 async def serve(settings: Settings) -> None:
     if settings.json_logs:
         log_as_json()
-    engine = Engine.from_settings(settings)
+    with ThreadPoolExecutor(1) as thread:  # the models load while the rest is imported
+        loading = thread.submit(Engine.from_settings, settings)
+        from monitor.api.server import Server
+    engine = loading.result()
     server = Server(settings, engine)
     if token := server.tokens.generated:
         out.print(f"Admin token, shown only this once: {token}")

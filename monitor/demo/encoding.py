@@ -21,6 +21,7 @@ def write_video(
     per_second: int,
     bit_rate: int,
     codec: Literal["h264", "vp8"] = "h264",
+    key_every_s: int | None = None,
 ) -> None:
     """A Matroska file. All the images have one size, with even sides."""
     with av.open(target, "w", format="matroska") as container:
@@ -28,6 +29,8 @@ def write_video(
         stream = container.add_stream(name, rate=per_second, options=options)
         assert isinstance(stream, av.VideoStream)
         stream.bit_rate, stream.thread_count = bit_rate, 1
+        if key_every_s:
+            stream.codec_context.gop_size = key_every_s * per_second
         for count, image in enumerate(images):
             if not count:
                 stream.height, stream.width = image.shape[:2]

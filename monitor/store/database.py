@@ -5,11 +5,8 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from alembic import command
-from alembic.config import Config
-from alembic.util import CommandError
 from filelock import FileLock, Timeout
-from sqlalchemy import URL, Connection, create_engine, event
+from sqlalchemy import URL, Connection, create_engine, event, inspect, text
 from sqlalchemy.exc import DatabaseError
 from sqlalchemy.orm import Session
 
@@ -18,6 +15,7 @@ from monitor.store.tables import CounterRow
 
 STORE_FILE = "unmask.db"
 _MIGRATIONS = Path(__file__).parent / "migrations"
+_SCHEMA = max(each.name for each in _MIGRATIONS.glob("versions/[0-9]*.py"))[:4]
 
 
 def _configure(connection: sqlite3.Connection, _: object) -> None:
@@ -69,14 +67,24 @@ class Database:
             ) from error
         except DatabaseError as error:
             raise InputError(f"{file}: cannot be opened ({error.orig}).") from error
-        except CommandError as error:
-            raise InputError(f"{file}: a newer release of Unmask wrote it. Upgrade to open it.") from error
 
     def _migrate(self) -> None:
         with self._writer.begin() as connection:
-            config = Config(attributes={"connection": connection})
-            config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
-            command.upgrade(config, "head")
+            is_made = inspect(connection).has_table("alembic_version")
+            if not is_made or connection.scalar(text("SELECT version_num FROM alembic_version")) != _SCHEMA:
+                self._upgrade(connection)
+
+    def _upgrade(self, connection: Connection) -> None:
+        from alembic import command, config, util  # a tenth of the service's start, and seldom needed
+
+        settings = config.Config(attributes={"connection": connection})
+        settings.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
+        try:
+            command.upgrade(settings, "head")
+        except util.CommandError as error:
+            raise InputError(
+                f"{self.folder}: a newer release of Unmask wrote its store. Upgrade to open it."
+            ) from error
 
     def read(self) -> Session:
         return Session(self.engine)

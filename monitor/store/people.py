@@ -7,6 +7,7 @@ from sqlalchemy import ColumnElement, and_, exists, select, true, update
 from sqlalchemy.orm import Session
 
 from monitor.analysis.evidence import Claim, CloseLook, Reference
+from monitor.analysis.lineup import Lineup
 from monitor.errors import InputError, NotFoundError
 from monitor.inference.engine import Engine
 from monitor.names import clean_name, name_key
@@ -50,10 +51,18 @@ class People:
     def __init__(self, database: Database, engine: Engine) -> None:
         self._database, self._engine = database, engine
         self._directory: Directory | None = None
+        self._read: dict[int, Reference] = {}
+        """Those of the directory, by their ids. A reference never changes."""
 
-    def enroll(self, name: str, portraits: Sequence[Portrait], *, watchlist: bool) -> Enrolment:
-        """Adds to the person's references. A picture that is there already is not added again."""
-        key, before = name_key(name), self.directory()
+    def enroll(
+        self, name: str, portraits: Sequence[Portrait], *, watchlist: bool, others: Lineup | None = None
+    ) -> Enrolment:
+        """Adds to the person's references. A picture that is there already is not added again.
+
+        A run of enrolments passes the same `others` to each, and is spared reading everyone again.
+        """
+        key, lineup = name_key(name), others or self.directory().lineup
+        portraits = [each.embedded(self._engine) for each in portraits]
         with self._database.write() as session:
             known = [reference for _, reference in self._references(session, PersonRow.key == key)]
             person = session.scalar(select(PersonRow).where(PersonRow.key == key))
@@ -76,14 +85,14 @@ class People:
         warnings = [
             f"{portrait.name}: {doubt}"
             for portrait, reference in zip(new.values(), references, strict=True)
-            for doubt in doubts_about(reference, self._engine.limits) + self._namesakes(reference, key, before)
+            for doubt in doubts_about(reference, self._engine.limits) + self._namesakes(reference, key, lineup)
         ]
+        if others and references:
+            others.add(Claim(person.name, tuple(references)))
         return Enrolment(**vars(self.person(person.id)), warnings=warnings)
 
-    def _namesakes(self, reference: Reference, key: str, directory: Directory) -> list[str]:
-        found = directory.lineup.lookalikes(
-            reference.identity, reference.quality, self._engine.limits, _FALSE_NAMESAKE_RATE
-        )
+    def _namesakes(self, reference: Reference, key: str, lineup: Lineup) -> list[str]:
+        found = lineup.lookalikes(reference.identity, reference.quality, self._engine.limits, _FALSE_NAMESAKE_RATE)
         others = [claim.name for claim in found if name_key(claim.name) != key]
         return [f"This face seems to be enrolled already, as {name}." for name in others[:1]]
 
@@ -144,24 +153,35 @@ class People:
             grouped: dict[int, list[Reference]] = {}
             for person_id, reference in self._references(session, true()):
                 grouped.setdefault(person_id, []).append(reference)
-            rows = [row for row in session.scalars(select(PersonRow)) if row.id in grouped]
+            people = session.connection().execute(select(PersonRow.id, PersonRow.name, PersonRow.aliases))
+            rows = [(name, aliases, grouped[person_id]) for person_id, name, aliases in people if person_id in grouped]
+        self._read = {each.id or 0: each for references in grouped.values() for each in references}
 
-        def claim(row: PersonRow) -> Claim:
+        def claim(name: str, references: list[Reference]) -> Claim:
             # A new object would restart the verdicts of those who claim it.
-            old, references = previous.claim(row.name) if previous else None, grouped[row.id]
+            old = previous.claim(name) if previous else None
             unchanged = old and [each.id for each in old.references] == [each.id for each in references]
-            return old if old and unchanged else Claim(row.name, tuple(references))
+            return old if old and unchanged else Claim(name, tuple(references))
 
-        self._directory = Directory(revision, [(claim(row), row.aliases) for row in rows], self._engine)
+        self._directory = Directory(
+            revision, [(claim(name, references), aliases) for name, aliases, references in rows], self._engine
+        )
         return self._directory
 
     def _current(self) -> ColumnElement[bool]:
         return and_(EmbeddingRow.portrait_id == PortraitRow.id, EmbeddingRow.models == self._engine.id)
 
     def _references(self, session: Session, which: ColumnElement[bool]) -> list[tuple[int, Reference]]:
-        query = select(PersonRow.id, PortraitRow.quality, EmbeddingRow).select_from(PersonRow).join(PortraitRow)
-        query = query.join(EmbeddingRow, self._current()).where(which).order_by(PortraitRow.id)
-        return [(person_id, _reference(row, quality)) for person_id, quality, row in session.execute(query)]
+        query = (
+            select(PersonRow.id, PortraitRow.id).join_from(PersonRow, PortraitRow).join(EmbeddingRow, self._current())
+        )
+        owned, read = session.connection().execute(query.where(which).order_by(PortraitRow.id)).all(), self._read
+        unread, fresh = [portrait_id for _, portrait_id in owned if portrait_id not in read], {}
+        for start in range(0, len(unread), 10_000):
+            found = select(EmbeddingRow, PortraitRow.quality).join(PortraitRow, self._current())
+            for row, quality in session.execute(found.where(PortraitRow.id.in_(unread[start : start + 10_000]))):
+                fresh[row.portrait_id] = _reference(row, quality)
+        return [(person_id, each) for person_id, at in owned if (each := read.get(at) or fresh.get(at))]
 
     def _embed_missing(self, which: ColumnElement[bool]) -> None:
         """Embeds again, from the stored heads, whatever other models embedded."""

@@ -130,18 +130,22 @@ def test_evaluate_prints_figures_and_writes_a_report(media, tmp_path):
 
 
 def test_bench_measures_both_pipelines_on_the_same_frames(peer_models):
-    timings = json.loads(unmask("bench", "--seconds", 2, "--baseline", peer_models, "--json").stdout)
-    assert (timings["verdict"], timings["analysed_frames"]) == ("verified", 10)
-    assert min(timings["unmask_cpu_ms_a_frame"], timings["opencv_cpu_ms_a_frame"]) > 0
+    parts = "analysis", "replay", "gallery", "networks", "start", "churn"
+    found = json.loads(
+        unmask("bench", *parts, "--seconds", 2, "--size", 10, "--baseline", peer_models, "--json").stdout
+    )
+    assert (found["analysis"].pop("verdict"), found["networks"].pop("device")) == ("verified", "cpu")
+    assert (
+        found["analysis"]["slowest alert on a swap in a settled call"] <= 3,
+        found["gallery"]["faces followed in a 1080p gallery"],
+    ) == (True, 25)
+    assert all(value > 0 for part in parts for value in found[part].values())
 
 
 def test_benches_of_the_watchlist_and_the_desk_measure_each_part():
-    search, desk = (
-        json.loads(unmask("bench", *each, "--json").stdout)
-        for each in (("watchlist", "--size", 21_000), ("desk", "--size", 300))
-    )
-    assert (search["entries"], search["recall"] >= 0.99) == (21_000, True)
-    assert 0 < desk["push_median_ms"] <= desk["push_p99_ms"] and len(desk["search_ms"]) == 6
+    found = json.loads(unmask("bench", "watchlist", "desk", "--size", 21_000, "--json").stdout)
+    assert found["watchlist"]["the same first entry as exact search"] >= 0.99
+    assert (len(found["desk"]), min(found["desk"].values()) > 0) == (8, True)
 
 
 def test_replay_writes_a_report_and_a_video_but_never_over_its_input(media, tmp_path):

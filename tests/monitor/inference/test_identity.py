@@ -11,8 +11,8 @@ import pytest
 
 from models.catalogue import model_id
 from monitor.analysis.rolling import unit
+from monitor.bench.baselines import OpenCvPipeline
 from monitor.errors import InputError
-from monitor.evaluation.baseline import OpenCvPipeline
 from monitor.inference.engine import Engine
 from monitor.inference.identity import SFACE_MANIFEST
 from monitor.replay import Replayer

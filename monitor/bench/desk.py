@@ -5,8 +5,9 @@ import json
 import secrets
 import tempfile
 import time
-from contextlib import AsyncExitStack
-from dataclasses import dataclass, replace
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, closing
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -17,11 +18,12 @@ from monitor.alerts.records import REVISION, Finding, Kind, Status
 from monitor.analysis.face import Picture
 from monitor.analysis.rolling import unit
 from monitor.api.server import Server
+from monitor.bench.figure import Figure
 from monitor.demo.cast import Cast
 from monitor.demo.meeting import api_client
 from monitor.inference.engine import Engine
-from monitor.live.service import Service
 from monitor.settings import Settings
+from monitor.storage import Store
 from monitor.store.database import bump
 from monitor.store.tables import AlertRow, FindingRow, LikenessRow
 from monitor.tracing.leads import Leads
@@ -38,19 +40,10 @@ _SEARCHES = (
 )
 
 
-@dataclass(frozen=True)
-class DeskTimings:
-    dashboards: int
-    push_median_ms: float
-    push_p99_ms: float
-    alerts: int
-    search_ms: dict[str, float]
-
-
-def _fill(service: Service, finding: Finding, alerts: int) -> None:
+def _fill(store: Store, finding: Finding, alerts: int) -> None:
     """With copies of one stored alert, under other names."""
-    service.store.alerts.save(finding)
-    with service.store.database.write() as session:
+    store.alerts.save(finding)
+    with store.database.write() as session:
         connection, ids = session.connection(), range(2, alerts + 1)
         alert, *others = (
             dict(connection.execute(select(table.__table__)).one()._mapping)
@@ -103,16 +96,17 @@ async def _pushes_ms(server: Server, token: str, finding: Finding) -> list[float
     return times_ms
 
 
-async def measure_desk(settings: Settings, alerts: int) -> DeskTimings:
-    engine, token = Engine.from_settings(settings), secrets.token_urlsafe()
+async def measure_desk(engine: Engine, settings: Settings, alerts: int) -> AsyncIterator[Figure]:
+    token = secrets.token_urlsafe()
     head = Cast(engine.detector).swap.head.image
     leads = Leads(Suspect(engine.tracer.embed(head[None])[0], 1))
     finding = Finding("Weekly board call", "Caller", "The CFO", Kind.SWAP, "A benchmark.", leads=leads)
     finding = replace(finding, pictures=[Picture(head, 1, 0)] * 3, identity=engine.identify(head))
     with tempfile.TemporaryDirectory(prefix="unmask-bench-") as data:
-        server, search_ms = Server(settings.apart(Path(data), token).model_copy(update={"port": 0}), engine), {}
-        _fill(server.service, finding, alerts)
-        server.service.store.drivers.load(server.service.desk.directory)
+        settings = settings.apart(Path(data), token).model_copy(update={"port": 0})
+        with closing(Store(settings, engine)) as store:
+            _fill(store, finding, alerts)
+        server, search_ms = Server(settings, engine), {}
         async with server.running(), api_client(server.url, token) as client:
             for search in _SEARCHES:
                 replies = [(await client.get(f"/api/alerts?{search}")).raise_for_status() for _ in range(5)]
@@ -120,4 +114,7 @@ async def measure_desk(settings: Settings, alerts: int) -> DeskTimings:
                     np.median([each.elapsed.total_seconds() for each in replies])
                 )
             median_ms, p99_ms = np.percentile(await _pushes_ms(server, token, finding), (50, 99)).tolist()
-    return DeskTimings(_DASHBOARDS, median_ms, p99_ms, alerts, search_ms)
+    yield Figure(f"decision to the last of {_DASHBOARDS} dashboards, median", median_ms, "ms")
+    yield Figure("the same, p99", p99_ms, "ms")
+    for search, milliseconds in search_ms.items():
+        yield Figure(f"a page of {alerts:,} alerts: {search}", milliseconds, "ms")

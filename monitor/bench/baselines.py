@@ -1,5 +1,7 @@
-"""The fastest peer, for identity alone: OpenCV's YuNet at 320 px and SFace."""
+"""The peers, which check identity alone. The fastest is OpenCV's YuNet at 320 px with SFace."""
 
+import statistics
+import time
 from pathlib import Path
 
 import cv2
@@ -25,6 +27,7 @@ def _model(name: str, folder: Path | None) -> str:
 
 class OpenCvPipeline:
     def __init__(self, folder: Path | None) -> None:
+        cv2.setNumThreads(1)
         cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
         self._detector = cv2.FaceDetectorYN.create(
             _model("face_detection_yunet", folder), "", (_DETECT_WIDTH_PX,) * 2, 0.7
@@ -41,3 +44,19 @@ class OpenCvPipeline:
             if faces is None
             else [self._recogniser.feature(self._recogniser.alignCrop(bgr, face / scale)) for face in faces]
         )
+
+
+def facenet_ms(image: Image) -> float:
+    """The CPU for one frame with facenet-pytorch's defaults. FaceNet's weights are random, which costs the same."""
+    import torch
+    from facenet_pytorch import MTCNN, InceptionResnetV1
+
+    torch.set_num_threads(1)
+    detector, embedder, times_s = MTCNN(), InceptionResnetV1().eval(), []
+    for _ in range(4):
+        start_s = time.process_time()
+        with torch.inference_mode():
+            if (face := detector(image)) is not None:
+                embedder(face[None])
+        times_s.append(time.process_time() - start_s)
+    return 1000 * statistics.median(times_s[1:])

@@ -1,29 +1,19 @@
 """Measures the search of a long watchlist beside exact search."""
 
 import time
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from models.arrays import Floats
 from monitor.analysis.rolling import unit
+from monitor.bench.figure import Figure
 from monitor.inference.engine import Engine
 from monitor.tracing.index import VectorIndex
 from monitor.tracing.suspects import Suspect
 from monitor.tracing.watchlist import Watchlist
 
 _QUERIES, _TIMED_EXACTLY, _PART = 400, 10, 100_000
-
-
-@dataclass(frozen=True)
-class SearchTimings:
-    entries: int
-    build_s: float
-    search_ms: float
-    exact_ms: float
-    trace_ms: float
-    recall: float
 
 
 def _median_ms(search: Callable[[Floats], object], queries: Floats) -> float:
@@ -35,7 +25,7 @@ def _median_ms(search: Callable[[Floats], object], queries: Floats) -> float:
     return 1000 * float(np.median(times_s))
 
 
-def measure_watchlist(engine: Engine, entries: int) -> SearchTimings:
+def measure_watchlist(engine: Engine, entries: int) -> Iterator[Figure]:
     """Random entries whose variance falls off over the directions, as faces' does.
 
     Half of the queries have a cosine of about 0.55 with one entry. The others are strangers, whose nearest entry
@@ -59,4 +49,8 @@ def measure_watchlist(engine: Engine, entries: int) -> SearchTimings:
     for ids in np.array_split(np.arange(entries), entries // _PART + 1):
         watchlist.add(engine.tracer, ids, list(map(str, ids)), vectors[ids])
     trace_ms = _median_ms(lambda query: watchlist.trace(Suspect(query, 1, reference=queries[-1])), queries)
-    return SearchTimings(entries, build_s, search_ms, exact_ms, trace_ms, float(np.mean(np.array(found) == best)))
+    yield Figure(f"indexing {entries:,} entries", build_s, "s")
+    yield Figure("one search", search_ms, "ms")
+    yield Figure("one exact search", exact_ms, "ms")
+    yield Figure("one whole trace", trace_ms, "ms")
+    yield Figure("the same first entry as exact search", float(np.mean(np.array(found) == best)))
