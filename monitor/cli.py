@@ -1,6 +1,7 @@
 """The `unmask` command. Each command imports what it needs when it is called, so that `--help` is instant."""
 
 import asyncio
+import os
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -45,6 +46,9 @@ def demo(
 def serve(
     host: Annotated[str | None, Option(help="The address to listen on; 127.0.0.1 by default.")] = None,
     port: Annotated[int | None, Option(help="8080 by default.")] = None,
+    cluster: Annotated[
+        str | None, Option(metavar="local|HOST:PORT", help="Run the workers on Ray: on this machine, or in a cluster.")
+    ] = None,
     data: Data = None,
     config: Config = None,
     identity_model: IdentityModel = None,
@@ -52,7 +56,29 @@ def serve(
     """Watch live calls, and serve the dashboard."""
     from monitor.commands.serve import serve
 
-    asyncio.run(serve(settings_from(config, host=host, port=port, data=data, identity_model=identity_model)))
+    flags = {"host": host, "port": port, "cluster": cluster, "data": data, "identity_model": identity_model}
+    asyncio.run(serve(settings_from(config, **flags)))
+
+
+@app.command()
+def node(
+    cluster: Annotated[
+        str | None, Option(metavar="HOST:PORT", help="The head to join. Without it, this node is the head.")
+    ] = None,
+    node_address: Annotated[
+        str | None, Option(metavar="IP", help="This machine's private address. A head is on 127.0.0.1 by default.")
+    ] = None,
+    port: Annotated[int, Option(min=0, max=65535, help="The head's.")] = 6379,
+    cpus: Annotated[int | None, Option(min=0, help="The workers that it runs; by default one a core.")] = None,
+    gpus: Annotated[int | None, Option(min=0, help="By default all.")] = None,
+    config: Config = None,
+) -> None:
+    """Give this machine to a cluster."""
+    from monitor.commands.serve import run_node
+
+    if config:
+        os.environ["UNMASK_CONFIG"] = str(config.resolve())  # its workers read it
+    asyncio.run(run_node(settings_from(config, cluster=cluster, node_address=node_address), cluster, port, cpus, gpus))
 
 
 @app.command()
@@ -136,6 +162,7 @@ def bench(
     ] = None,
     seconds: Annotated[float, Option(min=1, help="The length of the call.")] = 60,
     baseline: Annotated[Path | None, Option(metavar="FOLDER", help="YuNet and SFace; downloaded otherwise.")] = None,
+    database: Annotated[str | None, Option(metavar="URL", help="An empty PostgreSQL database, for `crowd`.")] = None,
     as_json: Json = False,
     config: Config = None,
     identity_model: IdentityModel = None,
@@ -144,7 +171,7 @@ def bench(
     from monitor.commands.bench import bench
 
     settings = settings_from(config, identity_model=identity_model or "builtin")
-    bench(parts or [], size, call, seconds, baseline, settings, as_json=as_json)
+    bench(parts or [], size, call, seconds, baseline, database, settings, as_json=as_json)
 
 
 def main() -> None:

@@ -1,5 +1,7 @@
 """The errors that users see."""
 
+NEEDS_CLUSTER_EXTRA = "it needs the cluster extra. Run `pip install '.[cluster]'` in the checkout."
+
 
 class InputError(Exception):
     """Something that the user gave cannot be used. The message is one line: the input, the cause and the way out."""

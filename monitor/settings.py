@@ -19,6 +19,8 @@ from pydantic import (
     PlainValidator,
     SecretStr,
     ValidationError,
+    ValidationInfo,
+    field_validator,
     model_validator,
 )
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
@@ -28,7 +30,7 @@ from monitor.analysis.calibration import ErrorRates
 from monitor.errors import InputError
 
 Folder = Annotated[Path, AfterValidator(Path.expanduser)]
-_LOOPBACK = ("127.0.0.1", "::1", "localhost")
+LOOPBACK = ("127.0.0.1", "::1", "localhost")
 _SECRET = "whsec_[A-Za-z0-9+/]{32,86}={0,2}"
 
 
@@ -58,7 +60,7 @@ def is_private(url: str, scheme: str = "http") -> bool:
     with suppress(ValueError):
         parts = urlsplit(url)
         return bool(parts.hostname) and (
-            parts.scheme == f"{scheme}s" or (parts.scheme == scheme and parts.hostname in _LOOPBACK)
+            parts.scheme == f"{scheme}s" or (parts.scheme == scheme and parts.hostname in LOOPBACK)
         )
     return False
 
@@ -144,6 +146,13 @@ class Settings(BaseSettings):
     requests_per_second: float = Field(100, gt=0)
     oidc: OpenId | None = None
 
+    database_url: SecretStr | None = None
+    cluster: str | None = Field(None, pattern=r"^(local|([\w.-]+|\[[0-9a-fA-F:]+\]):\d{1,5})$")
+    cluster_token: SecretStr | None = Field(None, min_length=20)
+    node_address: IPv4Address | None = None
+    least_workers: int | None = Field(None, ge=1)
+    most_workers: int | None = Field(None, ge=1)
+
     webhooks: Annotated[list[Webhook], AfterValidator(_named_once)] = []
     json_logs: bool = False
     unverified_after_s: float = Field(60, ge=1)
@@ -161,11 +170,19 @@ class Settings(BaseSettings):
     missed_forgery_rate: float = Field(ErrorRates.missed_forgery, ge=1e-3, le=0.5)
     false_recognition_rate: float = Field(ErrorRates.false_recognition, ge=1e-5, le=0.1)
 
+    @field_validator("most_workers")
+    @classmethod
+    def _not_below_least(cls, most: int | None, others: ValidationInfo) -> int | None:
+        if most and most < (others.data.get("least_workers") or 0):
+            raise ValueError("it is below least_workers")
+        return most
+
     def apart(self, data: Path, token: str) -> "Settings":
         """For a throwaway service on loopback: the same analysis, and nothing that reaches the user's own systems."""
         cut_off: dict[str, object] = dict.fromkeys(
             ("public_url", "tls_certificate", "tls_key", "oidc", "zoom", "public_address", "media_ports")
         )
+        cut_off |= dict.fromkeys(("database_url", "cluster", "cluster_token", "node_address"))
         cut_off |= {
             "host": "127.0.0.1",
             "data": data,

@@ -11,7 +11,7 @@ from monitor.store.attendees import Attendees
 from monitor.store.audit import Audit
 from monitor.store.database import Database
 from monitor.store.erasure import Eraser
-from monitor.store.evidence import EvidenceFiles
+from monitor.store.evidence import Evidence
 from monitor.store.history import History
 from monitor.store.people import People
 from monitor.store.pulls import Pulls
@@ -21,7 +21,7 @@ from monitor.store.watched import Watched
 
 class Store:
     def __init__(self, settings: Settings, engine: Engine) -> None:
-        self.database = database = Database(settings.data)
+        self.database = database = Database(settings.data, settings.database_url)
         self.people, self.watched = People(database, engine), Watched(database, engine)
         self.history, self.audit, self.eraser = History(database), Audit(database), Eraser(database)
         self.pulls, self.attendees = Pulls(database), Attendees(database)
@@ -31,7 +31,7 @@ class Store:
         self._kept_for = timedelta(days=settings.evidence_days)
 
     def expire(self) -> None:
-        evidence = EvidenceFiles(self.database)
+        evidence = Evidence(self.database)
         if evidence.forget(AlertRow.closed_at <= now() - self._kept_for):
             self.database.scrub()
         evidence.remove_strays()

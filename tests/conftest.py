@@ -22,6 +22,7 @@ from monitor.storage import Store
 from monitor.tracing.leads import leads_of
 from monitor.tracing.watchlist import Watchlist
 from tests.media import film, for_streaming
+from tests.peers import Postgres
 
 ROOT = Path(__file__).parents[1]
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
@@ -69,6 +70,24 @@ def media(cast, tmp_path_factory):
     for name in ("astronaut", "admiral"):
         shutil.copy(folder / f"{name}.png", folder / "watchlist")
     return folder
+
+
+@pytest.fixture(scope="session")
+def postgres(tmp_path_factory):
+    with Postgres(tmp_path_factory.mktemp("database")) as server:
+        yield server
+
+
+@pytest.fixture
+def in_postgres(postgres, own_settings, monkeypatch):
+    monkeypatch.setenv("UNMASK_DATABASE_URL", url := postgres.new_database())
+    return url
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def either_database(request, own_settings):
+    if request.param == "postgres":
+        request.getfixturevalue("in_postgres")
 
 
 @pytest.fixture

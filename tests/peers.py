@@ -1,14 +1,17 @@
-"""Real media servers, on loopback."""
+"""Real servers, on loopback or in the tests' own namespaces."""
 
 import json
 import os
+import secrets
 import shutil
+import signal
 import socket
 import subprocess
 import time
 from contextlib import ExitStack, contextmanager
 
 import psutil
+import psycopg
 import pytest
 
 
@@ -43,14 +46,15 @@ def running(*command, port=None, **options):
 class MediaServer:
     """MediaMTX. Its defaults listen on every interface."""
 
-    def __init__(self, folder, **more):
+    def __init__(self, folder, host="127.0.0.1", **more):
+        self.host = host
         names = ("rtsp", "rtsps", "rtmp", "srt", "webrtc", "webrtcLocalUDP")
         self.ports, self._folder = dict(zip(names, free_ports(len(names)), strict=True)), folder
-        settings = {f"{name}Address": f"127.0.0.1:{port}" for name, port in self.ports.items()} | {
+        settings = {f"{name}Address": f"{host}:{port}" for name, port in self.ports.items()} | {
             "rtspTransports": ["tcp"],
             "hls": False,
             "webrtcIPsFromInterfaces": False,
-            "webrtcAdditionalHosts": ["127.0.0.1"],
+            "webrtcAdditionalHosts": [host],
             "paths": {"all_others": {}},
         }
         (folder / "mediamtx.yml").write_text(json.dumps(settings | more))
@@ -58,7 +62,7 @@ class MediaServer:
     @contextmanager
     def running(self):
         with running(program("mediamtx"), "mediamtx.yml", port=self.ports["srt"], cwd=self._folder) as process:
-            assert {each.laddr.ip for each in psutil.Process(process.pid).net_connections()} == {"127.0.0.1"}
+            assert {each.laddr.ip for each in psutil.Process(process.pid).net_connections()} == {self.host}
             yield
 
     def playing(self, ffmpeg, clip, path):
@@ -70,8 +74,8 @@ class MediaServer:
 
     def url(self, way, path):
         if way == "whep":
-            return f"http://127.0.0.1:{self.ports['webrtc']}/{path}/whep"
-        return f"{way}://127.0.0.1:{self.ports[way]}{'?streamid=read:' if way == 'srt' else '/'}{path}"
+            return f"http://{self.host}:{self.ports['webrtc']}/{path}/whep"
+        return f"{way}://{self.host}:{self.ports[way]}{'?streamid=read:' if way == 'srt' else '/'}{path}"
 
 
 @contextmanager
@@ -86,3 +90,44 @@ def turn_server(folder, secret):
         program("turnserver"), *flags.split(), *files, "--use-auth-secret", f"--static-auth-secret={secret}", port=port
     ):
         yield port
+
+
+class Postgres:
+    """It trusts whoever reaches `host`."""
+
+    def __init__(self, folder, host="127.0.0.1"):
+        # It refuses to run as root, which is who the tests are in their namespace.
+        self._as_user = ["unshare", "--map-user=1000", "--map-group=1000"] * (os.geteuid() == 0)
+        self._data, self._host, (self._port,) = folder / "postgres", host, free_ports(1)
+        flags = "--no-sync", "--auth=trust", "--username=unmask", "--encoding=UTF8", "--no-locale", self._data
+        subprocess.run([*self._as_user, program("initdb"), *flags], check=True, stdout=subprocess.DEVNULL)
+        (self._data / "pg_hba.conf").write_text("host all all all trust\n")
+
+    def _url(self, name):
+        return f"postgresql://unmask@{self._host}:{self._port}/{name}?sslmode=disable"
+
+    def start(self):
+        flags = "-D", self._data, "-h", self._host, "-p", str(self._port), "-k", "", "-c", "timezone=Asia/Kolkata"
+        self._process = subprocess.Popen([*self._as_user, program("postgres"), *flags], stderr=subprocess.DEVNULL)
+        while True:
+            try:
+                return psycopg.connect(self._url("postgres")).close()
+            except psycopg.OperationalError:
+                assert self._process.poll() is None, "PostgreSQL did not start"
+                time.sleep(0.05)
+
+    def crash(self):
+        self._process.send_signal(signal.SIGQUIT)
+        self._process.wait()
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.crash()
+
+    def new_database(self):
+        with psycopg.connect(self._url("postgres"), autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {(name := f'test_{secrets.token_hex(4)}')}")
+        return self._url(name)

@@ -1,5 +1,6 @@
 """Links the incidents of one driver, and names old ones when their driver joins the watchlist."""
 
+import threading
 from collections.abc import Iterator
 from dataclasses import asdict, replace
 
@@ -15,7 +16,7 @@ from monitor.inference.engine import Engine
 from monitor.pictures import from_png
 from monitor.store.database import Database, bump, counter
 from monitor.store.directory import Directory
-from monitor.store.evidence import FORGOTTEN, EvidenceFiles, StoredFrame
+from monitor.store.evidence import Evidence, StoredFrame
 from monitor.store.tables import AlertRow, FindingRow, LikenessRow, from_blob, to_blob
 from monitor.store.watched import Watched
 from monitor.tracing.index import VectorIndex
@@ -33,25 +34,36 @@ def _with_drivers() -> Select[AlertRow, LikenessRow]:
 
 
 class Drivers:
-    """The index only proposes. What it finds is read again from the store, which may have rolled it back."""
+    """The index only proposes. What it finds is read again from the store."""
 
     def __init__(self, database: Database, engine: Engine, outbox: Outbox) -> None:
         self._database, self._engine, self._outbox = database, engine, outbox
-        self._index, self._forgotten = VectorIndex(), 0
+        self._index, self._revision, self._catching_up = VectorIndex(), 0, threading.Lock()
 
     def load(self, directory: Directory) -> None:
         self._embed_again(directory)
-        query = select(LikenessRow.alert_id, LikenessRow.driver).where(LikenessRow.models == self._engine.id)
         with self._database.read() as session:
-            rows = [(alert_id, from_blob(driver)) for alert_id, driver in session.execute(query) if driver]
-        if rows:
-            self._index.add(*map(np.array, zip(*rows, strict=True)))
+            self._catch_up(session)
+
+    def _catch_up(self, session: Session) -> None:
+        """With the incidents that any process has stored."""
+        with self._catching_up:
+            query = select(LikenessRow.alert_id, AlertRow.revision, LikenessRow.driver).join(AlertRow)
+            wanted = AlertRow.revision > self._revision, LikenessRow.models == self._engine.id
+            rows = [
+                (at, revision, from_blob(blob)) for at, revision, blob in session.execute(query.where(*wanted)) if blob
+            ]
+            if rows:
+                ids, revisions, drivers = map(np.array, zip(*rows, strict=True))
+                self._index.remove(ids)
+                self._index.add(ids, drivers)
+                self._revision = int(revisions.max())
 
     def _embed_again(self, directory: Directory) -> None:
         stale = LikenessRow.models != self._engine.id, LikenessRow.driver.is_not(None)
         with self._database.read() as session:
             ids = session.scalars(select(LikenessRow.alert_id).where(*stale)).all()
-        evidence = EvidenceFiles(self._database)
+        evidence = Evidence(self._database)
         for alert_id in ids:
             with self._database.write() as session:
                 row, likeness = session.get_one(AlertRow, alert_id), session.get_one(LikenessRow, alert_id)
@@ -71,26 +83,21 @@ class Drivers:
     ) -> None:
         if row.kind not in _HAVE_DRIVERS:
             return
-        driver, own = self._embed(likeness, suspect, identity), np.array([row.id])
-        self._index.remove(own)
-        allowed = self._engine.limits.rates.false_trace / max(len(self._index), 1)
-        for near in self._index.nearest(driver, 5) if row.link is None else []:
-            found = session.execute(_with_drivers().where(AlertRow.id == near.id)).first()
+        self._catch_up(session)
+        driver = self._embed(likeness, suspect, identity)
+        allowed = self._engine.limits.rates.false_trace / max(int((self._index.ids != row.id).sum()), 1)
+        for near in self._index.nearest(driver, 6) if row.link is None else []:
+            found = session.execute(_with_drivers().where(AlertRow.id == near.id, AlertRow.id != row.id)).first()
             if found and found[1].driver:
                 other, quality = found[0], min(suspect.quality, found[1].quality)
                 if is_same_driver(driver, from_blob(found[1].driver), quality, self._engine.tracer.bystanders, allowed):
                     row.link = other.link = other.link or other.id
                     touch(session, other)
                     break
-        self._index.add(own, driver[None])
 
     def drop_forgotten(self) -> None:
-        with self._database.read() as session:
-            if (forgotten := counter(session, FORGOTTEN)) == self._forgotten:
-                return
-        with self._database.write() as session:  # no incident is half stored meanwhile
+        with self._catching_up, self._database.read() as session:
             self._index.remove(np.setdiff1d(self._index.ids, session.scalars(select(LikenessRow.alert_id)).all()))
-        self._forgotten = forgotten
 
     def name(self, watched: Watched, directory: Directory) -> Iterator[Alert]:
         """Traces the unnamed incidents again where the watchlist has gained a likely entry. Yields those now named."""
@@ -98,6 +105,7 @@ class Drivers:
         with self._database.read() as session:
             if (done := counter(session, _NAMED_UP_TO)) >= last_id:
                 return
+            self._catch_up(session)
         for alert_id in self._candidates(watched, done, last_id):
             with self._database.read() as session:
                 query = _with_drivers().where(AlertRow.id == alert_id, AlertRow.lead.is_(None))

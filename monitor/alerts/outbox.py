@@ -9,7 +9,7 @@ from datetime import timedelta
 import httpx
 import standardwebhooks
 from sqlalchemy import delete, func, select, update
-from sqlalchemy.exc import SQLAlchemyError
+from sqlalchemy.exc import OperationalError, SQLAlchemyError
 from sqlalchemy.orm import Session
 
 from monitor.alerts.messages import message
@@ -21,6 +21,7 @@ from monitor.store.tables import OutboxRow, now
 log = logging.getLogger(__name__)
 _WAITS_S = (1, 5, 30, 120, 600, 1800, 3600)
 _TIMEOUT_S, _POLL_EVERY_S = 15, 1
+_CLAIMED_FOR = timedelta(seconds=_TIMEOUT_S + 5)
 
 
 class Outbox:
@@ -57,6 +58,8 @@ class Outbox:
                 try:
                     while row := await asyncio.to_thread(self._due, hook):
                         await asyncio.to_thread(self._settle, row, await _send(client, hook, row))
+                except OperationalError:
+                    pass  # the other routines log that the store is away
                 except SQLAlchemyError:
                     log.exception("The outbox could not be used.")
                 with suppress(TimeoutError):
@@ -65,11 +68,17 @@ class Outbox:
 
     def _due(self, hook: Webhook) -> OutboxRow | None:
         query = select(OutboxRow).where(OutboxRow.hook == hook.name, OutboxRow.due_at <= now())
-        with self._database.read() as session:
-            return session.scalar(query.order_by(OutboxRow.attempts, OutboxRow.due_at).limit(1))
+        query = query.order_by(OutboxRow.attempts, OutboxRow.due_at).limit(1)
+        if not self._database.is_shared:
+            with self._database.read() as session:
+                return session.scalar(query)
+        with self._database.write(in_turn=False) as session:
+            if row := session.scalar(query.with_for_update(skip_locked=True)):
+                row.due_at = now() + _CLAIMED_FOR  # if this node dies, another sends it then
+            return row
 
     def _settle(self, row: OutboxRow, wait_s: float | None) -> None:
-        with self._database.write() as session:
+        with self._database.write(in_turn=False) as session:
             if wait_s is None:
                 session.execute(delete(OutboxRow).where(OutboxRow.id == row.id))
             else:

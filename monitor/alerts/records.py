@@ -25,6 +25,8 @@ REVISION = "alerts"
 
 
 class Kind(StrEnum):
+    """The gravest last."""
+
     UNVERIFIED = "unverified"
     MORPH = "morph"
     LOOP = "loop"
@@ -34,6 +36,10 @@ class Kind(StrEnum):
     @property
     def headline(self) -> str:
         return _HEADLINES[self]
+
+    @property
+    def gravity(self) -> int:
+        return list(Kind).index(self)
 
 
 _HEADLINES = {

@@ -1,6 +1,6 @@
 """Puts the FastAPI application together."""
 
-import secrets
+import hmac
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
@@ -12,7 +12,7 @@ from fastapi.staticfiles import StaticFiles
 from starlette.middleware.sessions import SessionMiddleware
 
 import web
-from monitor.api import access, alerts, bots, calls, health, people, pulls, recordings, whip, zoom
+from monitor.api import access, alerts, bots, calls, health, people, pulls, recordings, whip, workers, zoom
 from monitor.api.gate import Gate
 from monitor.errors import FullError, InputError, NotFoundError
 from monitor.live.service import Service
@@ -39,11 +39,12 @@ def create_app(settings: Settings, service: Service, tokens: Tokens) -> FastAPI:
         from monitor.api.openid import sign_in_routes  # Authlib is slow to import
 
         is_https = bool(settings.tls_certificate) or (settings.public_url or "").startswith("https:")
-        key = secrets.token_urlsafe()
+        # The same on every node, since a sign-in may return to another than it began on.
+        key = hmac.digest(settings.oidc.client_secret.get_secret_value().encode(), b"sign-in cookie", "sha256").hex()
         app.add_middleware(SessionMiddleware, key, "unmask_sign_in", _SIGN_IN_S, "/auth", https_only=is_https)
         app.include_router(sign_in_routes(settings.oidc))
-    app.add_middleware(Gate, tokens, service.store.audit, settings)
-    for part in (calls, alerts, people, recordings, access, whip, pulls, bots, zoom, health):
+    app.add_middleware(Gate, tokens, service, settings)
+    for part in (calls, alerts, people, recordings, access, whip, pulls, bots, zoom, workers, health):
         app.include_router(part.router)
 
     @app.exception_handler(InputError)

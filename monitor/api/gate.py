@@ -1,7 +1,9 @@
 """Checks the rate, token, role, origin and size of each request before anything reads its body."""
 
+import asyncio
 from urllib.parse import urlsplit
 
+from sqlalchemy.exc import OperationalError
 from starlette.datastructures import Headers, MutableHeaders, QueryParams
 from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse, Response
@@ -9,8 +11,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from monitor.api.auditing import Auditor
 from monitor.api.rules import Rule, Throttle, rule_for
+from monitor.live.service import Service
 from monitor.settings import Settings
-from monitor.store.audit import Audit
 from monitor.store.tokens import Holder, Tokens
 
 _TOKEN_PROTOCOL = "bearer."
@@ -32,6 +34,11 @@ _CORS_HEADERS = {
     "Access-Control-Max-Age": "600",
 }
 _MOST_HOOK_BYTES = 64 * 2**10
+_NO_STORE = "The store cannot be reached. Try again."
+
+
+def _too_many() -> Response:
+    return JSONResponse({"detail": "There are too many requests. Slow down."}, 429, {"Retry-After": "1"})
 
 
 def _is_bot(scope: Scope) -> bool:
@@ -59,23 +66,48 @@ def token_of(scope: Scope) -> str:
 
 
 class Gate:
-    def __init__(self, app: ASGIApp, tokens: Tokens, audit: Audit, settings: Settings) -> None:
-        self._app, self._tokens, self._auditor = app, tokens, Auditor(audit)
+    def __init__(self, app: ASGIApp, tokens: Tokens, service: Service, settings: Settings) -> None:
+        self._app, self._tokens, self._auditor = app, tokens, Auditor(service.store.audit)
+        self._is_in_use = service.board.is_in_use
         self._throttle, self._public_url = Throttle(settings.requests_per_second), settings.public_url
+        self._is_shared = settings.database_url is not None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
             await self._app(scope, receive, send)
             return
-        rule = rule_for(scope["path"])
-        caller = self._tokens.holder(token_of(scope)) if rule else None
-        refusal = self._refusal(scope, rule, caller)
+        has_begun = False
 
         async def answer(message: Message) -> None:
+            nonlocal has_begun
+            has_begun = True
             if message["type"] == "http.response.start":
                 MutableHeaders(scope=message).update(
                     _SAFETY_HEADERS | (_CORS_HEADERS if _is_for_other_sites(scope) else {})
                 )
+            await send(message)
+
+        try:
+            await self._serve(scope, receive, answer)
+        except OperationalError:
+            if has_begun:
+                raise
+            if scope["type"] == "websocket":
+                await answer({"type": "websocket.close", "code": 1013})
+            else:
+                await JSONResponse({"detail": _NO_STORE}, 503, {"Retry-After": "2"})(scope, receive, answer)
+
+    async def _serve(self, scope: Scope, receive: Receive, send: Send) -> None:
+        rule = rule_for(scope["path"])
+        token = token_of(scope) if rule else ""
+        caller = self._tokens.holder(token, self._is_in_use)
+        is_allowed = self._throttle.allows(caller.id if caller else (scope.get("client") or [""])[0])
+        if token and not caller and is_allowed and self._is_shared:  # another node may just have issued it
+            await asyncio.to_thread(self._tokens.refresh)
+            caller = self._tokens.holder(token)
+        refusal = self._refusal(scope, rule, caller) if is_allowed else _too_many()
+
+        async def answer(message: Message) -> None:
             if (
                 caller
                 and message["type"] in ("http.response.start", "websocket.accept")
@@ -93,8 +125,6 @@ class Gate:
             await refusal(scope, receive, answer)
 
     def _refusal(self, scope: Scope, rule: Rule | None, caller: Holder | None) -> Response | None:
-        if not self._throttle.allows(caller.id if caller else (scope.get("client") or [""])[0]):
-            return JSONResponse({"detail": "There are too many requests. Slow down."}, 429, {"Retry-After": "1"})
         if rule is None:
             return None if scope["type"] == "http" else JSONResponse({}, 404)
         if scope.get("method") == "OPTIONS" and _is_for_other_sites(scope) and not token_of(scope):

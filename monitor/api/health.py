@@ -7,6 +7,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from sqlalchemy.exc import SQLAlchemyError
 
 from monitor.api.common import Running
+from monitor.live.metrics import Merged
 
 router = APIRouter()
 
@@ -43,4 +44,7 @@ async def metrics(service: Running) -> Response:
         metrics.outbox.labels(hook).set(count)
     metrics.dashboards.set(len(service.broadcast.events.subscriptions))
     metrics.watchlist.set(len(service.store.watched.watchlist))
-    return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
+    posts = [post for post in service.board.posts.values() if post.is_remote and not post.is_silent]
+    answers = await asyncio.gather(*(post.worker.metrics() for post in posts), return_exceptions=True)
+    remote = {post.name: each for post, each in zip(posts, answers, strict=True) if isinstance(each, list)}
+    return Response(generate_latest(Merged(metrics.registry, remote)), media_type=CONTENT_TYPE_LATEST)

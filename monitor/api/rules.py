@@ -22,6 +22,7 @@ _RULES = {
     ("api", "tokens"): Rule(_ADMINS, _ADMINS),
     ("api", "audit"): Rule(_ADMINS, _ADMINS),
     ("api", "pulls"): Rule(_ADMINS, _ADMINS),
+    ("api", "workers"): Rule(_READERS, _ADMINS),
     ("api", "people"): Rule(_READERS, _ADMINS, 64 * 2**20),
     ("api", "watchlist"): Rule(_READERS, _ADMINS, 64 * 2**20),
     ("api", "recordings"): Rule(_READERS, _WORKERS, 2 * 2**30),

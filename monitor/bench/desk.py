@@ -96,12 +96,15 @@ async def _pushes_ms(server: Server, token: str, finding: Finding) -> list[float
     return times_ms
 
 
-async def measure_desk(engine: Engine, settings: Settings, alerts: int) -> AsyncIterator[Figure]:
-    token = secrets.token_urlsafe()
+def finding_for(engine: Engine) -> Finding:
     head = Cast(engine.detector).swap.head.image
     leads = Leads(Suspect(engine.tracer.embed(head[None])[0], 1))
     finding = Finding("Weekly board call", "Caller", "The CFO", Kind.SWAP, "A benchmark.", leads=leads)
-    finding = replace(finding, pictures=[Picture(head, 1, 0)] * 3, identity=engine.identify(head))
+    return replace(finding, pictures=[Picture(head, 1, 0)] * 3, identity=engine.identify(head))
+
+
+async def measure_desk(engine: Engine, settings: Settings, alerts: int) -> AsyncIterator[Figure]:
+    token, finding = secrets.token_urlsafe(), finding_for(engine)
     with tempfile.TemporaryDirectory(prefix="unmask-bench-") as data:
         settings = settings.apart(Path(data), token).model_copy(update={"port": 0})
         with closing(Store(settings, engine)) as store:

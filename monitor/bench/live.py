@@ -11,30 +11,21 @@ from pathlib import Path
 
 from monitor.bench.figure import Figure
 from monitor.bench.footage import SIZES, Footage
-from monitor.bench.load import Load, environment_for, loaded, packets_of
+from monitor.bench.load import SERVE, Load, environment_for, loaded, packets_of
 from monitor.settings import Settings
 
-_SERVE, _RECEIVER = ("monitor", "serve"), "monitor.bench.receiver"
+_RECEIVER = "monitor.bench.receiver"
 _STREAMS = 4
 _SETTLE_S, _MEASURE_S = 7.0, 8.0
-_APART_S = 0.43  # so that key frames and close looks do not fall together
 
 
 def _on_one_core(command: Sequence[str], footage: Footage, settings: Settings) -> AbstractAsyncContextManager[Load]:
     return loaded(command, environment_for(settings, footage.folder), {min(os.sched_getaffinity(0))})
 
 
-async def _fill(load: Load, packets: Sequence[bytes], streams: int, *, patience_s: float = 0) -> None:
-    """Offers streams until it has this many, or has been refused for `patience_s`."""
-    admitted_s = time.monotonic()
-    while load.streams < streams and time.monotonic() - admitted_s <= patience_s + 2 * _APART_S:
-        admitted_s = time.monotonic() if await load.add(packets) else admitted_s
-        await asyncio.sleep(_APART_S)
-
-
 async def _cost(load: Load, packets: Sequence[bytes], settle_s: float) -> float:
     """The cores a stream, with its part of what the idle process uses."""
-    await _fill(load, packets, _STREAMS)
+    await load.fill(packets, _STREAMS)
     await asyncio.sleep(settle_s)
     before = await load.sample()
     await asyncio.sleep(_MEASURE_S)
@@ -51,10 +42,10 @@ async def streams(
         if has_peer:
             async with _on_one_core([_RECEIVER, str(baseline or "")], footage, settings) as load:
                 peer = 1 / await _cost(load, packets, 1)
-        async with _on_one_core(_SERVE, footage, settings) as load:
+        async with _on_one_core(SERVE, footage, settings) as load:
             await load.enroll(footage.photo)
             own = 1 / await _cost(load, packets, _SETTLE_S)
-            await _fill(load, packets, round(0.7 * own), patience_s=_SETTLE_S)
+            await load.fill(packets, round(0.7 * own), patience_s=_SETTLE_S)
             await asyncio.sleep(_SETTLE_S)
             before = await load.sample()
             await asyncio.sleep(_MEASURE_S)
@@ -72,11 +63,11 @@ async def streams(
 async def overload(footage: Footage, settings: Settings) -> AsyncIterator[Figure]:
     """Streams are offered until the core is full, and then as many again. One of the first turns into a swap."""
     packets = packets_of(footage.call(360))
-    async with _on_one_core(_SERVE, footage, settings) as load:
+    async with _on_one_core(SERVE, footage, settings) as load:
         await load.enroll(footage.photo)
         idle = await load.sample()
         await load.add(packets, "Swap")
-        await _fill(load, packets, 1000, patience_s=_SETTLE_S)
+        await load.fill(packets, 1000, patience_s=_SETTLE_S)
         held, before = load.streams, await load.sample()
         await load.add(packets_of(footage.swap()), "Swap")
         refused = sum([not await load.add(packets) for _ in range(held)])
@@ -101,7 +92,7 @@ async def churn(footage: Footage, settings: Settings, joins: int) -> AsyncIterat
             await asyncio.sleep(0.4)
 
     environment = environment_for(settings, footage.folder, max_streams="64")
-    async with loaded(_SERVE, environment, os.sched_getaffinity(0)) as load:
+    async with loaded(SERVE, environment, os.sched_getaffinity(0)) as load:
         await load.enroll(footage.photo)
         for start in range(0, joins, 2):
             await asyncio.gather(visit(start), visit(start + 1))
@@ -112,10 +103,10 @@ async def churn(footage: Footage, settings: Settings, joins: int) -> AsyncIterat
 
 async def start(footage: Footage, settings: Settings) -> AsyncIterator[Figure]:
     environment, packets = environment_for(settings, footage.folder), packets_of(footage.call(360))
-    async with loaded(_SERVE, environment, os.sched_getaffinity(0)) as load:
+    async with loaded(SERVE, environment, os.sched_getaffinity(0)) as load:
         await load.enroll(footage.photo)
     start_s = time.perf_counter()
-    async with loaded(_SERVE, environment, os.sched_getaffinity(0)) as load:
+    async with loaded(SERVE, environment, os.sched_getaffinity(0)) as load:
         ready_s = time.perf_counter()
         await load.add(packets)
         while time.perf_counter() < ready_s + 10:

@@ -25,7 +25,8 @@ from monitor.demo.publisher import publishing
 from monitor.errors import InputError
 from monitor.settings import Settings
 
-CLAIM = "The caller"
+CLAIM, SERVE = "The caller", ("monitor", "serve")
+_APART_S = 0.43  # so that key frames and close looks do not fall together
 _CLOCK = Fraction(1, 90000)
 
 
@@ -99,6 +100,13 @@ class Load:
             return False
         self.streams += 1
         return True
+
+    async def fill(self, packets: Sequence[bytes], streams: int, *, patience_s: float = 0) -> None:
+        """Offers streams until it has this many, or has been refused for `patience_s`."""
+        admitted_s = time.monotonic()
+        while self.streams < streams and time.monotonic() - admitted_s <= patience_s + 2 * _APART_S:
+            admitted_s = time.monotonic() if await self.add(packets) else admitted_s
+            await asyncio.sleep(_APART_S)
 
     async def sample(self) -> Sample:
         values = Counter[str]()

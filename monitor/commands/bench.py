@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pydantic_core import to_json
 
-from monitor.bench import desk, live, networks, pipeline, watchlist
+from monitor.bench import crowd, desk, live, networks, pipeline, watchlist, workers
 from monitor.bench.baselines import OpenCvPipeline
 from monitor.bench.figure import Figure
 from monitor.bench.footage import Footage
@@ -18,7 +18,7 @@ from monitor.inference.engine import Engine
 from monitor.settings import Settings
 
 _USUAL = ("analysis", "replay", "gallery", "networks", "start", "streams", "overload", "churn")
-_NEED_LINUX = {"start", "streams", "overload", "churn"}
+_NEED_LINUX = {"start", "streams", "overload", "churn", "workers"}
 
 
 def _peer(baseline: Path | None) -> OpenCvPipeline | None:
@@ -48,6 +48,7 @@ def bench(
     call: tuple[Path, Path] | None,
     seconds: float,
     baseline: Path | None,
+    database: str | None,
     settings: Settings,
     *,
     as_json: bool,
@@ -64,6 +65,8 @@ def bench(
             "streams": lambda: live.streams(footage, settings, baseline, has_peer=peer is not None),
             "overload": lambda: live.overload(footage, settings),
             "churn": lambda: live.churn(footage, settings, size or 200),
+            "workers": lambda: workers.workers(footage, settings),
+            "crowd": lambda: crowd.crowd(engine, settings, size or 10_000, database),
             "watchlist": lambda: watchlist.measure_watchlist(engine, size or 1_000_000),
             "desk": lambda: desk.measure_desk(engine, settings, size or 100_000),
         }

@@ -15,8 +15,8 @@ from monitor.pictures import to_png
 from monitor.replay import PhotoOf, Replayer
 from monitor.settings import Settings
 from monitor.storage import Store
-from monitor.store.database import STORE_FILE
 from monitor.store.directory import Directory
+from monitor.store.sqlite import STORE_FILE
 
 
 @contextmanager
@@ -26,7 +26,7 @@ def attendance(
     """A reference is named by its file, and stands in for an enrolled person of that name."""
     with ExitStack() as held:
         store, people, heads = None, {}, {}
-        if (settings.data / STORE_FILE).exists():
+        if settings.database_url or (settings.data / STORE_FILE).exists():
             store = held.enter_context(closing(Store(settings, replayer.engine)))
             audit(store, "replay --gallery")
             people = dict(store.people.directory().claims)

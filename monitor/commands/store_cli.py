@@ -1,4 +1,4 @@
-"""The commands that look after a store: `people`, `watchlist`, `backup` and `restore`."""
+"""The commands that look after a store: `people`, `watchlist`, `backup`, `restore` and `move`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -104,7 +104,8 @@ def backup(file: Annotated[Path, Argument(metavar="FILE.zip")], data: Data = Non
     """Write the store and its evidence to a new file. The service may be running."""
     from monitor.store.backup import back_up
 
-    back_up(settings_from(config, data=data).data, file)
+    settings = settings_from(config, data=data)
+    back_up(settings.data, file, settings.database_url)
     out.print(f"The backup is in {plain(str(file))}. It holds faces, and is not encrypted.")
 
 
@@ -122,5 +123,22 @@ def restore(
     """Bring a backup back, and apply the erasures and revocations that came after it."""
     from monitor.store.backup import restore
 
-    count = restore(file, settings_from(config, data=data).data, erasures, replace=replace, forgo_erasures=no_erasures)
+    settings = settings_from(config, data=data)
+    count = restore(file, settings.data, erasures, replace=replace, forgo_erasures=no_erasures)
     out.print(f"The store is restored. Later erasures and revocations applied again: {count}.")
+    if settings.database_url:
+        out.print(f"It is in {plain(str(settings.data))}, and PostgreSQL is unchanged. `unmask move` takes it there.")
+
+
+@app.command()
+def move(data: Data = None, config: Config = None) -> None:
+    """Copy the folder's SQLite store, whole, into the empty PostgreSQL database of database_url."""
+    from monitor.store.moving import move
+
+    settings = settings_from(config, data=data)
+    counts = move(settings.data, settings.database_url)
+    out.print("Moved: " + ", ".join(f"{count:,} {name}" for name, count in sorted(counts.items()) if count))
+    out.print(
+        f"Erasures no longer reach unmask.db and evidence/ in {plain(str(settings.data))}. Delete them once the "
+        "service runs on PostgreSQL."
+    )

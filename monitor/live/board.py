@@ -21,7 +21,7 @@ from monitor.places import Key
 T = TypeVar("T")
 MOST_SHOWN = 200
 SILENT_AFTER_S = 2.0
-_ANSWER_S = 1.0
+_ANSWER_S, _ASK_EVERY_S, _FIRST_HEARD_S = 1.0, 0.4, 3.0
 _LISTED_FOR_S = 60.0
 _URGENCY = {verdict: -verdict.gravity for verdict in Verdict}
 _GONE = (Link.LOST, Link.STALE)
@@ -40,10 +40,27 @@ class Post:
     orphans: dict[Key, tuple[float, Standing]] = field(default_factory=dict)
     """Those whom it had when it fell silent, and when that was."""
     is_asked: bool = False
+    is_remote: bool = False
+    known_since_s: float = field(default_factory=time.monotonic)
 
     @property
     def is_silent(self) -> bool:
         return time.monotonic() - self.heard_s > SILENT_AFTER_S
+
+    @property
+    def is_usable(self) -> bool:
+        return not (self.is_silent or self.report.draining or self.report.cut_off)
+
+    @property
+    def keeps_pulls(self) -> bool:
+        """Also one that this node has had no time to hear yet."""
+        return self.is_usable or (not self.report.started_at and time.monotonic() - self.known_since_s < _FIRST_HEARD_S)
+
+    @property
+    def burden(self) -> tuple[int, int]:
+        """Its load in fifths, since the measure wavers, and then its streams."""
+        load, streams = self.report.load, self.report.streams
+        return int(5 * (load + self.placed * (load / streams if streams else 0.05))), streams + self.placed
 
     @property
     def takes_streams(self) -> bool:
@@ -78,17 +95,34 @@ class Board:
     def __init__(self) -> None:
         self.posts: dict[str, Post] = {}
         self._everyone: dict[Key, tuple[Post, Standing]] | None = None
+        self._used_s: dict[int, float] = {}
+
+    def is_in_use(self, token_id: int) -> bool:
+        """Whether a stream that was published with the token is there, or has just broken."""
+        return time.monotonic() - self._used_s.get(token_id, -math.inf) < _LISTED_FOR_S
 
     async def refresh(self) -> None:
         await asyncio.gather(*(self._ask(post) for post in self.posts.values() if not post.is_asked))
         self._everyone = None
+
+    async def run(self) -> None:
+        """Each worker is asked on its own, so that one that hangs holds up no other."""
+        async with asyncio.TaskGroup() as tasks:
+            while True:
+                for post in self.posts.values():
+                    if not post.is_asked:
+                        tasks.create_task(self._ask(post))
+                await asyncio.sleep(_ASK_EVERY_S)
+                self._everyone = None
+                self._used_s = {each: at_s for each, at_s in self._used_s.items() if self.is_in_use(each)}
 
     async def _ask(self, post: Post) -> None:
         post.is_asked, asked_s = True, time.monotonic()
         try:
             async with asyncio.timeout(_ANSWER_S):
                 report = await post.worker.report()
-        except (UnreachableError, TimeoutError):
+        except (UnreachableError, TimeoutError) as error:
+            post.heard_s = -math.inf if isinstance(error, UnreachableError) else post.heard_s
             if post.is_silent and post.report.standings:
                 post.orphans |= {each[:2]: (asked_s, _stale(each)) for each in post.report.standings}
                 post.report = replace(post.report, standings=[], streams=0, load=0, overloaded=False, eased=False)
@@ -98,12 +132,13 @@ class Board:
             elif post.orphans and post.is_silent:
                 post.orphans.clear()  # it was only cut off, and knows best who is still there
             post.report, post.heard_s, post.placed = report, asked_s, 0
+            self._used_s |= dict.fromkeys(report.token_ids, asked_s)
         finally:
             post.is_asked = False
 
     async def _freshen(self) -> None:
-        """A lone worker is asked each time. Many are asked by the service's routine."""
-        if len(self.posts) == 1:
+        """A lone worker is asked each time. Those of a cluster are asked by `run`."""
+        if len(self.posts) == 1 and not any(post.is_remote for post in self.posts.values()):
             await self.refresh()
 
     @property
@@ -182,21 +217,9 @@ class Board:
 
     def _choices(self, belongs: Callable[[Key], bool]) -> Iterator[Post]:
         """First a worker that knows the stream, since it has its incidents. Then the least loaded."""
-        usable = [post for post in self.posts.values() if not post.is_silent and not post.report.draining]
+        usable = [post for post in self.posts.values() if post.is_usable]
         known = {post for key, (post, each) in self.everyone.items() if belongs(key) and each.link is not Link.STALE}
-        return iter(
-            sorted(
-                usable,
-                key=lambda post: (
-                    post not in known,
-                    not post.report.has_room,
-                    round(
-                        post.report.load + post.placed * max(post.report.load / max(post.report.streams, 1), 0.02), 1
-                    ),
-                    post.report.streams + post.placed,
-                ),
-            )
-        )
+        return iter(sorted(usable, key=lambda post: (post not in known, not post.report.has_room, *post.burden)))
 
     async def place(self, belongs: Callable[[Key], bool], start: Callable[[Post], Awaitable[T]]) -> T:
         """Has `start` begin a stream on the first worker that takes it."""

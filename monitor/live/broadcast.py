@@ -12,6 +12,7 @@ from monitor.alerts.search import Search, find
 from monitor.live.board import Board
 from monitor.live.desk import Desk
 from monitor.live.intake import Detail
+from monitor.store import postgres
 from monitor.store.database import counter
 
 _LOOK_EVERY_S = 1.0
@@ -35,6 +36,12 @@ class Broadcast:
             for subscription in self.events.subscriptions:
                 if subscription.call == call:
                     subscription.set_state(message)
+
+    async def hear_other_nodes(self) -> None:
+        if self._store.database.is_shared:
+            async for name in postgres.changes(self._store.database.engine):
+                if name == REVISION:
+                    self._news.set()
 
     async def tell_of_alerts(self) -> None:
         """It reads on from the last revision, so a wake-up that is lost delays an alert and loses none."""

@@ -1,6 +1,7 @@
 """What all the work of one process shares: the models, the store, and the people as the store has them now."""
 
 import asyncio
+import time
 
 from monitor.analysis.evidence import Claim
 from monitor.analysis.face import Face
@@ -12,9 +13,14 @@ from monitor.live.routines import keep_running
 from monitor.live.strain import Strain
 from monitor.settings import Settings, usable_cores
 from monitor.storage import Store
+from monitor.store.evidence import FORGOTTEN
+from monitor.store.people import PEOPLE
+from monitor.store.watched import ADDITIONS, REMOVALS
 from monitor.tracing.leads import Leads, leads_of
 
 _RELOAD_EVERY_S = 0.5  # commands and other nodes write to the store too
+_SEEN_EVERY_S, _CUT_OFF_AFTER_S = 5.0, 3.0
+CUT_OFF = "The worker that checks this participant cannot reach the store."
 
 
 class Desk:
@@ -26,14 +32,39 @@ class Desk:
         store.watched.refresh()
         store.drivers.load(self.directory)
         self._reloading = asyncio.Lock()
+        self._counters: dict[str, int] = {}
+        self._heard_s = time.monotonic()
+        self._followed: dict[tuple[str, ...], list[int]] = {}
 
     async def run(self) -> None:
-        await keep_running((_RELOAD_EVERY_S, self.reload))
+        await keep_running(
+            self.herald.run,
+            (_RELOAD_EVERY_S, self._reload_people),
+            (_RELOAD_EVERY_S, self._reload_indexes),
+            (_SEEN_EVERY_S, self.herald.note_seen),
+        )
+
+    @property
+    def is_cut_off(self) -> bool:
+        """From a store that other nodes may be changing meanwhile."""
+        return self.store.database.is_shared and time.monotonic() - self._heard_s > _CUT_OFF_AFTER_S
 
     async def reload(self) -> None:
-        await self._reload_directory()
-        await asyncio.to_thread(self.store.watched.refresh)
-        await asyncio.to_thread(self.store.drivers.drop_forgotten)
+        await self._reload_people()
+        await self._reload_indexes()
+
+    async def _reload_people(self) -> None:
+        self._counters = await asyncio.to_thread(self.store.database.counters)
+        if self._counters.get(PEOPLE, 0) != self.directory.revision:
+            await self._reload_directory()
+        self._heard_s = time.monotonic()
+
+    async def _reload_indexes(self) -> None:
+        jobs = {(ADDITIONS, REMOVALS): self.store.watched.refresh, (FORGOTTEN,): self.store.drivers.drop_forgotten}
+        for names, job in jobs.items():
+            if (values := [self._counters.get(name, 0) for name in names]) != self._followed.get(names):
+                await asyncio.to_thread(job)
+                self._followed[names] = values
 
     async def _reload_directory(self) -> None:
         async with self._reloading:
@@ -46,6 +77,8 @@ class Desk:
 
     def doubt_about(self, claims: str | None, judged: Claim | None) -> str | None:
         """Why a verdict that was reached under `judged` does not hold for the present claim."""
+        if self.is_cut_off:
+            return CUT_OFF
         claim = self.directory.claim(claims)
         if claims and not claim:
             return "The claimed person is no longer enrolled."

@@ -39,6 +39,8 @@ class Floor:
         return any(each.is_starved for each in self._intakes.values())
 
     def refusal(self, *, is_new_call: bool = True) -> str | None:
+        if self._desk.is_cut_off:
+            return "The worker cannot reach the store."
         if self.draining and is_new_call:
             return "This worker is draining, and takes no new stream."
         if self.streams >= self._most:

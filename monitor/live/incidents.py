@@ -1,25 +1,22 @@
 """Keeps the stored alerts of one video's incidents up to date."""
 
 import asyncio
-import logging
 from dataclasses import dataclass, replace
 from weakref import WeakKeyDictionary
-
-from sqlalchemy.exc import SQLAlchemyError
 
 from monitor.alerts.records import finding_of
 from monitor.analysis.face import Face, Incident
 from monitor.analysis.trail import Trail
 from monitor.analysis.verdicts import Verdict
 from monitor.live.desk import Desk
+from monitor.live.herald import Case
 
-log = logging.getLogger(__name__)
 _UPDATE_EVERY_S, _FOLLOW_FOR_S = 5.0, 30.0  # an alert's timeline goes on this long; later only news is stored
 
 
 @dataclass(frozen=True)
 class _Stored:
-    alert_id: int
+    case: Case
     verdict: Verdict
     match: list[str]
     at_s: float
@@ -29,10 +26,11 @@ class Incidents:
     def __init__(self, call: str, desk: Desk) -> None:
         self._call, self._desk = call, desk
         self._stored: WeakKeyDictionary[Incident, _Stored] = WeakKeyDictionary()
+        self._alert_ids: set[int] = set()
 
     def alert_id(self, face: Face) -> int | None:
         stored = self._stored.get(face.incident) if face.incident else None
-        return stored.alert_id if stored else None
+        return stored.case.alert_id if stored else None
 
     async def keep(self, face: Face, participant: str, trail: Trail, at_s: float) -> None:
         incident = face.incident
@@ -40,15 +38,13 @@ class Incidents:
         desk, stored, verdict = self._desk, self._stored.get(incident), incident.decision.verdict
         if stored and stored.verdict is verdict and at_s - stored.at_s < _UPDATE_EVERY_S:
             return
-        leads = await asyncio.to_thread(desk.leads_of, face)
+        case, leads = stored.case if stored else Case(self._alert_ids), await asyncio.to_thread(desk.leads_of, face)
+        desk.herald.see(case)
         match = [lead.person for lead in leads.traced if lead.match]
-        if stored and (stored.verdict, stored.match) == (verdict, match) and at_s - incident.at_s > _FOLLOW_FOR_S:
+        is_followed = at_s - incident.at_s <= _FOLLOW_FOR_S and not case.is_resumed
+        if stored and (stored.verdict, stored.match) == (verdict, match) and not is_followed:
             self._stored[incident] = replace(stored, at_s=at_s)
             return
         finding = finding_of(face, self._call, participant, list(trail.moments), leads, desk.engine.limits)
-        try:
-            alert = await desk.herald.raise_alert(finding, stored.alert_id if stored else None)
-        except (SQLAlchemyError, OSError):
-            log.exception("An alert could not be stored; it is tried again with the next frame.")
-        else:
-            self._stored[incident] = _Stored(alert.id, verdict, match, at_s)
+        if await desk.herald.follow(case, finding):
+            self._stored[incident] = _Stored(case, verdict, match, at_s)

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from monitor.alerts.casework import Change
 from monitor.alerts.log import SYSTEM
 from monitor.alerts.records import Finding, Kind, Status
+from monitor.alerts.resuming import RESUMES_WITHIN_S
 from monitor.analysis.quality import Flaw
 from monitor.analysis.verdicts import Verdict
 from monitor.errors import InputError
 from monitor.live.floor import Floor
-from monitor.live.herald import Herald
+from monitor.live.herald import Case, Herald
 from monitor.live.intake import Detail
 from monitor.live.views import Link, ParticipantView
 from monitor.places import Key
@@ -44,7 +45,7 @@ class _Spell:
     claims: str
     undecided_s: float = 0
     decided_s: float = 0
-    alert_id: int | None = None
+    case: Case | None = None
 
 
 class Notices:
@@ -71,18 +72,21 @@ class Notices:
         if view.claims and view.verdict is Verdict.UNDECIDED:
             doubt = self._spells.setdefault(key, _Spell(view.claims, -step_s))
             doubt.undecided_s, doubt.decided_s = doubt.undecided_s + step_s, 0
-            if not doubt.alert_id and doubt.undecided_s >= self._after_s:
+            if doubt.case:
+                self._herald.see(doubt.case)
+            elif doubt.undecided_s >= self._after_s:
                 for _, whole in list(floor.views(Detail.TIMELINES, {key})):
-                    doubt.alert_id = (await self._herald.raise_alert(self._finding(key[0], whole))).id
+                    case = Case(resumes_within_s=RESUMES_WITHIN_S + self._after_s)
+                    doubt.case = case if await self._herald.follow(case, self._finding(key[0], whole)) else None
         elif spell := self._spells.get(key):
             spell.decided_s += step_s
             if spell.decided_s < _SETTLED_AFTER_S:
                 return
             del self._spells[key]
-            if spell.alert_id and view.verdict is Verdict.VERIFIED:
+            if spell.case and spell.case.alert_id and view.verdict is Verdict.VERIFIED:
                 change = Change(status=Status.CLOSED, comment="The participant has since been verified.")
                 with suppress(InputError):  # an analyst has confirmed it
-                    await self._herald.change(spell.alert_id, change, SYSTEM)
+                    await self._herald.change(spell.case.alert_id, change, SYSTEM)
 
     def _finding(self, call: str, view: ParticipantView) -> Finding:
         reason = f"Not verified for {self._after_s:g} s. {view.reason} {advice(view.reason)}"

@@ -26,7 +26,9 @@ class Service:
             self.store.outbox.run,
             self.uploads.run,
             self.broadcast.tell_of_alerts,
-            (_TELL_EVERY_S, self.board.refresh),
+            self.board.run,
+            self.broadcast.hear_other_nodes,
+            (_TEND_EVERY_S, self.uploads.tell_other_nodes),
             (_TELL_EVERY_S, self.broadcast.tell_of_calls),
             (_TEND_EVERY_S, self._name_drivers),
             (_TEND_EVERY_S, self._rehome_pulls),
@@ -48,7 +50,7 @@ class Service:
 
     async def _rehome_pulls(self) -> None:
         """Other nodes do the same, and the store lets one of them move each."""
-        kept = [name for name, post in self.board.posts.items() if not post.is_silent and not post.report.draining]
+        kept = [name for name, post in self.board.posts.items() if post.keeps_pulls]
         for pull in await asyncio.to_thread(self.store.pulls.outside, kept):
             with suppress(InputError):
                 await asyncio.to_thread(self.store.pulls.move, pull, await self.worker_for(pull.place.key))

@@ -4,12 +4,12 @@ import asyncio
 import logging
 import threading
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import IO, Literal
 
 from pydantic import TypeAdapter
-from sqlalchemy import select
+from sqlalchemy import select, update
 from sqlalchemy.exc import SQLAlchemyError
 
 from monitor.alerts.records import finding_of
@@ -21,10 +21,11 @@ from monitor.errors import FullError, InputError, NotFoundError
 from monitor.live.desk import Desk
 from monitor.replay import Followed, follow
 from monitor.sources.recordings import Recording
-from monitor.store.tables import RecordingRow
+from monitor.store.tables import RecordingRow, now
 
 log = logging.getLogger(__name__)
 MOST_WAITING = 4
+_SILENT_AFTER = timedelta(seconds=15)
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,9 @@ class Uploads:
     async def add(self, name: str, file: IO[bytes], claim: Claim | Roll | None) -> Review:
         """It owns `file` from here on."""
         claims = claim.name if isinstance(claim, Claim) else None
-        row = await asyncio.to_thread(self._write, RecordingRow(name=name, claims=claims))
+        row = await asyncio.to_thread(
+            self._write, RecordingRow(name=name, claims=claims, **self._news(Outcome("waiting")))
+        )
         self._unfinished[row.id] = Outcome("waiting")
         await self._waiting.put((row, file, claim))
         return self._review(row)
@@ -73,8 +76,23 @@ class Uploads:
         with self._database.write() as session:
             return session.merge(row)
 
+    def _news(self, outcome: Outcome) -> dict[str, object]:
+        interim = _OUTCOME.dump_python(outcome, mode="json")
+        return {"interim": interim, "heard_at": now()} if self._database.is_shared else {}
+
+    async def tell_other_nodes(self) -> None:
+        def write(recording_id: int, news: dict[str, object]) -> None:
+            with self._database.write(in_turn=False) as session:
+                session.execute(update(RecordingRow).where(RecordingRow.id == recording_id).values(news))
+
+        for recording_id, outcome in list(self._unfinished.items()):
+            if outcome.status in ("waiting", "running") and (news := self._news(outcome)):
+                await asyncio.to_thread(write, recording_id, news)
+
     def _review(self, row: RecordingRow) -> Review:
-        outcome = _OUTCOME.validate_python(row.outcome) if row.outcome else self._unfinished.get(row.id, _CUT_OFF)
+        is_heard = row.id not in self._unfinished and row.heard_at and now() - row.heard_at < _SILENT_AFTER
+        stored = row.outcome or (row.interim if is_heard else None)
+        outcome = _OUTCOME.validate_python(stored) if stored else self._unfinished.get(row.id, _CUT_OFF)
         return Review(**vars(outcome), id=row.id, name=row.name, claims=row.claims, created_at=row.created_at)
 
     def newest(self, limit: int, before: int | None) -> list[Review]:

@@ -1,5 +1,6 @@
 """What the API and the dashboard are told about calls in progress."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
@@ -97,3 +98,8 @@ class Report:
     """Steady faces are read half as often."""
     started_at: float = 0
     """It changes when the worker has been restarted."""
+    cut_off: bool = False
+    """It cannot reach the store."""
+    address: str = ""
+    token_ids: Collection[int] = ()
+    """Those that its streams were published with."""

@@ -3,6 +3,8 @@
 import asyncio
 import time
 
+from prometheus_client import Metric
+
 from monitor.live.desk import Desk
 from monitor.live.floor import Floor
 from monitor.live.intake import Detail
@@ -31,7 +33,7 @@ class Worker:
         self._puller = Puller(name, settings, self.floor, network, store.pulls, self._tasks)
         self._notices = Notices(desk.herald, settings.unverified_after_s)
         self._recorder = Recorder(store.history, desk.engine.id)
-        self._started_at = time.time()
+        self._started_at, self._address = time.time(), address
 
     async def run(self) -> None:
         routines = (self._measure, self._record, self._give_notice, self._puller.follow_store, self._bots.tend)
@@ -48,7 +50,8 @@ class Worker:
     async def _record(self) -> None:
         self.floor.forget()
         self._recorder.observe(self.floor.views(Detail.VERDICTS))
-        await asyncio.to_thread(self._recorder.save)
+        if self._recorder.has_news:
+            await asyncio.to_thread(self._recorder.save)
 
     async def _give_notice(self) -> None:
         await self._notices.check(self.floor)
@@ -68,6 +71,9 @@ class Worker:
             floor.is_overloaded,
             self._desk.strain.is_eased and floor.streams > 0,
             self._started_at,
+            self._desk.is_cut_off,
+            self._address,
+            self._whip.token_ids,
         )
 
     async def views(self, keys: set[Key], detail: Detail) -> dict[Key, ParticipantView]:
@@ -114,6 +120,9 @@ class Worker:
 
     async def lose_bot(self, socket: BotSocket, has_left: bool) -> None:
         self._bots.lose(socket, has_left=has_left)
+
+    async def metrics(self) -> list[Metric]:
+        return list(self._desk.metrics.registry.collect())
 
     async def drain(self, draining: bool) -> None:
         self.floor.draining = draining

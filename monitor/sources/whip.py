@@ -100,6 +100,10 @@ class WhipReceiver:
     def hang_up(self, key: Key, session_id: str) -> None:
         self.session(key, session_id).video.end(Link.LEFT)
 
+    @property
+    def token_ids(self) -> set[int]:
+        return {each.token_id for each in self._sessions.values()}
+
     def revoke(self, token_id: int) -> None:
         for session in self._sessions.values():
             if session.token_id == token_id:

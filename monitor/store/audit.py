@@ -26,7 +26,7 @@ class Audit:
         self._database = database
 
     def record(self, actor: str, action: str, detail: str = "") -> None:
-        with self._database.write() as session:
+        with self._database.write(in_turn=False) as session:
             session.add(AuditRow(actor=actor, action=action, detail=detail))
         siem.info("audit", extra={"fields": {"actor": actor, "action": action, "detail": detail}})
 

@@ -7,15 +7,30 @@ import zipfile
 from contextlib import closing, suppress
 from pathlib import Path
 
+from pydantic import SecretStr
+
 from monitor.errors import InputError
-from monitor.store.database import STORE_FILE, Database, claim_folder
+from monitor.store.database import Database
 from monitor.store.erasure import JOURNAL, Eraser, Erasure, read_journal
 from monitor.store.evidence import EVIDENCE_FOLDER, open_privately
+from monitor.store.moving import copy_store
+from monitor.store.sqlite import STORE_FILE, claim_folder
 
 
-def back_up(folder: Path, file: Path) -> None:
-    """Safe while the service runs."""
-    if not (folder / STORE_FILE).exists():
+def _snapshot(folder: Path, url: SecretStr | None, scratch: Path) -> Path:
+    """Writes the database into `scratch`, and returns the folder that has its frames."""
+    if url:
+        with closing(Database(folder, url)) as source, closing(Database(scratch)) as target:
+            copy_store(source, target)
+        return scratch
+    with closing(sqlite3.connect(folder / STORE_FILE, timeout=30)) as connection:
+        connection.execute("VACUUM INTO ?", (str(scratch / STORE_FILE),))
+    return folder  # frames are written before their rows, so those of the copy are all there by now
+
+
+def back_up(folder: Path, file: Path, url: SecretStr | None = None) -> None:
+    """Safe while the service runs. The file is the same from either database."""
+    if not url and not (folder / STORE_FILE).exists():
         raise InputError(f"{folder}: there is no store in it. Name the service's folder with --data.")
     try:
         stream = open(file, "xb", opener=open_privately)  # noqa: SIM115
@@ -23,13 +38,12 @@ def back_up(folder: Path, file: Path) -> None:
         raise InputError(f"{file}: {error.strerror}. Name a new file in a folder that exists.") from error
     try:
         with stream, zipfile.ZipFile(stream, "w") as archive, tempfile.TemporaryDirectory() as scratch:
-            with closing(sqlite3.connect(folder / STORE_FILE, timeout=30)) as connection:
-                connection.execute("VACUUM INTO ?", (str(Path(scratch, STORE_FILE)),))
-            archive.write(Path(scratch, STORE_FILE), STORE_FILE)
-            # Frames are written before their rows, so those of the copy are all there by now.
-            for each in (*folder.glob(JOURNAL), *folder.glob(f"{EVIDENCE_FOLDER}/*.png")):
+            frames = _snapshot(folder, url, Path(scratch)).glob(f"{EVIDENCE_FOLDER}/*.png")
+            for each in (Path(scratch, STORE_FILE), *folder.glob(JOURNAL)):
+                archive.write(each, each.name)
+            for each in frames:
                 with suppress(FileNotFoundError):  # it has just expired
-                    archive.write(each, each.relative_to(folder))
+                    archive.write(each, f"{EVIDENCE_FOLDER}/{each.name}")
     except BaseException:
         file.unlink()
         raise

@@ -1,32 +1,20 @@
-"""Opens the SQLite store, migrated to the present schema."""
+"""Opens the store, in SQLite or PostgreSQL, migrated to the present schema."""
 
-import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-from sqlalchemy import URL, Connection, create_engine, event, inspect, text
+from pydantic import SecretStr
+from sqlalchemy import Connection, func, inspect, select, text
 from sqlalchemy.exc import DatabaseError
 from sqlalchemy.orm import Session
 
 from monitor.errors import InputError
+from monitor.store import postgres, sqlite
 from monitor.store.tables import CounterRow
 
-STORE_FILE = "unmask.db"
 _MIGRATIONS = Path(__file__).parent / "migrations"
 _SCHEMA = max(each.name for each in _MIGRATIONS.glob("versions/[0-9]*.py"))[:4]
-
-
-def _configure(connection: sqlite3.Connection, _: object) -> None:
-    connection.isolation_level = None  # the driver's own transactions leave schema changes out
-    for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON"):
-        connection.execute(f"PRAGMA {pragma}")
-
-
-def _begin(connection: Connection) -> None:
-    # A reader that turns into a writer fails at once when another process has written; IMMEDIATE waits instead.
-    connection.exec_driver_sql("BEGIN IMMEDIATE" if connection.get_execution_options().get("writes") else "BEGIN")
 
 
 def counter(session: Session, name: str) -> int:
@@ -35,41 +23,36 @@ def counter(session: Session, name: str) -> int:
 
 
 def bump(session: Session, name: str, to: int | None = None) -> int:
+    if session.get_bind().dialect.name == "postgresql":
+        session.execute(select(func.pg_notify(postgres.CHANNEL, name)))
     return session.merge(CounterRow(name=name, value=counter(session, name) + 1 if to is None else to)).value
 
 
-def claim_folder(folder: Path) -> FileLock:
-    """Held by the service, and by a restore. The system releases it when its process dies."""
-    lock = FileLock(folder / "service.lock", mode=0o600, thread_local=False)
-    try:
-        lock.acquire(blocking=False)
-    except Timeout as error:
-        raise InputError(f"{folder}: a running service uses this store. Stop it, or name another --data.") from error
-    return lock
-
-
 class Database:
-    def __init__(self, folder: Path) -> None:
-        self.folder, file = folder, folder / STORE_FILE
-        self.engine = create_engine(
-            URL.create("sqlite", database=str(file)), connect_args={"timeout": 30}, hide_parameters=True
-        )
-        event.listen(self.engine, "connect", _configure)
-        event.listen(self.engine, "begin", _begin)
-        self._writer = self.engine.execution_options(writes=True)
+    def __init__(self, folder: Path, url: SecretStr | None = None) -> None:
+        """With a `url`, the folder holds only this node's journal of erasures, and uploads under review."""
+        address = postgres.checked_url(url.get_secret_value()) if url else None
+        self.folder, self.is_shared = folder, address is not None
+        self.name = postgres.shown(address) if address else str(folder / sqlite.STORE_FILE)
         try:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            file.touch(mode=0o600)  # faces are biometric data; SQLite gives its side files the same mode
-            self._migrate()
+            self.engine = postgres.engine_of(address) if address else sqlite.engine_of(folder / sqlite.STORE_FILE)
         except OSError as error:
             raise InputError(
                 f"{folder}: cannot hold the store ({error.strerror}). Name another with --data."
             ) from error
+        # A writer that has waited for its turn must see what the one before it wrote.
+        level = {"isolation_level": "READ COMMITTED"} if address else {}
+        self._writer = self.engine.execution_options(writes=True, **level)
+        self._writer_in_turn = self._writer.execution_options(in_turn=True)
+        try:
+            self._migrate()
         except DatabaseError as error:
-            raise InputError(f"{file}: cannot be opened ({error.orig}).") from error
+            self.close()
+            raise InputError(f"{self.name}: cannot be opened ({str(error.orig).splitlines()[0]}).") from error
 
     def _migrate(self) -> None:
-        with self._writer.begin() as connection:
+        with self._writer_in_turn.begin() as connection:
             is_made = inspect(connection).has_table("alembic_version")
             if not is_made or connection.scalar(text("SELECT version_num FROM alembic_version")) != _SCHEMA:
                 self._upgrade(connection)
@@ -82,23 +65,27 @@ class Database:
         try:
             command.upgrade(settings, "head")
         except util.CommandError as error:
-            raise InputError(
-                f"{self.folder}: a newer release of Unmask wrote its store. Upgrade to open it."
-            ) from error
+            raise InputError(f"{self.name}: a newer release of Unmask wrote it. Upgrade to open it.") from error
 
     def read(self) -> Session:
         return Session(self.engine)
 
     @contextmanager
-    def write(self) -> Iterator[Session]:
-        """One transaction: all of it is stored, or none."""
-        with Session(self._writer, expire_on_commit=False) as session, session.begin():
+    def write(self, *, in_turn: bool = True) -> Iterator[Session]:
+        """One transaction: all of it is stored, or none. One that reads nothing first need not wait for its turn."""
+        engine = self._writer_in_turn if in_turn else self._writer
+        with Session(engine, expire_on_commit=False) as session, session.begin():
             yield session
 
+    def counters(self) -> dict[str, int]:
+        with self.engine.connect() as connection:
+            return {name: value for name, value in connection.execute(select(CounterRow.name, CounterRow.value))}  # noqa: C416
+
     def scrub(self) -> None:
-        """Deleted rows are zeroed in the store, but their old pages stay in its log until this."""
-        with closing(self.engine.raw_connection()) as connection:
-            connection.cursor().execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        """SQLite zeroes deleted rows, but their old pages stay in its log until this."""
+        if not self.is_shared:
+            with closing(self.engine.raw_connection()) as connection:
+                connection.cursor().execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def close(self) -> None:
         self.engine.dispose()

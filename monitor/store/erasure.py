@@ -14,12 +14,14 @@ from sqlalchemy import delete, exists, func, or_, select, union
 from monitor.errors import InputError, NotFoundError
 from monitor.names import name_key
 from monitor.store.database import Database, bump
-from monitor.store.evidence import EvidenceFiles, write_durably
+from monitor.store.evidence import Evidence, write_durably
 from monitor.store.people import PEOPLE
 from monitor.store.tables import AlertRow, LikenessRow, PersonRow, PortraitRow, TokenRow, TracerRow, WatchedRow, now
 from monitor.store.watched import REMOVALS
 
 JOURNAL = "erasures.jsonl"
+REVOCATIONS = "revocations"
+"""The counter that the end of any token bumps."""
 Kind = Literal["person", "watched", "photo", "token"]
 
 
@@ -53,7 +55,7 @@ def read_journal(file: Path) -> list[Erasure]:
 
 class Eraser:
     def __init__(self, database: Database) -> None:
-        self._database, self._evidence = database, EvidenceFiles(database)
+        self._database, self._evidence = database, Evidence(database)
 
     def person(self, name: str) -> Erased:
         """Their references, their watchlist entries, and the frames of the closed incidents that name them."""
@@ -97,6 +99,7 @@ class Eraser:
         with self._database.write() as session:
             if kind == "token":
                 session.execute(delete(TokenRow).where(TokenRow.sha256 == key, TokenRow.created_at <= at))
+                bump(session, REVOCATIONS)
                 return 0
             if kind == "photo":
                 session.execute(delete(PortraitRow).where(PortraitRow.id == int(key), PortraitRow.created_at <= at))

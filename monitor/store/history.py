@@ -1,10 +1,10 @@
 """Each participant's verdicts over time, so that a call with no alert can be defended too."""
 
-from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, insert, select, update
 
 from monitor.analysis.verdicts import Scores, Verdict
 from monitor.names import fold
@@ -31,12 +31,16 @@ class History:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def save(self, spans: Iterable[Span]) -> None:
+    def save(self, spans: Sequence[Span]) -> None:
         """Gives each new span its id."""
-        with self._database.write() as session:
-            saved = [(each, session.merge(SpanRow(**asdict(each), words=_words(each)))) for each in spans]
-        for span, row in saved:
-            span.id = row.id
+        new, rows = [each for each in spans if each.id is None], [_progress(each) for each in spans if each.id]
+        with self._database.write(in_turn=False) as session:
+            adding = insert(SpanRow).returning(SpanRow.id, sort_by_parameter_order=True)
+            ids = session.scalars(adding, [_row(each) for each in new]).all() if new else []
+            if rows:
+                session.connection().execute(update(SpanRow).where(SpanRow.id == bindparam("span")), rows)
+        for span, span_id in zip(new, ids, strict=True):
+            span.id = span_id
 
     def newest(
         self, limit: int, *, before: int | None, call: str | None, participant: str | None, text: str = ""
@@ -49,8 +53,13 @@ class History:
             return [_span(row) for row in session.scalars(query.order_by(SpanRow.id.desc()).limit(limit))]
 
 
-def _words(span: Span) -> str:
-    return fold(f"{span.call} {span.participant} {span.claims or ''}")
+def _progress(span: Span) -> dict[str, object]:
+    return {"span": span.id, "reason": span.reason, "scores": vars(span.scores), "ended_at": span.ended_at}
+
+
+def _row(span: Span) -> dict[str, object]:
+    own = {name: value for name, value in vars(span).items() if name != "id"}
+    return own | {"scores": vars(span.scores), "words": fold(f"{span.call} {span.participant} {span.claims or ''}")}
 
 
 def _span(row: SpanRow) -> Span:

@@ -74,7 +74,7 @@ class Pulls:
         return next(iter(self._where(PullRow.meeting.is_not(None) & (PullRow.participant == stream_id))), None)
 
     def _change(self, which: ColumnElement[bool], **values: object) -> None:
-        with self._database.write() as session:
+        with self._database.write(in_turn=False) as session:
             session.execute(update(PullRow).where(which).values(values))
 
     def move(self, pull: Pull, worker: str) -> None:

@@ -4,7 +4,19 @@ from datetime import UTC, datetime
 from typing import Annotated, Any
 
 import numpy as np
-from sqlalchemy import JSON, BigInteger, DateTime, Dialect, ForeignKey, Index, MetaData, TypeDecorator, UniqueConstraint
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    DateTime,
+    Dialect,
+    ForeignKey,
+    Index,
+    Integer,
+    MetaData,
+    String,
+    TypeDecorator,
+    UniqueConstraint,
+)
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 from models.arrays import Floats
@@ -20,7 +32,17 @@ class UtcTime(TypeDecorator[datetime]):
         return value and value.astimezone(UTC)
 
     def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
-        return value and (value if value.tzinfo else value.replace(tzinfo=UTC))
+        return value and (value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC))
+
+
+class Text(TypeDecorator[str]):
+    """PostgreSQL refuses NUL, which users can send."""
+
+    impl = String().with_variant(String(collation="C"), "postgresql")
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
+        return value and value.replace("\0", "\N{REPLACEMENT CHARACTER}")
 
 
 def now() -> datetime:
@@ -36,6 +58,7 @@ class Table(DeclarativeBase):
             "ix": "ix_%(table_name)s_%(column_0_name)s",
         }
     )
+    type_annotation_map = {str: Text, int: BigInteger().with_variant(Integer(), "sqlite")}  # noqa: RUF012
 
 
 _IDS_NEVER_REUSED = {"sqlite_autoincrement": True}
@@ -146,6 +169,8 @@ class AlertRow(Table):
     created_at: Mapped[Now]
     updated_at: Mapped[Now]
     closed_at: Mapped[datetime | None] = mapped_column(UtcTime, index=True)
+    seen_at: Mapped[datetime | None] = mapped_column(UtcTime, index=True)
+    """When a worker last saw the incident go on in a live call."""
 
 
 class FindingRow(Table):
@@ -179,6 +204,15 @@ class LikenessRow(Table):
     driver: Mapped[bytes | None]
     identity: Mapped[bytes | None]
     thumbnail_jpeg: Mapped[bytes]
+
+
+class FrameRow(Table):
+    """An incident's evidence, where nodes share the store. SQLite has it in files."""
+
+    __tablename__ = "frames"
+
+    file: Mapped[str] = mapped_column(primary_key=True)
+    png: Mapped[bytes]
 
 
 class NoteRow(Table):
@@ -234,6 +268,9 @@ class RecordingRow(Table):
     claims: Mapped[str | None]
     created_at: Mapped[Now]
     outcome: Mapped[dict[str, Any] | None] = mapped_column(JSON)
+    interim: Mapped[dict[str, Any] | None] = mapped_column(JSON)
+    """How far the node that reviews it was at `heard_at`, for the other nodes."""
+    heard_at: Mapped[datetime | None] = mapped_column(UtcTime)
 
 
 class PullRow(Table):

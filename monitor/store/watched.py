@@ -17,12 +17,13 @@ from monitor.inference.tracer import TracerFiles, TracerModel
 from monitor.names import clean_name, name_key
 from monitor.pictures import from_png, to_png
 from monitor.references import Portrait
-from monitor.store.database import Database, counter
+from monitor.store.database import Database, bump, counter
 from monitor.store.tables import TracerRow, WatchedRow, from_blob, now, to_blob
 from monitor.tracing.watchlist import MOST_ENTRIES_A_PERSON, Watchlist
 
 REMOVALS = "watchlist removals"
-"""The counter that every removal bumps. An addition shows in the highest id."""
+"""The counter that every removal bumps."""
+ADDITIONS = "watchlist additions"
 _ROWS_A_WRITE, _ROWS_A_READ = 10_000, 100_000
 
 
@@ -63,6 +64,7 @@ def add_entries(session: Session, entries: Sequence[Entry], tracer: TracerModel)
             raise InputError(f"{name}: a person can have {MOST_ENTRIES_A_PERSON} watchlist entries at most.")
     if rows:
         session.connection().execute(insert(WatchedRow), rows)
+        bump(session, ADDITIONS)
     is_kept = session.scalar(select(TracerRow.id).where(TracerRow.id == tracer.id))
     if not is_kept and any(each.head_png is None for each in entries):
         session.add(TracerRow(id=tracer.id, bystanders=asdict(tracer.bystanders), **vars(tracer.files)))

@@ -11,6 +11,8 @@ from monitor.tracing.watchlist import Lead
 from tests.receiver import SECRET, receiving
 from tests.serving import eventually, listed, serving
 
+pytestmark = pytest.mark.usefixtures("either_database")
+
 MARKUP = "<!channel> [pay](https://x.example) & *now*"
 
 

@@ -4,10 +4,15 @@ import io
 import json
 import logging
 
+import pytest
+
 from monitor.alerts.records import Finding, Kind
 from monitor.commands.logs import JsonLines
 from monitor.demo.meeting import enroll
+from monitor.store.evidence import Evidence, frame_names
 from tests.serving import eventually, listed, serving
+
+pytestmark = pytest.mark.usefixtures("either_database")
 
 
 async def test_search_filters_and_catching_up(engine):
@@ -37,10 +42,11 @@ async def test_names_and_comments_stay_text_in_the_report_the_spreadsheet_and_th
         await server.service.desk.herald.raise_alert(findings(participant=name, call="<b>"))
         await client.patch("/api/alerts/1", json={"comment": comment})
         report, sheet = [(await client.get(f"/api/alerts{path}")).content for path in ("/1/report", ".csv?limit=1")]
+        with (database := server.service.store.database).read() as session:
+            frames = [Evidence(database).get(each) for each in frame_names(session)]
     page = report.decode()
     assert "&lt;script&gt;" in page and "{{ 7 * 7 }}" in page and "<script" not in page and "<b>" not in page
-    frames = list(server.service.store.database.folder.glob("evidence/*"))
-    assert frames and all(hashlib.sha256(each.read_bytes()).hexdigest() in page for each in frames)
+    assert frames and all(hashlib.sha256(each).hexdigest() in page for each in frames)
     assert all(each in page for each in engine.versions.values()) and "http://" not in page
     (row,) = csv.DictReader(io.StringIO(sheet.decode("utf-8-sig")))
     assert (row["participant"], row["kind"]) == (f"'{name}", "swap")

@@ -1,18 +1,27 @@
 import sqlite3
 from contextlib import closing
+from datetime import timedelta
 
 import pytest
+from alembic import command
 from alembic.autogenerate import compare_metadata
+from alembic.config import Config
 from alembic.migration import MigrationContext
+from sqlalchemy import create_engine, insert, select
 
+from monitor.alerts.casework import Change, amend
+from monitor.alerts.search import LARGEST_ID, Search, find
 from monitor.errors import InputError
+from monitor.store.audit import Audit
 from monitor.store.database import Database
-from monitor.store.tables import Table
+from monitor.store.pulls import Pulls
+from monitor.store.tables import AuditRow, Table, TokenRow
 from monitor.store.tokens import Tokens
+from tests.conftest import ROOT
 
 
-def test_migrations_give_the_schema_that_the_code_expects(tmp_path):
-    with closing(Database(tmp_path)) as database, database.engine.connect() as connection:
+def test_migrations_give_the_schema_that_the_code_expects(either_database, store):
+    with store.database.engine.connect() as connection:
         assert compare_metadata(MigrationContext.configure(connection), Table.metadata) == []
 
 
@@ -37,11 +46,28 @@ def test_other_file_in_its_place_is_refused_and_kept(tmp_path):
     assert (tmp_path / "unmask.db").read_text() == "my notes " * 100
 
 
-def test_token_is_shown_once_stored_hashed_and_replaceable(tmp_path):
+def test_token_is_shown_once_stored_hashed_and_replaceable(either_database, store):
+    first = Tokens(database := store.database, None).generated
+    again = Tokens(database, None)
+    assert (again.generated, again.holder(first).role, again.holder("")) == (None, "admin", None)
+    with database.read() as session:
+        assert first not in str(session.execute(select(TokenRow.__table__)).all())
+    Tokens(database, "chosen")
+    assert [bool(Tokens(database, None).holder(each)) for each in (first, "chosen")] == [False, True]
+
+
+def test_rows_of_the_first_schema_are_there_in_the_present_one(tmp_path):
+    settings = Config()
+    settings.set_main_option("script_location", str(ROOT / "monitor/store/migrations"))
+    with create_engine(f"sqlite:///{tmp_path}/unmask.db").begin() as settings.attributes["connection"]:
+        command.upgrade(settings, "0001")
+        settings.attributes["connection"].execute(insert(AuditRow).values(actor="a", action="b", detail="c"))
     with closing(Database(tmp_path)) as database:
-        first = Tokens(database, None).generated
-        again = Tokens(database, None)
-        assert (again.generated, again.holder(first).role, again.holder("")) == (None, "admin", None)
-        assert not any(first.encode() in file.read_bytes() for file in tmp_path.glob("*.*"))
-        Tokens(database, "chosen")
-        assert [bool(Tokens(database, None).holder(each)) for each in (first, "chosen")] == [False, True]
+        assert ([each.action for each in Audit(database).newest(5)], Pulls(database).all()) == (["b"], [])
+
+
+def test_nul_and_the_largest_id_are_harmless(either_database, store, findings):
+    alert = store.alerts.save(findings())
+    amend(store.database, store.outbox, alert.id, Change(comment="a\0b"), "analyst")
+    assert find(store.database, Search(q="\0", call="\0")) == []
+    assert find(store.database, Search(before=LARGEST_ID))[0].created_at.utcoffset() == timedelta(0)

@@ -5,15 +5,18 @@ import pytest
 from monitor.errors import InputError
 from monitor.inference.engine import Engine
 from monitor.references import read_portrait
+from monitor.settings import load_settings
 from monitor.store.database import Database
 from monitor.store.erasure import Eraser
 from monitor.store.people import People
 from tests.monitor.inference.test_identity import sface_folder
 
+pytestmark = pytest.mark.usefixtures("either_database")
+
 
 @pytest.fixture
 def database(tmp_path):
-    with closing(Database(tmp_path / "store")) as database:
+    with closing(Database(tmp_path / "store", load_settings().database_url)) as database:
         yield database
 
 

@@ -12,8 +12,8 @@ from monitor.references import read_portrait
 from monitor.settings import load_settings
 from monitor.storage import Store
 from monitor.store.backup import back_up, restore
-from monitor.store.database import claim_folder
-from monitor.store.tables import AlertRow, EmbeddingRow, LikenessRow, PortraitRow, WatchedRow, now
+from monitor.store.sqlite import claim_folder
+from monitor.store.tables import AlertRow, EmbeddingRow, FrameRow, LikenessRow, PortraitRow, WatchedRow, now
 from monitor.store.tokens import Role, Tokens
 
 
@@ -27,6 +27,11 @@ def pieces(store, *columns):
 def left_in(folder, wanted):
     files = [each.read_bytes() for each in folder.rglob("*") if each.is_file()]
     return {piece for piece in wanted if any(piece in content for content in files)}
+
+
+def frames_kept(store):
+    with store.database.read() as session:
+        return len([*store.database.folder.glob("evidence/*"), *session.scalars(select(FrameRow.file))])
 
 
 def enrol(store, engine, file, name="A"):
@@ -58,7 +63,9 @@ def test_erasing_a_person_leaves_nothing_of_their_face_in_the_data_folder(store,
     assert dossier(store.database, engine, alert.id).exhibits == []
 
 
-def test_evidence_expires_only_once_closed_and_not_held_even_by_erasure(store, engine, media, findings):
+def test_evidence_expires_only_once_closed_and_not_held_even_by_erasure(
+    either_database, store, engine, media, findings
+):
     enrol(store, engine, media / "astronaut.png")
     states = [
         {},
@@ -78,12 +85,14 @@ def test_evidence_expires_only_once_closed_and_not_held_even_by_erasure(store, e
         return [len(dossier(store.database, engine, each.id).exhibits) for each in alerts]
 
     assert (kept_after(29), kept_after(31)) == ([3] * 5, [3, 3, 3, 0, 0])
-    assert (store.eraser.person("A").incidents_kept, len(list(store.database.folder.glob("evidence/*")))) == (3, 9)
+    assert (store.eraser.person("A").incidents_kept, frames_kept(store)) == (3, 9)
     with pytest.raises(InputError, match="cannot be closed"):
         change(store, alerts[1], status="closed")
 
 
-def test_morphed_reference_stays_as_evidence_when_it_is_no_longer_enrolled(store, engine, media, findings):
+def test_morphed_reference_stays_as_evidence_when_it_is_no_longer_enrolled(
+    either_database, store, engine, media, findings
+):
     photo = enrol(store, engine, media / "morph.png").photos[0]
     alert = store.alerts.save(findings("astronaut.mkv", "morph.png", portrait_id=photo.id))
     before = dossier(store.database, engine, alert.id).exhibits
@@ -100,7 +109,7 @@ def test_altered_frame_is_reported_and_not_shown(store, engine, findings):
 
 @pytest.mark.parametrize("elsewhere", [False, True])
 def test_restore_brings_all_back_but_what_was_erased_or_revoked_since(
-    store, engine, media, findings, tmp_path, elsewhere
+    either_database, store, engine, media, findings, tmp_path, elsewhere
 ):
     folder, file = store.database.folder, tmp_path / "backup.zip"
     enrol(store, engine, media / "astronaut.png", "Gone")
@@ -110,7 +119,7 @@ def test_restore_brings_all_back_but_what_was_erased_or_revoked_since(
     enrol(store, engine, media / "admiral.png", "Back")
     (holder, secret), alert = tokens.issue("leaver", Role.ANALYST, "token"), store.alerts.save(findings())
     before = dossier(store.database, engine, alert.id)
-    back_up(folder, file)
+    back_up(folder, file, load_settings().database_url)
     store.eraser.person("gone")
     tokens.revoke(holder.id)
     store.alerts.save(findings())
@@ -118,7 +127,7 @@ def test_restore_brings_all_back_but_what_was_erased_or_revoked_since(
 
     target = tmp_path / "new" if elsewhere else folder
     assert restore(file, target, folder / "erasures.jsonl" if elsewhere else None, replace=not elsewhere) == 2
-    with closing(Store(load_settings(data=target), engine)) as restored:
+    with closing(Store(load_settings().apart(target, ""), engine)) as restored:
         assert [[each.name for each in group] for group in (restored.people.everyone(), restored.watched.people())] == [
             ["Back"]
         ] * 2

@@ -18,6 +18,8 @@ from monitor.storage import Store
 from monitor.store.tables import WatchedRow
 from monitor.store.watched import Entry, entry_of
 
+pytestmark = pytest.mark.usefixtures("either_database")
+
 
 @pytest.fixture
 def watch(store, engine, media):

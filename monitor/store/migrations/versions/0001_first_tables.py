@@ -3,6 +3,8 @@
 import sqlalchemy as sa
 from alembic import op
 
+from monitor.store.migrations.kinds import text, whole
+
 revision = "0001"
 down_revision = None
 
@@ -12,8 +14,8 @@ def _required(**columns: sa.types.TypeEngine) -> list[sa.Column]:  # type: ignor
 
 
 def upgrade() -> None:
-    text, number, blob, time = sa.String(), sa.Double[float](), sa.LargeBinary(), sa.DateTime(timezone=True)
-    whole, flag, json = sa.Integer(), sa.Boolean(), sa.JSON()
+    number, blob, time = sa.Double[float](), sa.LargeBinary(), sa.DateTime(timezone=True)
+    flag, json = sa.Boolean(), sa.JSON()
     op.create_table(
         "audit",
         sa.Column("id", whole, primary_key=True),

@@ -1,0 +1,128 @@
+"""One API node, its dashboards and the database under the updates of very many participants."""
+
+import asyncio
+import json
+import secrets
+import tempfile
+import time
+from collections.abc import AsyncIterator, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any, cast
+
+import httpx
+import numpy as np
+import websockets
+from pydantic import SecretStr
+
+from monitor.alerts.records import Finding
+from monitor.api.server import Server
+from monitor.bench.desk import finding_for
+from monitor.bench.figure import Figure
+from monitor.bench.simulated import A_WORKER, Stage, one_of
+from monitor.cluster.nodes import LOCAL, node
+from monitor.demo.cast import Cast
+from monitor.demo.meeting import api_client, enroll
+from monitor.inference.engine import Engine
+from monitor.live.board import Post
+from monitor.live.worker import Worker
+from monitor.pictures import data_url, thumbnail_jpeg
+from monitor.settings import Settings
+from monitor.storage import Store
+from monitor.store.database import Database
+from monitor.store.moving import check_empty
+from monitor.store.tables import Table
+
+_WARM_S, _ALERTS, _ALERT_EVERY_S = 8.0, 40, 0.5
+
+
+@contextmanager
+def _borrowed(settings: Settings) -> Iterator[None]:
+    """A database that is empty, and is left so."""
+    with closing(Database(settings.data, settings.database_url)) as database:
+        with database.read() as session:
+            check_empty(database, session)
+        try:
+            yield
+        finally:
+            with database.write() as session:
+                for table in reversed(Table.metadata.sorted_tables):
+                    session.execute(table.delete())
+
+
+def _polls_a_second(store: Store) -> float:
+    """What a worker asks twice a second, from one thread as fast as it goes."""
+    start_s = time.perf_counter()
+    for _ in range(1000):
+        store.database.counters()
+        store.pulls.of("a worker")
+    return 1000 / (time.perf_counter() - start_s)
+
+
+async def _alert_ms(stage: Any, events: websockets.ClientConnection, call: str) -> float:
+    start_s = time.perf_counter()
+    await stage.alert.remote(call)
+    while json.loads(await events.recv()).get("alert", {}).get("call") != call:
+        pass
+    return 1000 * (time.perf_counter() - start_s)
+
+
+async def _measure(server: Server, client: httpx.AsyncClient, stage: Any) -> AsyncIterator[Figure]:
+    url, headers = f"ws{server.url[4:]}/api/events", {"Authorization": client.headers["Authorization"]}
+    asked, posts = {"call": "Call 0", "participant": "Caller 0", "person": "Someone"}, server.service.board.posts
+    alerts_ms, answers_ms, ages_s = [], [], []
+    async with websockets.connect(url, additional_headers=headers, proxy=None, max_size=None, max_queue=None) as events:
+        await asyncio.sleep(_WARM_S)
+        await _alert_ms(stage, events, "first")
+        (rounds, stage_s), own_s, start_s = await stage.progress.remote(), time.process_time(), time.perf_counter()
+        for number in range(_ALERTS):
+            await asyncio.sleep(_ALERT_EVERY_S)
+            alerts_ms.append(await _alert_ms(stage, events, str(number)))
+            answer = (await client.get("/api/verification", params=asked)).raise_for_status()
+            answers_ms.append(1000 * answer.elapsed.total_seconds())
+            ages_s += [time.monotonic() - post.heard_s for post in posts.values()]
+        after, seconds = await stage.progress.remote(), time.perf_counter() - start_s
+    yield Figure("participants listed", server.service.board.totals().participants, f"on {len(posts)} workers")
+    yield Figure("age of a worker's report at the API, p99", float(np.percentile(ages_s, 99, method="higher")), "s")
+    for name, times_ms in (("a worker's alert to the dashboard", alerts_ms), ("a verification", answers_ms)):
+        yield Figure(f"{name}, median", float(np.median(times_ms)), "ms")
+        yield Figure(f"{name}, slowest", max(times_ms), "ms")
+    yield Figure("all workers' history is saved every", seconds / max(after[0] - rounds, 1), "s")
+    yield Figure("cores of the API node, with a dashboard", (time.process_time() - own_s) / seconds)
+    yield Figure("cores of the simulation", (after[1] - stage_s) / seconds)
+
+
+async def _staged(settings: Settings, engine: Engine, participants: int, finding: Finding) -> AsyncIterator[Figure]:
+    import ray  # only once the node has set its environment
+
+    from monitor.cluster.remote import RemoteWorker
+
+    thumbnail = data_url(thumbnail_jpeg(finding.pictures[0].head))
+    stage: Any = ray.remote(Stage).remote(settings, participants, finding, thumbnail)
+    await stage.progress.remote()
+    server = Server(settings, engine)
+    server.service.board.posts = {
+        str(at): Post(str(at), cast(Worker, RemoteWorker(str(at), one_of(stage, at))), is_remote=True)
+        for at in range(-(-participants // A_WORKER))
+    }
+    assert settings.admin_token
+    async with server.running(), api_client(server.url, settings.admin_token.get_secret_value()) as client:
+        await enroll(client, "Someone", Cast(engine.detector).astronaut.photo)
+        async for figure in _measure(server, client, stage):
+            yield figure
+    ray.kill(stage)
+
+
+async def crowd(engine: Engine, settings: Settings, participants: int, database: str | None) -> AsyncIterator[Figure]:
+    with tempfile.TemporaryDirectory(prefix="unmask-bench-") as data:
+        changes = {"port": 0, "database_url": SecretStr(database) if database else None}
+        settings = settings.apart(Path(data), secrets.token_urlsafe()).model_copy(update=changes)
+        local = settings.model_copy(update={"cluster": LOCAL})
+        with _borrowed(settings), node(local, head=None, port=0, cpus=1, gpus=0) as own:
+            from monitor.cluster.crew import connected
+
+            with connected(own):
+                async for figure in _staged(settings, engine, participants, finding_for(engine)):
+                    yield figure
+            with closing(Store(settings, engine)) as store:
+                yield Figure("workers' polls of the store, from one thread", _polls_a_second(store), "a second")

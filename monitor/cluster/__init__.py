@@ -1,0 +1,1 @@
+"""Workers on Ray. `nodes` and `scaling` can be imported without it."""

@@ -1,0 +1,132 @@
+"""What runs in Ray's processes: a worker, or a replica of the networks on a GPU."""
+
+import asyncio
+import hashlib
+import json
+import logging
+import os
+import time
+from collections import deque
+from dataclasses import dataclass, field
+from importlib.metadata import version
+from logging.handlers import QueueHandler
+from pathlib import Path
+
+import ray
+from pydantic import SecretStr
+
+from models.arrays import Floats, Image
+from monitor.cluster.nodes import LOCAL
+from monitor.cluster.replicas import Batches, RemoteReader
+from monitor.errors import InputError
+from monitor.inference.engine import Engine
+from monitor.live.desk import Desk
+from monitor.live.routines import Job, keep_running
+from monitor.live.views import Report
+from monitor.live.worker import Worker
+from monitor.settings import Settings, load_settings
+from monitor.storage import Store
+from monitor.store.audit import siem
+
+log = logging.getLogger(__name__)
+_OF_THE_MACHINE = {"data", "weights", "ffmpeg", "public_address", "media_ports"}
+_OF_THE_API = {"host", "port", "admin_token", "oidc", "tls_certificate", "tls_key", "requests_per_second", "workers"}
+_OF_THE_CLUSTER = {"cluster", "cluster_token", "node_address", "least_workers", "most_workers"}
+_MOST_LOG_RECORDS = 1000  # the oldest are dropped
+
+
+@dataclass(frozen=True)
+class Brief:
+    """What an API node tells the actors that it starts."""
+
+    settings: Settings
+    models: str
+    address: str
+    """The one that the API listens on."""
+    made_at: float = field(default_factory=time.time)
+
+    @property
+    def digest(self) -> str:
+        """Equal for two API nodes whose actors would behave alike."""
+        shared = self.settings.model_dump(exclude=_OF_THE_MACHINE | _OF_THE_API | _OF_THE_CLUSTER)
+        text = json.dumps([shared, self.models, version("unmask")], default=SecretStr.get_secret_value).encode()
+        return hashlib.sha256(text).hexdigest()
+
+    def here(self) -> tuple[Settings, str]:
+        """The settings on this machine, and the address for media."""
+        if self.settings.cluster == LOCAL:
+            return self.settings, self.address
+        own = load_settings(Path(file) if (file := os.environ.get("UNMASK_CONFIG")) else None)
+        changes = {name: getattr(own, name) for name in _OF_THE_MACHINE}
+        return self.settings.model_copy(update=changes), ray.util.get_node_ip_address()
+
+    def engine(self, settings: Settings) -> Engine:
+        engine = Engine.from_settings(settings)
+        if engine.id != self.models:
+            raise InputError(f"{ray.util.get_node_ip_address()}: this node has other models than the API node.")
+        return engine
+
+
+class _Records(QueueHandler):
+    def __init__(self) -> None:
+        logging.Handler.__init__(self)
+        self.records: deque[logging.LogRecord] = deque(maxlen=_MOST_LOG_RECORDS)
+
+    def enqueue(self, record: logging.LogRecord) -> None:
+        self.records.append(record)
+
+
+class _Actor:
+    def __init__(self, brief: Brief) -> None:
+        self._brief = brief
+
+    async def origin(self) -> tuple[str, float]:
+        return self._brief.digest, self._brief.made_at
+
+    def _live_by(self, *jobs: Job | tuple[float, Job]) -> None:
+        async def run() -> None:
+            try:
+                await keep_running(*jobs)
+            except Exception:
+                log.exception("An actor has failed.")
+            os._exit(1)  # Ray starts it again
+
+        self._task = asyncio.create_task(run())
+
+
+class WorkerActor(_Actor):
+    def __init__(self, name: str, brief: Brief) -> None:
+        super().__init__(brief)
+        self._log = _Records()
+        logging.getLogger().addHandler(self._log)
+        settings, address = brief.here()
+        if settings.json_logs:
+            siem.setLevel(logging.INFO)
+        settings = settings.model_copy(update={"workers": 1, "device": "cpu"})
+        engine = brief.engine(settings)
+        desk = Desk(settings, engine, Store(settings, engine))
+        engine.reader = reader = RemoteReader(engine.reader, desk.metrics.replica_faces)
+        self._worker = Worker(name, settings, desk, address)
+        self._live_by(desk.run, self._worker.run, (RemoteReader.LOOK_EVERY_S, reader.find_replicas))
+
+    async def report(self) -> tuple[Report, list[logging.LogRecord]]:
+        """With its log since the last report, which the API node that asks writes as its own."""
+        records = self._log.records
+        return await self._worker.report(), [records.popleft() for _ in range(len(records))]
+
+    async def call(self, method: str, *arguments: object) -> object:
+        """A refusal is returned, since Ray would wrap one that is raised."""
+        try:
+            return await getattr(self._worker, method)(*arguments)
+        except InputError as error:
+            return error
+
+
+class ReplicaActor(_Actor):
+    def __init__(self, name: str, brief: Brief) -> None:
+        super().__init__(brief)
+        self._batches = Batches(brief.engine(brief.here()[0]).reader)
+        self._live_by(self._batches.run)
+
+    async def read(self, heads: Image, closely: bool) -> list[Floats]:
+        return await self._batches.read(heads, closely)

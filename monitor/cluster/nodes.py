@@ -1,0 +1,110 @@
+"""Starts Ray on this machine: with a token, without usage reports, and on loopback unless told otherwise."""
+
+import os
+import secrets
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+
+from monitor.errors import NEEDS_CLUSTER_EXTRA, InputError
+from monitor.settings import LOOPBACK, Settings, usable_cores
+
+LOCAL = "local"
+_OBJECT_STORE_BYTES = 256 * 2**20  # only crops and bots' pictures pass through it
+_START_S = 90
+_TUNING = {
+    # A node that is silent for about 8 s is dead, and its workers start elsewhere. Ray's own default is a minute.
+    "RAY_health_check_period_ms": "1000",
+    "RAY_health_check_timeout_ms": "1000",
+    "RAY_health_check_failure_threshold": "4",
+    "RAY_GRACEFUL_SHUTDOWN_DRAIN_TIMEOUT_S": "0",  # it would wait for workers, which never end
+    "RAY_enable_worker_prestart": "0",
+    "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0",
+}
+
+
+@dataclass(frozen=True)
+class Node:
+    process: subprocess.Popen[bytes]
+    head: str
+    folder: Path
+    """Its sockets and logs. It also tells this node from others on the machine."""
+
+
+def _address(settings: Settings, head: str | None) -> str | None:
+    """None leaves Ray to take the address of the machine's default route."""
+    if settings.node_address and settings.node_address.is_global:
+        raise InputError(f"node_address: {settings.node_address} is public, and Ray is for private networks only.")
+    is_near = head is None or head.rpartition(":")[0].strip("[]") in LOOPBACK
+    return str(settings.node_address or "") or ("127.0.0.1" if is_near else None)
+
+
+def _prepare(settings: Settings, address: str | None) -> None:
+    """Ray reads these when it is imported, and its processes inherit them."""
+    if not find_spec("ray"):
+        raise InputError(f"cluster: {NEEDS_CLUSTER_EXTRA}")
+    token = settings.cluster_token.get_secret_value() if settings.cluster_token else None
+    if not token and settings.cluster != LOCAL:
+        raise InputError("cluster_token: every node needs the same one. Make it with `openssl rand -hex 32`.")
+    os.environ.update(_TUNING | dict(os.environ))
+    os.environ.update(
+        RAY_AUTH_MODE="token",
+        RAY_AUTH_TOKEN=token or secrets.token_hex(32),
+        RAY_USAGE_STATS_ENABLED="0",
+        # Despite its name it holds on Linux too: with 1, Ray swaps 127.0.0.1 for an address that others can reach.
+        RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER=str(int(address != "127.0.0.1")),
+    )
+
+
+@contextmanager
+def node(settings: Settings, *, head: str | None, port: int, cpus: int | None, gpus: int | None) -> Iterator[Node]:
+    """Joins `head`, or else is the head, on `port`. Ray counts the GPUs where `gpus` is None."""
+    address = _address(settings, head)
+    _prepare(settings, address)
+    folder = Path(tempfile.mkdtemp(prefix="unmask-"))
+    flags = {
+        "address": head,
+        "port": None if head else port,
+        "include-dashboard": None if head else "false",
+        "node-ip-address": address,
+        "num-cpus": usable_cores() if cpus is None else cpus,
+        "num-gpus": gpus,
+        "object-store-memory": _OBJECT_STORE_BYTES,
+        "dashboard-agent-listen-port": 0,
+        "min-worker-port": 0,
+        "max-worker-port": 0,
+        "temp-dir": folder,
+    }
+    command = [sys.executable, "-m", "ray.scripts.scripts", "start", "--block", "--disable-usage-stats"]
+    command += ["--head"] * (not head) + [f"--{name}={value}" for name, value in flags.items() if value is not None]
+    with (folder / "start.log").open("wb") as log:
+        # Its standard input is a pipe that closes when this process dies, however that happens.
+        process = subprocess.Popen(
+            [sys.executable, "-m", "monitor.cluster.tether", *command],
+            stdin=subprocess.PIPE,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+        )
+    try:
+        yield Node(process, _await_start(process, folder, head), folder)
+    finally:
+        process.communicate()
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+def _await_start(process: subprocess.Popen[bytes], folder: Path, head: str | None) -> str:
+    written, deadline_s = folder / "ray_current_cluster", time.monotonic() + _START_S
+    while process.poll() is None and time.monotonic() < deadline_s:
+        if written.exists() and (address := written.read_text().strip()):
+            return address
+        time.sleep(0.05)
+    cause = f"Does {head} answer, and has it the same cluster_token?" if head else "Is its port free?"
+    raise InputError(f"cluster: Ray did not start. {cause} Its log is {folder / 'start.log'}.")

@@ -1,0 +1,189 @@
+import json
+import time
+
+import pytest
+from playwright.sync_api import expect
+from websockets.sync.client import connect
+
+from tests.monitor.cluster.conftest import FAR, actors, ip, items, until, views
+from tests.serving import TOKEN
+from tests.web.conftest import browser  # noqa: F401
+
+pytestmark = pytest.mark.cluster
+
+
+def standing(api, call):
+    listed = items(api, f"/api/calls?call={call}")
+    return {each["participant"]: (each["link"], each["verdict"]) for one in listed for each in one["participants"]}
+
+
+def is_watched(api, call):
+    return standing(api, call) == {"Genuine": ("live", "verified"), "Impostor": ("live", "impostor")}
+
+
+def is_verified(api, call):
+    asked = {"call": call, "participant": "Genuine", "person": "astronaut"}
+    answer = api.get("/api/verification", params=asked)
+    return answer.status_code == 200 and answer.json()["verified"]
+
+
+def metric(api, name):
+    return sum(float(line.split()[-1]) for line in api.get("/metrics").text.splitlines() if line.startswith(name))
+
+
+def begin(cluster, call):
+    """A genuine caller and an impostor on the far node. Returns the impostor's alert."""
+    with cluster.only_far_takes_streams():
+        cluster.pull(call, "Genuine", "astronaut")
+        cluster.pull(call, "Impostor", "admiral")
+    until(lambda: is_watched(cluster.other_api, call))
+    until(lambda: metric(cluster.api, 'unmask_participants{verdict="impostor"}') == 1)
+    return until(lambda: items(cluster.api, f"/api/alerts?call={call}"))[0]
+
+
+def assert_alerted_once(cluster, call, alert):
+    def messages():
+        return [each.json for each in cluster.receiver.taken if each.json["data"]["call"] == call]
+
+    until(messages)
+    assert [each["id"] for each in items(cluster.other_api, f"/api/alerts?call={call}")] == [alert["id"]]
+    assert [each["type"] for each in messages()] == ["alert.created"]
+    incident = cluster.other_api.get(f"/api/alerts/{alert['id']}").json()
+    assert (len(incident["exhibits"]) > 1, incident["damaged_frames"]) == (True, 0)
+
+
+def assert_fails_over(cluster, call, fault):
+    alert = begin(cluster, call)
+    fault()
+    start_s = time.monotonic()
+    stale = {"Genuine": ("stale", "undecided"), "Impostor": ("stale", "impostor")}
+    first = standing(cluster.api, call), is_verified(cluster.other_api, call)
+    assert first == (stale, False)
+    until(lambda: [link for link, _ in standing(cluster.api, call).values()] == ["live"] * 2, 10)
+    print(f"{call}: resumed after {time.monotonic() - start_s:.1f} s")
+    assert time.monotonic() - start_s < 10
+    until(lambda: is_watched(cluster.api, call) and is_verified(cluster.other_api, call))
+    assert_alerted_once(cluster, call, alert)
+
+
+def test_streams_are_spread_and_any_api_node_shows_them_and_their_alerts(cluster):
+    url, headers = f"ws://{cluster.other_api.base_url.netloc.decode()}/api/events", {"Authorization": f"Bearer {TOKEN}"}
+    with connect(url, additional_headers=headers, proxy=None) as events:
+        pulls = [cluster.pull("spread", "Genuine", "astronaut"), cluster.pull("spread", "Impostor", "admiral")]
+        assert {each["worker"] for each in pulls} == set(cluster.workers().values())
+        alert = next(event["alert"] for event in map(json.loads, events) if event["type"] == "alert")
+    until(lambda: is_watched(cluster.other_api, "spread"))
+    assert_alerted_once(cluster, "spread", alert)
+    assert all(f'"analysed",worker="{each["worker"]}"' in cluster.api.get("/metrics").text for each in pulls)
+    cluster.drain(pulls[0]["worker"])
+    until(lambda: {each["worker"] for each in items(cluster.api, "/api/pulls")} == {pulls[1]["worker"]})
+    assert cluster.pull("spread", "Third", None)["worker"] == pulls[1]["worker"]
+    cluster.drain(pulls[0]["worker"], False)
+
+
+def test_erasure_enrolment_and_tokens_reach_every_node(cluster, media):
+    person = cluster.enrol("Leaver", media / "astronaut.png")
+    with cluster.only_far_takes_streams():
+        cluster.pull("erasure", "Leaver", "Leaver")
+    until(lambda: views(cluster.other_api).get("Leaver", {}).get("verdict") == "verified")
+    cluster.other_api.delete(f"/api/people/{person}").raise_for_status()
+    until(lambda: "no longer enrolled" in views(cluster.api)["Leaver"]["reason"], 2)
+    cluster.enrol("Leaver", media / "astronaut.png")
+    until(lambda: "no longer enrolled" not in views(cluster.api)["Leaver"]["reason"], 2)
+
+    issued = cluster.api.post("/api/tokens", json={"name": "new", "role": "viewer"}).json()
+    headers = {"Authorization": f"Bearer {issued['token']}"}
+    assert cluster.other_api.get("/api/me", headers=headers).status_code == 200
+    cluster.api.delete(f"/api/tokens/{issued['id']}")
+    until(lambda: cluster.other_api.get("/api/me", headers=headers).status_code == 401, 2)
+
+
+def test_upload_is_followed_from_another_node(cluster, long_clip):
+    review, seen = cluster.api.post("/api/recordings?name=a.mkv", content=long_clip.read_bytes()).json(), set()
+    until(lambda: seen.add(cluster.other_api.get(f"/api/recordings/{review['id']}").json()["status"]) or "done" in seen)
+    assert "failed" not in seen and len(seen) > 1
+
+
+def test_workers_send_their_faces_to_the_replica_and_read_them_alone_without_it(cluster):
+    begin(cluster, "replica")
+    until(lambda: metric(cluster.api, "unmask_replica_faces_total") > 10)
+    assert is_watched(cluster.api, "replica")
+    (replica,) = actors(cluster.far, "ReplicaActor")
+    replica.suspend()
+    try:
+        analysed = metric(cluster.api, 'unmask_frames_total{outcome="analysed"')
+        until(lambda: metric(cluster.api, 'unmask_frames_total{outcome="analysed"') > analysed + 10)
+        assert is_watched(cluster.api, "replica")
+    finally:
+        replica.resume()
+
+
+def test_killed_worker(cluster):
+    assert_fails_over(cluster, "worker", lambda: actors(cluster.far, "WorkerActor")[0].kill())
+
+
+def test_page_with_an_expired_link_connects_again_when_its_worker_is_killed(cluster, browser):  # noqa: F811
+    wanted = {"call": "page", "participant": "Guest", "claims": "astronaut", "minutes": 0.15}
+    page, far = browser.new_page(), cluster.workers()[FAR]
+    cluster.drain(far)
+    url, expires_s = cluster.api.post("/api/links", json=wanted).json()["url"], time.monotonic() + 9
+    page.goto(url)
+    page.get_by_role("button").first.click()
+    until(lambda: standing(cluster.api, "page") == {"Guest": ("live", "verified")})
+    cluster.drain(far, False)
+    page.wait_for_timeout(1000 * max(expires_s - time.monotonic(), 0))
+    dashboard = browser.new_page()
+    dashboard.goto(f"{cluster.other_api.base_url}/#token={TOKEN}")
+    card = dashboard.locator("#participants article", has_text="Guest")
+    expect(card).to_contain_text("Verified")
+    actors(cluster.near, "WorkerActor")[0].kill()
+    expect(card).to_contain_text("does not answer")
+    expect(card).not_to_contain_text("Verified")
+    expect(card).to_contain_text("Verified")
+
+
+def test_restarted_database_verifies_nobody_meanwhile_and_then_stores_what_happened(cluster):
+    alert, before = begin(cluster, "database"), actors(cluster.far, "WorkerActor")
+    items(cluster.api, "/api/calls?call=database")  # the same look is not audited again, so it needs no database
+    cluster.postgres.crash()
+    try:
+        assert not is_verified(cluster.other_api, "database")
+        assert [cluster.api.get(each).status_code for each in ("/readyz", "/api/alerts")] == [503] * 2
+        until(lambda: standing(cluster.api, "database")["Genuine"] == ("live", "undecided"), 5)
+        # The claim changes on the worker, although its answer cannot be audited.
+        cluster.api.put("/api/calls/database/Genuine/claim", json={"claims": "admiral"})
+        until(lambda: standing(cluster.api, "database")["Genuine"] == ("live", "impostor"))
+    finally:
+        cluster.postgres.start()
+    until(lambda: len(items(cluster.other_api, "/api/alerts?call=database")) == 2)
+    until(lambda: sum(each.json["data"]["call"] == "database" for each in cluster.receiver.taken) == 2)
+    assert items(cluster.api, "/api/alerts?call=database")[1]["id"] == alert["id"]
+    assert actors(cluster.far, "WorkerActor") == before
+
+
+def test_killed_node(cluster):
+    try:
+        assert_fails_over(cluster, "node", cluster.kill_far_node)
+    finally:
+        cluster.start_far_node()
+
+
+def test_node_that_is_cut_off(cluster):
+    def far_has_let_go():
+        workers = items(cluster.api, "/api/workers")
+        return any(each["address"] == FAR and each["answers"] and not each["streams"] for each in workers)
+
+    try:
+        assert_fails_over(cluster, "cut", lambda: ip("link set far down", *cluster.there))
+    finally:
+        ip("link set far up", *cluster.there)
+    if until(lambda: cluster.far.poll() or far_has_let_go()) is not True:
+        cluster.start_far_node()  # Ray had given it up, and ended it
+    assert is_watched(cluster.api, "cut") and len(items(cluster.api, "/api/alerts?call=cut")) == 1
+
+
+def test_api_node_with_new_settings_replaces_the_workers(cluster):
+    before = actors(cluster.near, "WorkerActor")
+    with cluster.api_node("third", UNMASK_FALSE_ALERT_RATE="0.01"):
+        until(lambda: not before[0].is_running())
+        cluster.workers()

@@ -1,0 +1,67 @@
+import os
+import subprocess
+import sys
+
+import psutil
+import pytest
+
+from monitor.demo.meeting import api_client, enroll
+from monitor.demo.publisher import publishing
+from tests.monitor.cluster.conftest import actors
+from tests.peers import needs_namespace
+from tests.serving import TOKEN, UNMASK, camera, eventually, has, participant, serve_command
+
+pytestmark = pytest.mark.cluster
+CONNECT = "import sys, ray._raylet as r; r.GcsClient(address=sys.argv[1]).internal_kv_get(b'a', None, timeout=3)"
+IMPORTS = (
+    "import sys, monitor.api.server, monitor.commands.serve; sys.exit('ray' in sys.modules or 'psycopg' in sys.modules)"
+)
+
+
+def connects(address, token):
+    environment = os.environ | {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": token, "RAY_NUM_REDIS_GET_RETRIES": "1"}
+    return not subprocess.run([sys.executable, "-c", CONNECT, address], env=environment, capture_output=True).returncode
+
+
+async def test_local_cluster_verifies_on_sqlite_stays_on_loopback_needs_its_token_and_ends_with_the_service(cast):
+    needs_namespace()
+    with serve_command("--cluster", "local", UNMASK_ADMIN_TOKEN=TOKEN, UNMASK_MOST_WORKERS="1") as (service, url, _):
+        async with api_client(url, TOKEN) as client:
+            await enroll(client, "A", cast.astronaut.photo)
+            await eventually(lambda: is_ready(client), 60)
+            refused = await client.post("/whip/a/b", content="v=0", headers={"Content-Type": "application/sdp"})
+            assert refused.status_code == 422
+            async with publishing(client, camera(cast.astronaut), "call", "A"):
+                await participant(client, "A", has(verdict="verified"))
+        (worker,), processes = actors(service, "WorkerActor"), psutil.Process(service.pid).children(recursive=True)
+        listening = [each.laddr for one in processes for each in one.net_connections() if each.status == "LISTEN"]
+        assert {each.ip.removeprefix("::ffff:") for each in listening} == {"127.0.0.1"}
+        (head,) = (each for each in processes if each.name() == "gcs_server")
+        address = next(f"127.0.0.1:{each.laddr.port}" for each in head.net_connections() if each.status == "LISTEN")
+        assert [connects(address, each) for each in (head.environ()["RAY_AUTH_TOKEN"], "wrong")] == [True, False]
+        assert head.environ()["RAY_USAGE_STATS_ENABLED"] == "0"
+        service.kill()
+        await eventually(lambda: not any(each.is_running() and each.status() != "zombie" for each in (head, worker)))
+
+
+async def is_ready(client):
+    return (await client.get("/readyz")).is_success
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        ("node", "cluster_token"),
+        ("node --node-address 8.8.4.4", "is public"),
+        ("node --cluster somewhere", "--cluster"),
+        ("serve --cluster 127.0.0.1:1", "database_url"),
+    ],
+)
+def test_unsafe_or_incomplete_cluster_is_refused_before_ray_starts(flags, cause):
+    needs_namespace()
+    result = subprocess.run([UNMASK, *flags.split()], capture_output=True, text=True, timeout=60)
+    assert (result.returncode, cause in result.stderr) == (2, True), result.stderr
+
+
+def test_default_service_needs_neither_ray_nor_postgres():
+    subprocess.run([sys.executable, "-c", IMPORTS], check=True)

@@ -1,0 +1,23 @@
+import asyncio
+
+import numpy as np
+
+from models.alignment import Crop
+from monitor.cluster.replicas import Batches
+from monitor.live.routines import in_background
+
+
+async def test_requests_of_several_workers_are_one_batch_and_each_gets_its_own_rows(engine, cast):
+    class Counted:
+        def look(self, crops):
+            sizes.append(len(crops))
+            return engine.reader.look(crops)
+
+    sizes, batches = [], Batches(Counted())
+    requests = [np.stack([each.head.image for each in group]) for group in ([cast.swap], [cast.admiral, cast.morph])]
+    async with in_background(batches.run()):
+        answers = await asyncio.gather(*(batches.read(heads, True) for heads in requests))
+    assert sizes == [3]
+    for heads, answer in zip(requests, answers, strict=True):
+        for got, wanted in zip(answer, engine.reader.look([Crop.of(each) for each in heads]), strict=True):
+            np.testing.assert_allclose(got, wanted, atol=0.05 * np.abs(wanted).max())
