@@ -11,7 +11,7 @@ from monitor.bench.load import SERVE, Load, environment_for, loaded, packets_of
 from monitor.settings import Settings, usable_cores
 
 _FULL = 0.8  # of a core; just below where a worker eases off
-_SETTLE_S, _MEASURE_S, _ROUNDS, _START_S = 7.0, 6.0, 3, 60.0
+_SETTLE_S, _MEASURE_S, _ROUNDS, _START_S = 7.0, 10.0, 5, 60.0
 
 
 async def _await_workers(load: Load, count: int) -> None:

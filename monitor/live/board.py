@@ -21,7 +21,9 @@ from monitor.places import Key
 T = TypeVar("T")
 MOST_SHOWN = 200
 SILENT_AFTER_S = 2.0
-_ANSWER_S, _ASK_EVERY_S, _FIRST_HEARD_S = 1.0, 0.4, 3.0
+_ANSWER_S, _FIRST_HEARD_S = 1.0, 3.0
+_ASK_EVERY_S, _ASK_AT_LEAST_EVERY_S, _MOST_ASKS_A_SECOND = 0.4, 1.0, 600
+_ASKED_AT_ONCE = 16  # a request waits behind no more than these
 _LISTED_FOR_S = 60.0
 _URGENCY = {verdict: -verdict.gravity for verdict in Verdict}
 _GONE = (Link.LOST, Link.STALE)
@@ -109,10 +111,14 @@ class Board:
         """Each worker is asked on its own, so that one that hangs holds up no other."""
         async with asyncio.TaskGroup() as tasks:
             while True:
-                for post in self.posts.values():
-                    if not post.is_asked:
-                        tasks.create_task(self._ask(post))
-                await asyncio.sleep(_ASK_EVERY_S)
+                posts = list(self.posts.values())
+                every_s = min(max(len(posts) / _MOST_ASKS_A_SECOND, _ASK_EVERY_S), _ASK_AT_LEAST_EVERY_S)
+                turns, start_s = max(math.ceil(len(posts) / _ASKED_AT_ONCE), 1), time.monotonic()
+                for turn in range(turns):
+                    for post in posts[turn::turns]:
+                        if not post.is_asked:
+                            tasks.create_task(self._ask(post))
+                    await asyncio.sleep(start_s + every_s * (turn + 1) / turns - time.monotonic())
                 self._everyone = None
                 self._used_s = {each: at_s for each, at_s in self._used_s.items() if self.is_in_use(each)}
 
