@@ -18,7 +18,7 @@ _SUDDEN_RARITY = 100  # how much rarer than the usual limit a score must be to a
 _ENOUGH_LOOKS = 2
 _HOLD_S = 0.35  # a suspicion must outlast this, and a further close look, before it alerts
 _BLINK_S = 1.5  # a verdict outlives its last usable frame by this much
-_AFRESH_AFTER_S = 3.0
+_AFRESH_AFTER_S, _LEAST_REST_S = 3.0, 0.3
 _SWITCH_COUNTS_FOR_S = 5.0
 _PICTURES_HELD, _BEST_PICTURES = 5, 3
 _LOOKING = Decision(Verdict.UNDECIDED, "Still looking at the face.")
@@ -96,6 +96,14 @@ class Face:
         is_new = self._looks <= _ENOUGH_LOOKS or at_s - self._usable_at_s > _AFRESH_AFTER_S
         is_due = at_s - self.looked_at_s >= self.pace.look_every_s(at_s, is_new=is_new, eased=eased)
         return is_due or self.is_cut_to(sketch)
+
+    def may_rest(self, at_s: float, *, eased: bool) -> bool:
+        """After a flawed picture it is read again soon, so that a blink does not let its verdict lapse."""
+        if self._usable_at_s < self.seen_at_s and at_s - self._usable_at_s <= _BLINK_S:
+            return False
+        unread_s = at_s - self.seen_at_s
+        is_look_due = at_s - self.looked_at_s >= self.pace.look_every_s(at_s, is_new=False, eased=eased)
+        return unread_s < self.pace.glance_every_s(at_s, eased=eased) and not (is_look_due and unread_s > _LEAST_REST_S)
 
     def is_cut_to(self, sketch: Image) -> bool:
         return self.sighting is not None and is_cut(self.sighting.sketch, sketch)

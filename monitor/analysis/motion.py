@@ -115,6 +115,10 @@ class MotionWatch:
         self._path.extend(now, frame.at_s)
 
     @property
+    def nears_a_loop(self) -> bool:
+        return self._path.retraced_s >= _REPEATS_FOR_S / 3 or self._still_s >= _FROZEN_LATER_S - _LONGEST_STEP_S
+
+    @property
     def motion(self) -> Motion:
         if self._path.retraced_s >= _REPEATS_FOR_S:
             return Motion.REPEATING

@@ -8,6 +8,7 @@ _HURRY_LASTS_S = 3.0
 _SETTLES_AFTER_S, _DOUBT_SETTLES_AFTER_S = 5.0, 20.0
 # Each lies just under a multiple of the 0.2 s between sampled frames.
 _HURRIED_LOOK_S, _USUAL_LOOK_S, _SETTLED_LOOK_S, _SETTLED_GLANCE_S = 0.35, 0.95, 1.9, 0.3
+_CALM_AFTER_S, _CALM_GLANCE_S = 10.0, 0.7
 _EASED = 2.0
 
 
@@ -34,9 +35,14 @@ class Pace:
         is_doubtful = self._verdict is Verdict.UNDECIDED
         return self._steady_for_s(at_s) >= (_DOUBT_SETTLES_AFTER_S if is_doubtful else _SETTLES_AFTER_S)
 
+    def _is_calm(self, at_s: float) -> bool:
+        return self._is_settled(at_s) and self._steady_for_s(at_s) >= _CALM_AFTER_S
+
     def glance_every_s(self, at_s: float, *, eased: bool) -> float:
         """Between readings of its identity. `eased` is for a service that is short of processors."""
-        return _SETTLED_GLANCE_S * (1 + 1.3 * eased) if self.is_steady(at_s) else 0
+        if not self.is_steady(at_s):
+            return 0
+        return _CALM_GLANCE_S if eased or self._is_calm(at_s) else _SETTLED_GLANCE_S
 
     def look_every_s(self, at_s: float, *, is_new: bool, eased: bool) -> float:
         if is_new or at_s - self._hurried_at_s < _HURRY_LASTS_S:

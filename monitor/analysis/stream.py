@@ -59,7 +59,8 @@ class StreamAnalyser:
             if (face := bound.get(each))
             and face not in self._identities.changing
             and face.claim is self.claims.claim_of(face)
-            and at_s - face.seen_at_s < face.pace.glance_every_s(at_s, eased=self.eased)
+            and face.may_rest(at_s, eased=self.eased)
+            and not (each in self._watches and self._watches[each].nears_a_loop and not face.incident)
         ]
         return resting if isinstance(self.claims, Roll) or len(resting) == len(visible) else []
 

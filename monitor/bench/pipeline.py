@@ -22,7 +22,7 @@ from monitor.tracing.watchlist import Watchlist
 
 _WATCHLIST_ENTRIES, _TRACE_EVERY_S = 1000, 5.0
 _SETTLED_AFTER_S = 10.0
-_SWITCHES_S = (10.0, 10.4, 10.8, 11.2, 11.6)  # every place between two close looks
+_SWITCHES_S = (14.0, 14.4, 14.8, 15.2, 15.6, 16.0)  # every place between two close looks
 
 
 def _timed(work: Callable[[], object]) -> tuple[float, float]:

@@ -15,14 +15,16 @@ def test_effort_falls_as_a_face_settles_and_again_under_strain():
     settled, doubtful = Scene(claim()), Scene(claim())
     for scene, face in ((settled, OWNER), (doubtful, resembling(0.52))):
         assert effort(scene, 4, Actor(face))[0] == 20
-        scene.play(4, Actor(face))
-    assert (effort(settled, 8, Actor(OWNER)), doubtful.verdicts[-1]) == ((20, 4), "undecided")
+        scene.play(2, Actor(face))
+    assert (effort(settled, 4, Actor(OWNER)), doubtful.verdicts[-1]) == ((10, 2), "undecided")
     assert effort(doubtful, 8, Actor(resembling(0.52)))[1] > 6
+    settled.play(2, Actor(OWNER))
+    assert effort(settled, 12, Actor(OWNER)) == (18, 6)
     settled.analyser.eased = True
     assert (effort(settled, 8, Actor(OWNER)), settled.verdicts[-1]) == ((10, 2), "verified")
 
 
-@pytest.mark.parametrize("waited_s", [10 + 0.4 * step for step in range(5)])
+@pytest.mark.parametrize("waited_s", [start + 0.4 * step for start in (6, 14) for step in range(6)])
 @pytest.mark.parametrize("before", [Actor(OWNER), Actor(STRANGER)])
 def test_swap_in_a_settled_call_alerts_within_three_seconds_wherever_it_falls_between_looks(waited_s, before):
     scene = Scene()
@@ -32,10 +34,10 @@ def test_swap_in_a_settled_call_alerts_within_three_seconds_wherever_it_falls_be
 
 def test_new_face_in_a_gallery_does_not_make_the_settled_ones_cost_more():
     scene, settled = Scene(Roll(Lineup())), [Actor(OWNER, left=20), Actor(STRANGER, left=180)]
-    scene.play(10, *settled)
+    scene.play(12, *settled)
     frames = [face.frames for face in scene.analyser.faces]
     scene.play(8, *settled, Actor(THIRD, left=340))
-    assert [face.frames - before for face, before in zip(scene.analyser.faces, frames, strict=False)] == [20, 20]
+    assert [face.frames - before for face, before in zip(scene.analyser.faces, frames, strict=False)] == [12, 12]
     assert len(scene.analyser.faces) == 3
 
 
