@@ -106,11 +106,15 @@ def follow(
     engine: Engine,
     per_second: float,
     on_frame: OnFrame | None = None,
+    *,
+    every_frame: bool = False,
 ) -> Followed:
+    """`on_frame` is called for the frames that are read or, with `every_frame`, for all that are sampled."""
     analyser, trail = engine.analyser(claims), Trail(_MOST_MOMENTS, thins=True)
-    for frame in recording.frames(per_second, analyser.wants):
-        engine.analyse([(analyser, frame)])
-        trail.add(analyser.decision(), frame.at_s)
+    for frame in recording.frames(per_second, lambda at_s: every_frame or analyser.wants(at_s)):
+        if not every_frame or analyser.wants(frame.at_s):
+            engine.analyse([(analyser, frame)])
+            trail.add(analyser.decision(), frame.at_s)
         if on_frame:
             on_frame(recording, frame, analyser)
     faces = analyser.conclude()
@@ -127,6 +131,8 @@ class Replayer:
             detailed,
         )
         self.watchlist = Watchlist(engine.tracer, engine.limits.rates.false_trace)
+        self.every_frame = False
+        """Whether `on_frame` also wants the frames that need no analysis."""
         self.refused_photos: list[str] = []
         self.claim = lru_cache(1024)(self._read_claim)
 
@@ -161,7 +167,9 @@ class Replayer:
         self, call_id: str, clip: Path, claims: Claim | Roll | None, photo_of: PhotoOf, on_frame: OnFrame | None
     ) -> CallReport:
         recording = Recording(clip)
-        followed = follow(recording, claims, self.engine, self._frames_per_second, on_frame)
+        followed = follow(
+            recording, claims, self.engine, self._frames_per_second, on_frame, every_frame=self.every_frame
+        )
         faces = [
             self._report(face, decision, with_alert=face in followed.alerting, with_name=isinstance(claims, Roll))
             for face, decision in followed.faces

@@ -27,7 +27,7 @@ class Lineup:
         """The people, best first, whom a stranger resembles this much in at most `allowed` of whole searches."""
         if not self._entries:
             return []
-        cosines = self._identities @ identity.astype(np.float32)
+        cosines = np.einsum("ij,j->i", self._identities, identity.astype(np.float32))  # BLAS would spin up threads
         each_allowed, found = min(allowed / len(self._entries), limits.rates.false_match), []
         # A reference's quality only raises the limit, so the first that fails as a perfect picture ends the search.
         nearest = np.argpartition(-cosines, min(_MOST_NEAREST, len(cosines) - 1))[:_MOST_NEAREST]

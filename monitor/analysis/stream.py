@@ -134,6 +134,10 @@ class StreamAnalyser:
         faces.sort(key=lambda face: (face is not self._holder, -face.size_px))
         return [(face, self._decision(face, faces)) for face in faces]
 
+    def is_in_view(self, face: Face) -> bool:
+        """A face stays present through a blink of the detector, and is not in view meanwhile."""
+        return any(self._identities.bound.get(each) is face for each in self._tracker.visible)
+
     def _decision(self, face: Face, present: list[Face]) -> Decision:
         decision = face.decision(self.at_s)
         # A verdict may outlive a blink, but not while someone else is there instead.

@@ -40,7 +40,8 @@ def replayer_for(settings: Settings, watchlist: Path | None, *, detailed: bool =
 
 
 @contextmanager
-def _following(video: Path | None) -> Iterator[OnFrame]:
+def _following(replayer: Replayer, video: Path | None) -> Iterator[OnFrame]:
+    replayer.every_frame = video is not None
     with progress() as bars, annotated_video(video) if video else nullcontext() as write:
         bar = bars.add_task("Replaying", total=None)
 
@@ -54,7 +55,7 @@ def _following(video: Path | None) -> Iterator[OnFrame]:
 
 def replay_one(clip: Path, references: list[Path], watchlist: Path | None, settings: Settings, outputs: Outputs) -> int:
     replayer = replayer_for(settings, watchlist, detailed=bool(outputs.page))
-    with _following(outputs.video) as on_frame:
+    with _following(replayer, outputs.video) as on_frame:
         report = replayer.replay(plain(clip.stem), clip, references, on_frame)
     return _show([report], replayer, outputs)
 
@@ -65,7 +66,10 @@ def replay_gallery(
     from monitor.commands.gallery import attendance  # the store is slow to import
 
     replayer = replayer_for(settings, watchlist, detailed=bool(outputs.page))
-    with attendance(references, claims, replayer, settings) as (roll, photo_of), _following(outputs.video) as on_frame:
+    with (
+        attendance(references, claims, replayer, settings) as (roll, photo_of),
+        _following(replayer, outputs.video) as on_frame,
+    ):
         report = replayer.replay_gallery(plain(clip.stem), clip, roll, photo_of, on_frame)
     return _show([report], replayer, outputs)
 

@@ -23,7 +23,7 @@ _ALERT, _COLOURS = (
 def annotate(frame: Frame, analyser: StreamAnalyser) -> Image:
     image, scale = frame.image.copy(), max(frame.image.shape[0] / 720, 0.5)
     for face, decision in analyser.present():
-        if face.box is None or face.seen_at_s != frame.at_s:
+        if face.box is None or not analyser.is_in_view(face):
             continue
         left, top, right, bottom = (round(a * b) for a, b in zip(face.box, image.shape[1::-1] * 2, strict=True))
         colour, margin = _COLOURS.get(decision.verdict, _ALERT), round(6 * scale)

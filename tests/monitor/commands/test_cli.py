@@ -163,6 +163,13 @@ def test_replay_writes_a_report_and_a_video_but_never_over_its_input(media, tmp_
     assert clip.read_bytes() == (media / "swap.mkv").read_bytes()
 
 
+def test_video_of_a_settled_call_has_every_sampled_frame_with_its_box(cast, tmp_path):
+    clip = film(tmp_path / "a.mkv", cast.astronaut.puppet((320, 240)).frame, seconds=8)
+    unmask("replay", clip, "--video", tmp_path / "a.mp4")
+    pairs = list(zip(*(Recording(each).frames(5) for each in (tmp_path / "a.mp4", clip)), strict=True))
+    assert all((np.abs(drawn.image.astype(int) - plain.image).max(axis=2) > 60).sum() > 200 for drawn, plain in pairs)
+
+
 def test_folders_of_people_and_of_the_watchlist_go_in_and_embeddings_move_between_stores(media, tmp_path):
     for source, name in (("astronaut.png", "Zoë/1.PNG"), ("admiral.png", "B.png"), ("astronaut.mkv", "C.jpg")):
         (tmp_path / "faces" / name).parent.mkdir(parents=True, exist_ok=True)
