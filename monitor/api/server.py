@@ -76,10 +76,7 @@ class Server(uvicorn.Server):
         from monitor.cluster.actors import Brief
         from monitor.cluster.crew import Crew
 
-        if settings.identity_model == "auto":  # every node must come to the same choice
-            choice = "builtin" if desk.engine.identity.name == "builtin" else "sface"
-            settings = settings.model_copy(update={"identity_model": choice})
-        return _CREW_EVERY_S, Crew(board, Brief(settings, desk.engine.id, address)).tend
+        return _CREW_EVERY_S, Crew(board, Brief.of(settings, desk.engine, address)).tend
 
     async def _refresh_tokens(self) -> None:
         await asyncio.to_thread(self.tokens.refresh)

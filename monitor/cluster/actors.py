@@ -45,6 +45,13 @@ class Brief:
     """The one that the API listens on."""
     made_at: float = field(default_factory=time.time)
 
+    @classmethod
+    def of(cls, settings: Settings, engine: Engine, address: str) -> "Brief":
+        changes: dict[str, object] = dict.fromkeys(("admin_token", "oidc", "cluster_token"))
+        if settings.identity_model == "auto":  # every node must come to the same choice
+            changes["identity_model"] = "builtin" if engine.identity.name == "builtin" else "sface"
+        return cls(settings.model_copy(update=changes), engine.id, address)
+
     @property
     def digest(self) -> str:
         """Equal for two API nodes whose actors would behave alike."""

@@ -2,6 +2,7 @@
 
 import asyncio
 import heapq
+import logging
 import math
 import time
 from collections import Counter
@@ -18,6 +19,7 @@ from monitor.live.views import WHY_NO_VIDEO, CallView, Link, ParticipantView, Re
 from monitor.live.worker import Worker
 from monitor.places import Key
 
+log = logging.getLogger(__name__)
 T = TypeVar("T")
 MOST_SHOWN = 200
 SILENT_AFTER_S = 2.0
@@ -104,7 +106,9 @@ class Board:
         return time.monotonic() - self._used_s.get(token_id, -math.inf) < _LISTED_FOR_S
 
     async def refresh(self) -> None:
-        await asyncio.gather(*(self._ask(post) for post in self.posts.values() if not post.is_asked))
+        """Of many workers only those that were just given a stream, or each request would cost a whole round."""
+        posts = [post for post in self.posts.values() if post.placed or len(self.posts) <= _ASKED_AT_ONCE]
+        await asyncio.gather(*(self._ask(post) for post in posts if not post.is_asked))
         self._everyone = None
 
     async def run(self) -> None:
@@ -132,6 +136,8 @@ class Board:
             if post.is_silent and post.report.standings:
                 post.orphans |= {each[:2]: (asked_s, _stale(each)) for each in post.report.standings}
                 post.report = replace(post.report, standings=[], streams=0, load=0, overloaded=False, eased=False)
+        except Exception:
+            log.exception("The report of %s failed.", post.name)
         else:
             if report.started_at != post.report.started_at:
                 post.orphans |= {each[:2]: (asked_s, _stale(each)) for each in post.report.standings}

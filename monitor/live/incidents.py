@@ -41,7 +41,7 @@ class Incidents:
         case, leads = stored.case if stored else Case(self._alert_ids), await asyncio.to_thread(desk.leads_of, face)
         desk.herald.see(case)
         match = [lead.person for lead in leads.traced if lead.match]
-        is_followed = at_s - incident.at_s <= _FOLLOW_FOR_S and not case.is_resumed
+        is_followed = not case.alert_id or (at_s - incident.at_s <= _FOLLOW_FOR_S and not case.is_resumed)
         if stored and (stored.verdict, stored.match) == (verdict, match) and not is_followed:
             self._stored[incident] = replace(stored, at_s=at_s)
             return

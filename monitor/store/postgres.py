@@ -97,7 +97,7 @@ async def changes(engine: Engine) -> AsyncIterator[str]:
 
     address = engine.dialect.create_connect_args(engine.url)[1]
     while True:
-        with suppress(psycopg.OperationalError):
+        with suppress(psycopg.Error):
             async with await psycopg.AsyncConnection.connect(**address, autocommit=True) as connection:
                 await connection.execute(f"LISTEN {CHANNEL}")
                 async for notice in connection.notifies():
