@@ -16,7 +16,7 @@ from monitor.cluster.nodes import Node
 from monitor.cluster.remote import RemoteWorker
 from monitor.cluster.replicas import REPLICA
 from monitor.cluster.scaling import Scaler
-from monitor.errors import UnreachableError
+from monitor.errors import InputError, UnreachableError
 from monitor.live.board import Board, Post
 from monitor.live.worker import Worker
 
@@ -26,15 +26,13 @@ WORKER = "worker-"
 
 @contextmanager
 def connected(node: Node) -> Iterator[None]:
-    # Off the main thread Ray leaves the signal handlers alone.
-    options: dict[str, Any] = {
-        "namespace": "unmask",
-        "log_to_driver": False,
-        "logging_level": "error",
-        "_temp_dir": str(node.folder),
-    }
-    with ThreadPoolExecutor(1) as thread:
-        thread.submit(ray.init, node.head, **options).result()
+    options: dict[str, Any] = {"namespace": "unmask", "log_to_driver": False, "logging_level": "error"}
+    options["_temp_dir"] = node.folder and str(node.folder)
+    try:
+        with ThreadPoolExecutor(1) as thread:  # off the main thread, Ray leaves the signal handlers alone
+            thread.submit(ray.init, node.head, **options).result()
+    except ConnectionError as error:
+        raise InputError(f"cluster: has {node.head} the same cluster_token?") from error
     try:
         yield
     finally:

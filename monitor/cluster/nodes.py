@@ -3,6 +3,7 @@
 import os
 import secrets
 import shutil
+import socket
 import subprocess
 import sys
 import tempfile
@@ -18,7 +19,7 @@ from monitor.settings import LOOPBACK, Settings, usable_cores
 
 LOCAL = "local"
 _OBJECT_STORE_BYTES = 256 * 2**20  # only crops and bots' pictures pass through it
-_START_S = 90
+_START_S, _HEAD_S = 90, 10
 _TUNING = {
     # A node that is silent for about 8 s is dead, and its workers start elsewhere. Ray's own default is a minute.
     "RAY_health_check_period_ms": "1000",
@@ -32,18 +33,24 @@ _TUNING = {
 
 @dataclass(frozen=True)
 class Node:
-    process: subprocess.Popen[bytes]
     head: str
-    folder: Path
+    process: subprocess.Popen[bytes] | None = None
+    """None where the node is the head's own, on this machine."""
+    folder: Path | None = None
     """Its sockets and logs. It also tells this node from others on the machine."""
+
+
+def is_near(head: str) -> bool:
+    return head.rpartition(":")[0].strip("[]") in LOOPBACK
 
 
 def _address(settings: Settings, head: str | None) -> str | None:
     """None leaves Ray to take the address of the machine's default route."""
     if settings.node_address and settings.node_address.is_global:
         raise InputError(f"node_address: {settings.node_address} is public, and Ray is for private networks only.")
-    is_near = head is None or head.rpartition(":")[0].strip("[]") in LOOPBACK
-    return str(settings.node_address or "") or ("127.0.0.1" if is_near else None)
+    if head and is_near(head):
+        raise InputError(f"{head}: no node can join on loopback. Start the head with --node-address, and name that.")
+    return str(settings.node_address or "") or (None if head else "127.0.0.1")
 
 
 def _prepare(settings: Settings, address: str | None) -> None:
@@ -63,11 +70,31 @@ def _prepare(settings: Settings, address: str | None) -> None:
     )
 
 
+def _await_head(head: str) -> None:
+    """It may be starting too. Ray itself would keep trying for many minutes."""
+    (host, _, port), deadline_s = head.rpartition(":"), time.monotonic() + _HEAD_S
+    while True:
+        try:
+            return socket.create_connection((host.strip("[]"), int(port)), 2).close()
+        except OSError as error:
+            if time.monotonic() > deadline_s:
+                raise InputError(f"{head}: no head answers there ({error}). Start one with `unmask node`.") from error
+            time.sleep(0.5)
+
+
+def near_node(settings: Settings, head: str) -> Node:
+    _prepare(settings, "127.0.0.1")
+    _await_head(head)
+    return Node(head)
+
+
 @contextmanager
 def node(settings: Settings, *, head: str | None, port: int, cpus: int | None, gpus: int | None) -> Iterator[Node]:
     """Joins `head`, or else is the head, on `port`. Ray counts the GPUs where `gpus` is None."""
     address = _address(settings, head)
     _prepare(settings, address)
+    if head:
+        _await_head(head)
     folder = Path(tempfile.mkdtemp(prefix="unmask-"))
     flags = {
         "address": head,
@@ -94,7 +121,7 @@ def node(settings: Settings, *, head: str | None, port: int, cpus: int | None, g
             start_new_session=True,
         )
     try:
-        yield Node(process, _await_start(process, folder, head), folder)
+        yield Node(_await_start(process, folder, head), process, folder)
     finally:
         process.communicate()
     shutil.rmtree(folder, ignore_errors=True)
@@ -106,5 +133,5 @@ def _await_start(process: subprocess.Popen[bytes], folder: Path, head: str | Non
         if written.exists() and (address := written.read_text().strip()):
             return address
         time.sleep(0.05)
-    cause = f"Does {head} answer, and has it the same cluster_token?" if head else "Is its port free?"
+    cause = f"Has {head} the same cluster_token and release?" if head else "Is its port free?"
     raise InputError(f"cluster: Ray did not start. {cause} Its log is {folder / 'start.log'}.")

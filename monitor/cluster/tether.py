@@ -1,9 +1,11 @@
 """Runs a command until standard input closes, so that a node does not outlive a service that was killed."""
 
 import os
+import signal
 import subprocess
 import sys
 import threading
+from contextlib import suppress
 
 
 def main() -> int:
@@ -14,7 +16,10 @@ def main() -> int:
             process.terminate()
 
         threading.Thread(target=end, daemon=True).start()
-        return process.wait()
+        status = process.wait()
+    with suppress(ProcessLookupError):
+        os.killpg(process.pid, signal.SIGKILL)  # Ray's agents outlive a raylet that has lost its head
+    return status
 
 
 if __name__ == "__main__":

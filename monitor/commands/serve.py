@@ -4,9 +4,9 @@ import asyncio
 import signal
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 
-from monitor.cluster.nodes import LOCAL, Node, node
+from monitor.cluster.nodes import LOCAL, Node, is_near, near_node, node
 from monitor.commands.logs import log_as_json
 from monitor.commands.terminal import out
 from monitor.errors import InputError
@@ -21,7 +21,7 @@ async def until_stopped(seconds: float | None = None, node: Node | None = None) 
     with suppress(TimeoutError):
         async with asyncio.timeout(seconds):
             while not stop.is_set():
-                if node and node.process.poll() is not None:
+                if node and node.process and node.process.poll() is not None:
                     raise InputError(f"cluster: Ray has ended on this machine. Its logs are in {node.folder}.")
                 with suppress(TimeoutError):
                     await asyncio.wait_for(stop.wait(), 1)
@@ -33,12 +33,15 @@ def _cluster(settings: Settings) -> Iterator[Node | None]:
     if not settings.cluster:
         yield None
         return
+    own: AbstractContextManager[Node]
     if settings.cluster == LOCAL:
         own = node(settings.model_copy(update={"node_address": None}), head=None, port=0, cpus=None, gpus=None)
-    elif settings.database_url:
-        own = node(settings, head=settings.cluster, port=0, cpus=0, gpus=0)
-    else:
+    elif not settings.database_url:
         raise InputError("cluster: its nodes share their store, so it needs database_url. See docs/cluster.md.")
+    elif is_near(settings.cluster):
+        own = nullcontext(near_node(settings, settings.cluster))
+    else:
+        own = node(settings, head=settings.cluster, port=0, cpus=0, gpus=0)
     with own as started:
         from monitor.cluster.crew import connected  # only now, since Ray reads the environment as it is imported
 

@@ -8,7 +8,7 @@ import pytest
 from monitor.demo.meeting import api_client, enroll
 from monitor.demo.publisher import publishing
 from tests.monitor.cluster.conftest import actors
-from tests.peers import needs_namespace
+from tests.peers import free_ports, needs_namespace, running
 from tests.serving import TOKEN, UNMASK, camera, eventually, has, participant, serve_command
 
 pytestmark = pytest.mark.cluster
@@ -18,9 +18,12 @@ IMPORTS = (
 )
 
 
+def run(command, **environment):
+    return subprocess.run(command, env=os.environ | environment, capture_output=True, text=True, timeout=60)
+
+
 def connects(address, token):
-    environment = os.environ | {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": token, "RAY_NUM_REDIS_GET_RETRIES": "1"}
-    return not subprocess.run([sys.executable, "-c", CONNECT, address], env=environment, capture_output=True).returncode
+    return not run([sys.executable, "-c", CONNECT, address], RAY_AUTH_MODE="token", RAY_AUTH_TOKEN=token).returncode
 
 
 async def test_local_cluster_verifies_on_sqlite_stays_on_loopback_needs_its_token_and_ends_with_the_service(cast):
@@ -44,6 +47,21 @@ async def test_local_cluster_verifies_on_sqlite_stays_on_loopback_needs_its_toke
         await eventually(lambda: not any(each.is_running() and each.status() != "zombie" for each in (head, worker)))
 
 
+async def test_service_uses_a_head_on_loopback_only_with_its_token(in_postgres, monkeypatch):
+    needs_namespace()
+    monkeypatch.setenv("UNMASK_CLUSTER_TOKEN", "a" * 20)
+    head = f"127.0.0.1:{(port := free_ports(1)[0])}"
+    with running(UNMASK, "node", "--cpus", "1", "--port", port, stdout=subprocess.PIPE) as node:
+        assert head.encode() in node.stdout.readline()
+        refused = run([UNMASK, "serve", "--cluster", head], UNMASK_CLUSTER_TOKEN="b" * 20)
+        assert (refused.returncode, "cluster_token" in refused.stderr) == (2, True)
+        with serve_command("--cluster", head, UNMASK_ADMIN_TOKEN=TOKEN) as (_, url, _):
+            async with api_client(url, TOKEN) as client:
+                await eventually(lambda: is_ready(client), 60)
+        node.terminate()
+        assert node.wait() == 0
+
+
 async def is_ready(client):
     return (await client.get("/readyz")).is_success
 
@@ -54,12 +72,13 @@ async def is_ready(client):
         ("node", "cluster_token"),
         ("node --node-address 8.8.4.4", "is public"),
         ("node --cluster somewhere", "--cluster"),
+        ("node --cluster localhost:6379", "--node-address"),
         ("serve --cluster 127.0.0.1:1", "database_url"),
     ],
 )
 def test_unsafe_or_incomplete_cluster_is_refused_before_ray_starts(flags, cause):
     needs_namespace()
-    result = subprocess.run([UNMASK, *flags.split()], capture_output=True, text=True, timeout=60)
+    result = run([UNMASK, *flags.split()])
     assert (result.returncode, cause in result.stderr) == (2, True), result.stderr
 
 
