@@ -96,12 +96,14 @@ def node(settings: Settings, *, head: str | None, port: int, cpus: int | None, g
     if head:
         _await_head(head)
     folder = Path(tempfile.mkdtemp(prefix="unmask-"))
+    # Ray knows a container's share of the cores, and not those that a process is bound to.
+    bound = usable_cores() if usable_cores() != os.cpu_count() else None
     flags = {
         "address": head,
         "port": None if head else port,
         "include-dashboard": None if head else "false",
         "node-ip-address": address,
-        "num-cpus": usable_cores() if cpus is None else cpus,
+        "num-cpus": bound if cpus is None else cpus,
         "num-gpus": gpus,
         "object-store-memory": _OBJECT_STORE_BYTES,
         "dashboard-agent-listen-port": 0,

@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 import sys
@@ -7,9 +8,10 @@ import pytest
 
 from monitor.demo.meeting import api_client, enroll
 from monitor.demo.publisher import publishing
+from tests import hosted
 from tests.monitor.cluster.conftest import actors
 from tests.peers import free_ports, needs_namespace, running
-from tests.serving import TOKEN, UNMASK, camera, eventually, has, participant, serve_command
+from tests.serving import TOKEN, UNMASK, camera, eventually, has, listed, participant, serve_command
 
 pytestmark = pytest.mark.cluster
 CONNECT = "import sys, ray._raylet as r; r.GcsClient(address=sys.argv[1]).internal_kv_get(b'a', None, timeout=3)"
@@ -45,6 +47,28 @@ async def test_local_cluster_verifies_on_sqlite_stays_on_loopback_needs_its_toke
         assert head.environ()["RAY_USAGE_STATS_ENABLED"] == "0"
         service.kill()
         await eventually(lambda: not any(each.is_running() and each.status() != "zombie" for each in (head, worker)))
+
+
+async def test_full_worker_gets_company_and_bots_and_zoom_reach_it(cast):
+    async def takes_streams(count):
+        workers = await listed(client, "/api/workers")
+        return (len(workers), any(each["takes_streams"] for each in workers)) == (count, True)
+
+    needs_namespace()
+    limits = {"UNMASK_LEAST_WORKERS": "1", "UNMASK_MOST_WORKERS": "2", "UNMASK_MAX_STREAMS": "1"}
+    frame = cast.astronaut.puppet((480, 360)).frame
+    with serve_command(
+        "--cluster", "local", UNMASK_ADMIN_TOKEN=TOKEN, UNMASK_ZOOM=json.dumps(hosted.ZOOM), **limits
+    ) as (_, url, _):
+        async with api_client(url, TOKEN) as client, hosted.Zoom({7: ("Dr A", frame)}).running() as zoom:
+            await enroll(client, "A", cast.astronaut.photo)
+            await eventually(lambda: takes_streams(1), 60)
+            async with hosted.bot(url, await hosted.ingest_token(client), "recall h264", {1: ("A", frame)}):
+                await participant(client, "A", has(verdict="verified"))
+                await eventually(lambda: takes_streams(2), 60)
+                await zoom.start(client)
+                await participant(client, "Dr A", has(verdict="verified"))
+                assert [each["streams"] for each in await listed(client, "/api/workers")] == [1, 1]
 
 
 async def test_service_uses_a_head_on_loopback_only_with_its_token(in_postgres, monkeypatch):
