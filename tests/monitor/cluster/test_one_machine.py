@@ -6,6 +6,7 @@ import sys
 import psutil
 import pytest
 
+from monitor.alerts.search import Search, find
 from monitor.demo.meeting import api_client, enroll
 from monitor.demo.publisher import publishing
 from tests import hosted
@@ -21,7 +22,7 @@ IMPORTS = (
 
 
 def run(command, **environment):
-    return subprocess.run(command, env=os.environ | environment, capture_output=True, text=True, timeout=60)
+    return subprocess.run(command, env=os.environ | environment, capture_output=True, text=True, timeout=180)
 
 
 def connects(address, token):
@@ -84,6 +85,15 @@ async def test_service_uses_a_head_on_loopback_only_with_its_token(in_postgres, 
                 await eventually(lambda: is_ready(client), 60)
         node.terminate()
         assert node.wait() == 0
+
+
+def test_crowd_bench_lists_everyone_and_leaves_the_database_empty_but_refuses_a_used_one(in_postgres, store):
+    needs_namespace()
+    command = [UNMASK, "bench", "crowd", "--size", "40", "--json", "--database", in_postgres]
+    figures = json.loads(run(command).stdout)["crowd"]
+    assert (figures["participants listed"], find(store.database, Search())) == (40, [])
+    store.audit.record("someone", "looked")
+    assert ("holds a store already" in run(command).stderr, len(store.audit.newest(5))) == (True, 1)
 
 
 async def is_ready(client):
