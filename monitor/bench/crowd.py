@@ -33,7 +33,7 @@ from monitor.store.database import Database
 from monitor.store.moving import check_empty
 from monitor.store.tables import Table
 
-_WARM_S, _ALERTS, _ALERT_EVERY_S = 8.0, 40, 0.5
+_WARM_S, _MOST_ALERTS, _ALERT_EVERY_S = 8.0, 40, 0.5
 
 
 @contextmanager
@@ -67,7 +67,7 @@ async def _alert_ms(stage: Any, events: websockets.ClientConnection, call: str) 
     return 1000 * (time.perf_counter() - start_s)
 
 
-async def _measure(server: Server, client: httpx.AsyncClient, stage: Any) -> AsyncIterator[Figure]:
+async def _measure(server: Server, client: httpx.AsyncClient, stage: Any, alerts: int) -> AsyncIterator[Figure]:
     url, headers = f"ws{server.url[4:]}/api/events", {"Authorization": client.headers["Authorization"]}
     asked, posts = {"call": "Call 0", "participant": "Caller 0", "person": "Someone"}, server.service.board.posts
     alerts_ms, answers_ms, ages_s = [], [], []
@@ -75,7 +75,7 @@ async def _measure(server: Server, client: httpx.AsyncClient, stage: Any) -> Asy
         await asyncio.sleep(_WARM_S)
         await _alert_ms(stage, events, "first")
         (rounds, stage_s), own_s, start_s = await stage.progress.remote(), time.process_time(), time.perf_counter()
-        for number in range(_ALERTS):
+        for number in range(alerts):
             await asyncio.sleep(_ALERT_EVERY_S)
             alerts_ms.append(await _alert_ms(stage, events, str(number)))
             answer = (await client.get("/api/verification", params=asked)).raise_for_status()
@@ -92,7 +92,9 @@ async def _measure(server: Server, client: httpx.AsyncClient, stage: Any) -> Asy
     yield Figure("cores of the simulation", (after[1] - stage_s) / seconds)
 
 
-async def _staged(settings: Settings, engine: Engine, participants: int, finding: Finding) -> AsyncIterator[Figure]:
+async def _staged(
+    settings: Settings, engine: Engine, participants: int, finding: Finding, alerts: int
+) -> AsyncIterator[Figure]:
     import ray  # only once the node has set its environment
 
     from monitor.cluster.remote import RemoteWorker
@@ -108,12 +110,15 @@ async def _staged(settings: Settings, engine: Engine, participants: int, finding
     assert settings.admin_token
     async with server.running(), api_client(server.url, settings.admin_token.get_secret_value()) as client:
         await enroll(client, "Someone", Cast(engine.detector).astronaut.photo)
-        async for figure in _measure(server, client, stage):
+        async for figure in _measure(server, client, stage, alerts):
             yield figure
     ray.kill(stage)
 
 
-async def crowd(engine: Engine, settings: Settings, participants: int, database: str | None) -> AsyncIterator[Figure]:
+async def crowd(
+    engine: Engine, settings: Settings, participants: int, database: str | None, seconds: float
+) -> AsyncIterator[Figure]:
+    alerts = min(round(seconds / _ALERT_EVERY_S), _MOST_ALERTS)
     with tempfile.TemporaryDirectory(prefix="unmask-bench-") as data:
         changes = {"port": 0, "database_url": SecretStr(database) if database else None}
         settings = settings.apart(Path(data), secrets.token_urlsafe()).model_copy(update=changes)
@@ -122,7 +127,7 @@ async def crowd(engine: Engine, settings: Settings, participants: int, database:
             from monitor.cluster.crew import connected
 
             with connected(own):
-                async for figure in _staged(settings, engine, participants, finding_for(engine)):
+                async for figure in _staged(settings, engine, participants, finding_for(engine), alerts):
                     yield figure
             with closing(Store(settings, engine)) as store:
                 yield Figure("workers' polls of the store, from one thread", _polls_a_second(store), "a second")

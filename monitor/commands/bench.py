@@ -66,7 +66,7 @@ def bench(
             "overload": lambda: live.overload(footage, settings),
             "churn": lambda: live.churn(footage, settings, size or 200),
             "workers": lambda: workers.workers(footage, settings),
-            "crowd": lambda: crowd.crowd(engine, settings, size or 10_000, database),
+            "crowd": lambda: crowd.crowd(engine, settings, size or 10_000, database, seconds),
             "watchlist": lambda: watchlist.measure_watchlist(engine, size or 1_000_000),
             "desk": lambda: desk.measure_desk(engine, settings, size or 100_000),
         }

@@ -1,6 +1,7 @@
 import base64
 import hmac
 from dataclasses import replace
+from datetime import timedelta
 
 import pytest
 
@@ -77,6 +78,7 @@ async def test_faces_and_traced_names_leave_only_on_request_and_names_stay_text(
 async def test_alert_and_message_are_stored_together_or_not_at_all_and_outlive_a_restart(
     engine, receiver, traced, monkeypatch
 ):
+    monkeypatch.setattr("monitor.alerts.outbox._CLAIMED_FOR", timedelta(seconds=2))
     async with serving(engine, webhooks=[{**hook(receiver), "url": "http://127.0.0.1:1"}]) as (server, client):
         with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
             patch.setattr(outbox, "message", lambda *_, **__: 1 / 0)

@@ -1,14 +1,10 @@
 import asyncio
 
-import pytest
-
 from monitor.analysis.quality import Flaw
 from monitor.demo.meeting import enroll
 from monitor.demo.publisher import RenderedTrack, publishing
 from monitor.live.notices import advice
 from tests.serving import camera, eventually, has, listed, participant, serving
-
-pytestmark = pytest.mark.usefixtures("either_database")
 
 
 async def test_payment_system_hears_yes_only_for_the_verified_person_and_the_call_is_on_record(engine, cast):

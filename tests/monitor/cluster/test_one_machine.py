@@ -89,7 +89,7 @@ async def test_service_uses_a_head_on_loopback_only_with_its_token(in_postgres, 
 
 def test_crowd_bench_lists_everyone_and_leaves_the_database_empty_but_refuses_a_used_one(in_postgres, store):
     needs_namespace()
-    command = [UNMASK, "bench", "crowd", "--size", "40", "--json", "--database", in_postgres]
+    command = [UNMASK, "bench", "crowd", "--size", "40", "--seconds", "1", "--json", "--database", in_postgres]
     figures = json.loads(run(command).stdout)["crowd"]
     assert (figures["participants listed"], find(store.database, Search())) == (40, [])
     store.audit.record("someone", "looked")
