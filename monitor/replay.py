@@ -123,7 +123,15 @@ def follow(
 
 
 class Replayer:
-    def __init__(self, engine: Engine, *, frames_per_second: float, workers: int, detailed: bool = False) -> None:
+    def __init__(
+        self,
+        engine: Engine,
+        *,
+        frames_per_second: float,
+        workers: int,
+        detailed: bool = False,
+        every_frame: bool = False,
+    ) -> None:
         self.engine, self._frames_per_second, self._workers, self._detailed = (
             engine,
             frames_per_second,
@@ -131,8 +139,7 @@ class Replayer:
             detailed,
         )
         self.watchlist = Watchlist(engine.tracer, engine.limits.rates.false_trace)
-        self.every_frame = False
-        """Whether `on_frame` also wants the frames that need no analysis."""
+        self._every_frame = every_frame
         self.refused_photos: list[str] = []
         self.claim = lru_cache(1024)(self._read_claim)
 
@@ -168,7 +175,7 @@ class Replayer:
     ) -> CallReport:
         recording = Recording(clip)
         followed = follow(
-            recording, claims, self.engine, self._frames_per_second, on_frame, every_frame=self.every_frame
+            recording, claims, self.engine, self._frames_per_second, on_frame, every_frame=self._every_frame
         )
         faces = [
             self._report(face, decision, with_alert=face in followed.alerting, with_name=isinstance(claims, Roll))

@@ -11,7 +11,7 @@ from monitor.store.attendees import Attendees
 from monitor.store.audit import Audit
 from monitor.store.database import Database
 from monitor.store.erasure import Eraser
-from monitor.store.evidence import Evidence
+from monitor.store.evidence import EvidenceStore
 from monitor.store.history import History
 from monitor.store.people import People
 from monitor.store.pulls import Pulls
@@ -31,7 +31,7 @@ class Store:
         self._kept_for = timedelta(days=settings.evidence_days)
 
     def expire(self) -> None:
-        evidence = Evidence(self.database)
+        evidence = EvidenceStore(self.database)
         if evidence.forget(AlertRow.closed_at <= now() - self._kept_for):
             self.database.scrub()
         evidence.remove_strays()

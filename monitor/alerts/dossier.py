@@ -14,7 +14,7 @@ from monitor.analysis.verdicts import Checked
 from monitor.inference.engine import Engine
 from monitor.reports.exhibits import Exhibit, exhibits
 from monitor.store.database import Database
-from monitor.store.evidence import Evidence, StoredFrame
+from monitor.store.evidence import EvidenceStore, StoredFrame
 from monitor.store.tables import AlertRow, FindingRow, LikenessRow, NoteRow, PortraitRow, from_blob
 
 _TIMELINE = TypeAdapter(list[Moment])
@@ -62,7 +62,7 @@ def dossier(database: Database, engine: Engine, alert_id: int) -> Dossier:
             [Note(*row) for row in session.execute(query.order_by(NoteRow.id))],
             _linked(session, alert, engine),
         )
-    stored, evidence = [StoredFrame(**each) for each in (likeness.frames if likeness else [])], Evidence(database)
+    stored, evidence = [StoredFrame(**each) for each in (likeness.frames if likeness else [])], EvidenceStore(database)
     whole = [(each.at_s, png) for each in stored if (png := evidence.read(each))]
     frames = [(at_s, png) for at_s, png in whole if at_s is not None]
     reference = next((png for at_s, png in whole if at_s is None), reference)

@@ -16,7 +16,7 @@ from monitor.inference.engine import Engine
 from monitor.pictures import from_png
 from monitor.store.database import Database, bump, counter
 from monitor.store.directory import Directory
-from monitor.store.evidence import Evidence, StoredFrame
+from monitor.store.evidence import EvidenceStore, StoredFrame
 from monitor.store.tables import AlertRow, FindingRow, LikenessRow, from_blob, to_blob
 from monitor.store.watched import Watched
 from monitor.tracing.index import VectorIndex
@@ -63,7 +63,7 @@ class Drivers:
         stale = LikenessRow.models != self._engine.id, LikenessRow.driver.is_not(None)
         with self._database.read() as session:
             ids = session.scalars(select(LikenessRow.alert_id).where(*stale)).all()
-        evidence = Evidence(self._database)
+        evidence = EvidenceStore(self._database)
         for alert_id in ids:
             with self._database.write() as session:
                 row, likeness = session.get_one(AlertRow, alert_id), session.get_one(LikenessRow, alert_id)

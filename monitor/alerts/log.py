@@ -13,7 +13,7 @@ from monitor.alerts.resuming import Resumable, earlier
 from monitor.inference.engine import Engine
 from monitor.pictures import thumbnail_jpeg, to_png
 from monitor.store.database import Database
-from monitor.store.evidence import Evidence
+from monitor.store.evidence import EvidenceStore
 from monitor.store.tables import AlertRow, FindingRow, LikenessRow, NoteRow, PortraitRow, now
 
 SYSTEM = "Unmask"
@@ -22,7 +22,7 @@ SYSTEM = "Unmask"
 class AlertLog:
     def __init__(self, database: Database, engine: Engine, outbox: Outbox, drivers: Drivers) -> None:
         self._database, self._engine, self._outbox, self._drivers = database, engine, outbox, drivers
-        self._evidence = Evidence(database)
+        self._evidence = EvidenceStore(database)
 
     def save(self, finding: Finding, alert_id: int | None = None) -> Alert:
         """A new alert, or the update of `alert_id`. It is on disk when this returns."""

@@ -70,7 +70,7 @@ class Gate:
         self._app, self._tokens, self._auditor = app, tokens, Auditor(service.store.audit)
         self._is_in_use = service.board.is_in_use
         self._throttle, self._public_url = Throttle(settings.requests_per_second), settings.public_url
-        self._is_shared = settings.database_url is not None
+        self._is_shared = service.store.database.is_shared
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":

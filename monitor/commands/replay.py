@@ -27,10 +27,16 @@ class Outputs:
     as_json: bool
 
 
-def replayer_for(settings: Settings, watchlist: Path | None, *, detailed: bool = False) -> Replayer:
+def replayer_for(
+    settings: Settings, watchlist: Path | None, *, detailed: bool = False, every_frame: bool = False
+) -> Replayer:
     engine = Engine.from_settings(settings)
     replayer = Replayer(
-        engine, frames_per_second=settings.frames_per_second, workers=settings.workers, detailed=detailed
+        engine,
+        frames_per_second=settings.frames_per_second,
+        workers=settings.workers,
+        detailed=detailed,
+        every_frame=every_frame,
     )
     if watchlist:
         replayer.watch(watchlist)
@@ -40,8 +46,7 @@ def replayer_for(settings: Settings, watchlist: Path | None, *, detailed: bool =
 
 
 @contextmanager
-def _following(replayer: Replayer, video: Path | None) -> Iterator[OnFrame]:
-    replayer.every_frame = video is not None
+def _following(video: Path | None) -> Iterator[OnFrame]:
     with progress() as bars, annotated_video(video) if video else nullcontext() as write:
         bar = bars.add_task("Replaying", total=None)
 
@@ -54,8 +59,8 @@ def _following(replayer: Replayer, video: Path | None) -> Iterator[OnFrame]:
 
 
 def replay_one(clip: Path, references: list[Path], watchlist: Path | None, settings: Settings, outputs: Outputs) -> int:
-    replayer = replayer_for(settings, watchlist, detailed=bool(outputs.page))
-    with _following(replayer, outputs.video) as on_frame:
+    replayer = replayer_for(settings, watchlist, detailed=bool(outputs.page), every_frame=bool(outputs.video))
+    with _following(outputs.video) as on_frame:
         report = replayer.replay(plain(clip.stem), clip, references, on_frame)
     return _show([report], replayer, outputs)
 
@@ -65,10 +70,10 @@ def replay_gallery(
 ) -> int:
     from monitor.commands.gallery import attendance  # the store is slow to import
 
-    replayer = replayer_for(settings, watchlist, detailed=bool(outputs.page))
+    replayer = replayer_for(settings, watchlist, detailed=bool(outputs.page), every_frame=bool(outputs.video))
     with (
         attendance(references, claims, replayer, settings) as (roll, photo_of),
-        _following(replayer, outputs.video) as on_frame,
+        _following(outputs.video) as on_frame,
     ):
         report = replayer.replay_gallery(plain(clip.stem), clip, roll, photo_of, on_frame)
     return _show([report], replayer, outputs)

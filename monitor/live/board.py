@@ -149,8 +149,8 @@ class Board:
             post.is_asked = False
 
     async def _freshen(self) -> None:
-        """A lone worker is asked each time. Those of a cluster are asked by `run`."""
-        if len(self.posts) == 1 and not any(post.is_remote for post in self.posts.values()):
+        """The worker in this process is asked each time. Those of a cluster are asked by `run`."""
+        if not any(post.is_remote for post in self.posts.values()):
             await self.refresh()
 
     @property

@@ -14,7 +14,7 @@ from monitor.store.database import Database
 from monitor.store.erasure import JOURNAL, Eraser, Erasure, read_journal
 from monitor.store.evidence import EVIDENCE_FOLDER, open_privately
 from monitor.store.moving import copy_store
-from monitor.store.sqlite import STORE_FILE, claim_folder
+from monitor.store.sqlite import STORE_FILE, check_has_store, claim_folder
 
 
 def _snapshot(folder: Path, url: SecretStr | None, scratch: Path) -> Path:
@@ -30,8 +30,8 @@ def _snapshot(folder: Path, url: SecretStr | None, scratch: Path) -> Path:
 
 def back_up(folder: Path, file: Path, url: SecretStr | None = None) -> None:
     """Safe while the service runs. The file is the same from either database."""
-    if not url and not (folder / STORE_FILE).exists():
-        raise InputError(f"{folder}: there is no store in it. Name the service's folder with --data.")
+    if not url:
+        check_has_store(folder)
     try:
         stream = open(file, "xb", opener=open_privately)  # noqa: SIM115
     except OSError as error:

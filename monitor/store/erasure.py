@@ -14,7 +14,7 @@ from sqlalchemy import delete, exists, func, or_, select, union
 from monitor.errors import InputError, NotFoundError
 from monitor.names import name_key
 from monitor.store.database import Database, bump
-from monitor.store.evidence import Evidence, write_durably
+from monitor.store.evidence import EvidenceStore, write_durably
 from monitor.store.people import PEOPLE
 from monitor.store.tables import AlertRow, LikenessRow, PersonRow, PortraitRow, TokenRow, TracerRow, WatchedRow, now
 from monitor.store.watched import REMOVALS
@@ -55,7 +55,7 @@ def read_journal(file: Path) -> list[Erasure]:
 
 class Eraser:
     def __init__(self, database: Database) -> None:
-        self._database, self._evidence = database, Evidence(database)
+        self._database, self._evidence = database, EvidenceStore(database)
 
     def person(self, name: str) -> Erased:
         """Their references, their watchlist entries, and the frames of the closed incidents that name them."""

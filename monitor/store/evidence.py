@@ -39,7 +39,7 @@ def write_durably(file: Path, content: bytes, mode: str = "xb") -> None:
         os.fsync(stream.fileno())
 
 
-class Evidence:
+class EvidenceStore:
     """A file is written before the row that names it, and deleted after. A crash can leave a stray, never a gap."""
 
     def __init__(self, database: Database) -> None:

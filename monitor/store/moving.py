@@ -9,8 +9,8 @@ from sqlalchemy.orm import Session
 
 from monitor.errors import InputError
 from monitor.store.database import Database
-from monitor.store.evidence import Evidence, frame_names
-from monitor.store.sqlite import STORE_FILE, claim_folder
+from monitor.store.evidence import EvidenceStore, frame_names
+from monitor.store.sqlite import check_has_store, claim_folder
 from monitor.store.tables import FrameRow, Table
 
 _ROWS_A_WRITE = 500
@@ -50,7 +50,7 @@ def copy_store(source: Database, target: Database) -> dict[str, int]:
             ):
                 writing.execute(insert(table), [dict(row) for row in rows])
                 counts[table.name] += len(rows)
-        old, new = Evidence(source), Evidence(target)
+        old, new = EvidenceStore(source), EvidenceStore(target)
         for name in frame_names(reading):
             if png := old.get(name):
                 new.put(writing, name, png)
@@ -64,8 +64,7 @@ def move(folder: Path, url: SecretStr | None) -> dict[str, int]:
     """From the folder's SQLite store, which stays as it is, into PostgreSQL."""
     if url is None:
         raise InputError("database_url: it must name the PostgreSQL database to move into. See docs/cluster.md.")
-    if not (folder / STORE_FILE).exists():
-        raise InputError(f"{folder}: there is no store in it. Name the service's folder with --data.")
+    check_has_store(folder)
     lock = claim_folder(folder)
     try:
         with closing(Database(folder)) as source, closing(Database(folder, url)) as target:

@@ -30,6 +30,11 @@ def engine_of(file: Path) -> Engine:
     return engine
 
 
+def check_has_store(folder: Path) -> None:
+    if not (folder / STORE_FILE).exists():
+        raise InputError(f"{folder}: there is no store in it. Name the service's folder with --data.")
+
+
 def claim_folder(folder: Path) -> FileLock:
     """Held by the service, a restore and a move. The system releases it when its process dies."""
     lock = FileLock(folder / "service.lock", mode=0o600, thread_local=False)

@@ -9,7 +9,7 @@ import pytest
 from monitor.alerts.records import Finding, Kind
 from monitor.commands.logs import JsonLines
 from monitor.demo.meeting import enroll
-from monitor.store.evidence import Evidence, frame_names
+from monitor.store.evidence import EvidenceStore, frame_names
 from tests.serving import eventually, listed, serving
 
 pytestmark = pytest.mark.usefixtures("either_database")
@@ -43,7 +43,7 @@ async def test_names_and_comments_stay_text_in_the_report_the_spreadsheet_and_th
         await client.patch("/api/alerts/1", json={"comment": comment})
         report, sheet = [(await client.get(f"/api/alerts{path}")).content for path in ("/1/report", ".csv?limit=1")]
         with (database := server.service.store.database).read() as session:
-            frames = [Evidence(database).get(each) for each in frame_names(session)]
+            frames = [EvidenceStore(database).get(each) for each in frame_names(session)]
     page = report.decode()
     assert "&lt;script&gt;" in page and "{{ 7 * 7 }}" in page and "<script" not in page and "<b>" not in page
     assert frames and all(hashlib.sha256(each).hexdigest() in page for each in frames)
