@@ -12,8 +12,8 @@ FACE_PX = 150
 FACE_LEFT, FACE_TOP = 37, 50
 FACE = np.s_[FACE_TOP : FACE_TOP + FACE_PX, FACE_LEFT : FACE_LEFT + FACE_PX]
 """The window of a head that dlib's ResNet was trained on. The rest holds hair and ears."""
-TRACES_PX = 154
-TRACES = np.s_[FACE_TOP : FACE_TOP + TRACES_PX, FACE_LEFT - 2 : FACE_LEFT - 2 + TRACES_PX]
+ARTEFACTS_PX = 154
+ARTEFACTS = np.s_[FACE_TOP : FACE_TOP + ARTEFACTS_PX, FACE_LEFT - 2 : FACE_LEFT - 2 + ARTEFACTS_PX]
 """The window that the swap network reads."""
 
 _DLIB_POINTS = np.array([(47.8, 46.0), (102.3, 46.0), (74.9, 78.6), (51.2, 106.2), (98.4, 106.0)])

@@ -15,7 +15,7 @@ from models.catalogue import DISENTANGLER, Network, weights_file
 from models.morph import MorphNet
 from models.resnet import FaceResNet
 from models.tracer import Tracer
-from models.vit import TraceViT
+from models.vit import ArtefactViT
 
 TRANSPOSED = ".transposed"
 """Ends the name of a weight that the ONNX file holds as the right side of a MatMul."""
@@ -23,7 +23,7 @@ MODEL, TWINS = "model", "twins"
 """A file's notes, as JSON: the choices that built its network, and which weights it holds under another's name."""
 _CLASSES: dict[Network, Callable[..., nn.Module]] = {
     Network.IDENTITY: FaceResNet,
-    Network.SWAP: TraceViT,
+    Network.SWAP: ArtefactViT,
     Network.MORPH: MorphNet,
     Network.TRACER: Tracer,
 }

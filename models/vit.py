@@ -5,13 +5,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from models.alignment import TRACES, TRACES_PX
+from models.alignment import ARTEFACTS, ARTEFACTS_PX
 
 TRUNK = "vit_small_patch14_dinov2.lvd142m"
 PATCH_PX, WIDTH = 14, 384
 
 
-class TraceViT(nn.Module):
+class ArtefactViT(nn.Module):
     """Heads, uint8 (n, 224, 224, 3), to two logits: the face is swapped, the photo is a morph.
 
     Each patch's part in the two follows them, row by row, so the output is (n, 2 + 2 × 121).
@@ -24,11 +24,13 @@ class TraceViT(nn.Module):
         super().__init__()
         self.register_buffer("mean", torch.tensor([123.675, 116.28, 103.53]).view(3, 1, 1), persistent=False)
         self.register_buffer("deviation", torch.tensor([58.395, 57.12, 57.375]).view(3, 1, 1), persistent=False)
-        self.trunk = timm.create_model(TRUNK, pretrained=pretrained, img_size=TRACES_PX, num_classes=0, global_pool="")
+        self.trunk = timm.create_model(
+            TRUNK, pretrained=pretrained, img_size=ARTEFACTS_PX, num_classes=0, global_pool=""
+        )
         self.judge = nn.Linear(2 * WIDTH, 2)
 
     def tokens(self, heads: Tensor) -> Tensor:
-        window = heads[:, TRACES[0], TRACES[1]].permute(0, 3, 1, 2)
+        window = heads[:, ARTEFACTS[0], ARTEFACTS[1]].permute(0, 3, 1, 2)
         tokens: Tensor = self.trunk((window.to(self.mean.dtype) - self.mean) / self.deviation)
         return tokens
 

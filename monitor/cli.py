@@ -11,7 +11,7 @@ from typer import Argument, Exit, Option, Typer
 from monitor.commands import store_cli
 from monitor.commands.options import Config, Data, IdentityModel, check_output, settings_from
 from monitor.commands.terminal import run_command
-from monitor.errors import InputError
+from monitor.core.errors import InputError
 
 app = Typer(
     help="A real-time monitor against video-call fraud.",

@@ -8,17 +8,17 @@ from typing import IO
 import numpy as np
 
 from models.arrays import Image
-from monitor.analysis.calibration import Limits
-from monitor.analysis.detection import Detector
-from monitor.analysis.evidence import Reference
-from monitor.analysis.quality import Flaw, cut_head
-from monitor.analysis.sampling import Frame
-from monitor.errors import InputError
+from monitor.core.errors import InputError
+from monitor.core.frames import Frame
+from monitor.core.names import clean_name
+from monitor.core.threads import mapped
+from monitor.decision.calibration import Limits
+from monitor.decision.features import Reference
 from monitor.inference.engine import Engine
-from monitor.names import clean_name
 from monitor.sources.photos import photos_by_person, read_photo
 from monitor.sources.recordings import Recording
-from monitor.threads import mapped
+from monitor.vision.detection import Detector
+from monitor.vision.quality import Flaw, cut_head
 
 LEAST_WIDTH_PX = 64
 MOST_VIDEO_S = 120
@@ -137,7 +137,7 @@ def doubts_about(reference: Reference, limits: Limits) -> list[str]:
     """What its owner should know of a reference that is good enough to be stored."""
     doubts = {
         "It shows traces of blending, as a morph of two people does. Ask for another photo.": limits.looks_blended(
-            reference.close_look.morph_logit, reference.quality
+            reference.full.morph_logit, reference.quality
         ),
         "Its quality is low, so calls will be undecided more often. Add a larger, sharper photo from the front.": (
             reference.quality < _GOOD_QUALITY

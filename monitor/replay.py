@@ -7,24 +7,24 @@ from pathlib import Path
 from typing import TypeAlias
 
 from models.arrays import Image
-from monitor.analysis.evidence import Claim
-from monitor.analysis.face import NO_FACE, Face
-from monitor.analysis.roll import Roll
-from monitor.analysis.sampling import Frame
-from monitor.analysis.sighting import Box
-from monitor.analysis.stream import UNCLAIMED, StreamAnalyser
-from monitor.analysis.trail import Moment, Trail
-from monitor.analysis.verdicts import Checked, Decision, Scores, Verdict
-from monitor.errors import InputError
+from monitor.core.errors import InputError
+from monitor.core.frames import Frame
+from monitor.core.pictures import to_png
+from monitor.core.threads import mapped
+from monitor.core.verdicts import Checked, Decision, Scores, Verdict
+from monitor.decision.analyser import UNCLAIMED, StreamAnalyser
+from monitor.decision.face import NO_FACE, Face
+from monitor.decision.features import Claim
+from monitor.decision.gallery_claims import GalleryAssigner
+from monitor.decision.score_history import Moment, ScoreHistory
 from monitor.inference.engine import Engine
-from monitor.pictures import to_png
 from monitor.references import embed_portraits, read_portrait, read_watched_folder
 from monitor.reports.exhibits import Exhibit, exhibits
 from monitor.sources.batch import Row
 from monitor.sources.recordings import Recording
-from monitor.threads import mapped
 from monitor.tracing.leads import leads_of, most_blended
 from monitor.tracing.watchlist import Lead, Watchlist
+from monitor.vision.observation import Box
 
 BATCH_COLUMNS = ("id", "clip", "reference")
 _MOST_MOMENTS = 600
@@ -92,7 +92,7 @@ class Followed:
         """The gravest among the faces that alerted or held the claim."""
         counting = [decision for face, decision in self.faces if face.last_claim or decision.verdict.alerts]
         otherwise = UNCLAIMED if self.is_unclaimed else self.faces[0][1] if self.faces else NO_FACE
-        return max(counting, key=lambda each: each.verdict.gravity, default=otherwise)
+        return max(counting, key=lambda each: each.verdict.severity, default=otherwise)
 
     @property
     def alerting(self) -> list[Face]:
@@ -102,7 +102,7 @@ class Followed:
 
 def follow(
     recording: Recording,
-    claims: Claim | Roll | None,
+    claims: Claim | GalleryAssigner | None,
     engine: Engine,
     per_second: float,
     on_frame: OnFrame | None = None,
@@ -110,16 +110,16 @@ def follow(
     every_frame: bool = False,
 ) -> Followed:
     """`on_frame` is called for the frames that are read or, with `every_frame`, for all that are sampled."""
-    analyser, trail = engine.analyser(claims), Trail(_MOST_MOMENTS, thins=True)
+    analyser, score_history = engine.analyser(claims), ScoreHistory(_MOST_MOMENTS, thins=True)
     for frame in recording.frames(per_second, lambda at_s: every_frame or analyser.wants(at_s)):
         if not every_frame or analyser.wants(frame.at_s):
             engine.analyse([(analyser, frame)])
-            trail.add(analyser.decision(), frame.at_s)
+            score_history.add(analyser.decision(), frame.at_s)
         if on_frame:
             on_frame(recording, frame, analyser)
     faces = analyser.conclude()
     is_unclaimed = isinstance(claims, Claim) and bool(faces) and not any(face.last_claim for face, _ in faces)
-    return Followed(faces, list(trail.moments), is_unclaimed)
+    return Followed(faces, list(score_history.moments), is_unclaimed)
 
 
 class Replayer:
@@ -163,22 +163,29 @@ class Replayer:
         return self._replay(call_id, clip, claim, lambda _, at: to_png(heads[at]), on_frame)
 
     def replay_gallery(
-        self, call_id: str, clip: Path, roll: Roll, photo_of: PhotoOf, on_frame: OnFrame | None = None
+        self, call_id: str, clip: Path, assigner: GalleryAssigner, photo_of: PhotoOf, on_frame: OnFrame | None = None
     ) -> CallReport:
-        report = self._replay(call_id, clip, roll, photo_of, on_frame)
-        if absent := roll.named.keys() - {face.track for face in report.faces}:
+        report = self._replay(call_id, clip, assigner, photo_of, on_frame)
+        if absent := assigner.named.keys() - {face.track for face in report.faces}:
             raise InputError(f"{clip}: it has no face {min(absent)}. Replay it without --claim to see the numbers.")
         return report
 
     def _replay(
-        self, call_id: str, clip: Path, claims: Claim | Roll | None, photo_of: PhotoOf, on_frame: OnFrame | None
+        self,
+        call_id: str,
+        clip: Path,
+        claims: Claim | GalleryAssigner | None,
+        photo_of: PhotoOf,
+        on_frame: OnFrame | None,
     ) -> CallReport:
         recording = Recording(clip)
         followed = follow(
             recording, claims, self.engine, self._frames_per_second, on_frame, every_frame=self._every_frame
         )
         faces = [
-            self._report(face, decision, with_alert=face in followed.alerting, with_name=isinstance(claims, Roll))
+            self._report(
+                face, decision, with_alert=face in followed.alerting, with_name=isinstance(claims, GalleryAssigner)
+            )
             for face, decision in followed.faces
         ]
         decision, details = followed.decision, self._details(followed, photo_of) if self._detailed else None

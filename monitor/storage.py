@@ -5,8 +5,8 @@ from datetime import timedelta
 from monitor.alerts.drivers import Drivers
 from monitor.alerts.log import AlertLog
 from monitor.alerts.outbox import Outbox
+from monitor.core.settings import Settings
 from monitor.inference.engine import Engine
-from monitor.settings import Settings
 from monitor.store.attendees import Attendees
 from monitor.store.audit import Audit
 from monitor.store.database import Database

@@ -11,10 +11,10 @@ import pytest
 from hypothesis import settings
 
 from monitor.alerts.records import finding_of
+from monitor.core.settings import load_settings
 from monitor.demo.cast import Cast
 from monitor.inference.engine import Engine
 from monitor.replay import BATCH_COLUMNS, Replayer, follow
-from monitor.settings import load_settings
 from monitor.sources.batch import read_batch
 from monitor.sources.photos import read_photo
 from monitor.sources.recordings import Recording

@@ -9,9 +9,9 @@ from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 
 from monitor.api.server import Server
+from monitor.core.settings import load_settings
 from monitor.demo.meeting import api_client
 from monitor.demo.publisher import RenderedTrack
-from monitor.settings import load_settings
 
 TOKEN = "a-token-for-tests"
 UNMASK = str(Path(sys.executable).with_name("unmask"))

@@ -8,12 +8,19 @@ from itertools import compress, cycle
 import numpy as np
 
 from models.arrays import Floats
-from monitor.analysis.calibration import Bystanders, Check, Flicker, ForgeryCalibration, IdentityCalibration, Tail
-from monitor.analysis.evidence import Claim, Evidence, head_of
-from monitor.analysis.verdicts import morph_measurements, pair_quality, picture_measurements, swap_measurements
+from monitor.decision.calibration import (
+    Check,
+    Flicker,
+    ForgeryCalibration,
+    IdentityCalibration,
+    NonMatedScores,
+    SurvivalCurve,
+)
+from monitor.decision.features import Claim, Evidence, head_of
+from monitor.decision.policy import morph_measurements, pair_quality, picture_measurements, swap_measurements
 from monitor.inference.engine import Engine
 from monitor.inference.tracer import disentangle
-from training.tails import fit_check, fit_flicker, fit_tail
+from training.tails import fit_check, fit_flicker, fit_survival_curve
 from training.validation import Seen, Validation
 
 _PAIRS_THAT_AGREE, _PEOPLE_OF_A_SOURCE = 4, 20
@@ -101,22 +108,24 @@ def _cosines(calls: list[Seen], references: list[Seen], live: Floats, stored: Fl
     return np.where(same, np.nan, live @ stored.T)
 
 
-def _strangers(calls: list[Seen], references: list[Seen], live: Floats, stored: Floats, *, traced: bool) -> Tail:
+def _strangers(
+    calls: list[Seen], references: list[Seen], live: Floats, stored: Floats, *, traced: bool
+) -> SurvivalCurve:
     cosines = _cosines(calls, references, live, stored)
     seen = np.array([each.call.quality for each in calls if each.call])[:, None]
     kept = np.array([each.reference.quality for each in references if each.reference])
     # A trace knows only the call's quality.
     qualities = np.broadcast_to(seen, cosines.shape) if traced else np.sqrt(seen * kept)
     known = ~np.isnan(cosines)
-    return fit_tail(cosines[known], qualities[known], people_agree=_PAIRS_THAT_AGREE)
+    return fit_survival_curve(cosines[known], qualities[known], people_agree=_PAIRS_THAT_AGREE)
 
 
-def _drivers(validation: Validation, engine: Engine) -> tuple[Tail, Bystanders]:
+def _drivers(validation: Validation, engine: Engine) -> tuple[SurvivalCurve, NonMatedScores]:
     """Swaps are disentangled with a photo of the face that they wear, where there is one."""
     real, references = _usable(validation)
     calls = real + validation.swaps
     live = np.array([each.call.driver for each in calls if each.call], np.float32)
-    stored = np.array([each.reference.close_look.driver for each in references if each.reference])
+    stored = np.array([each.reference.full.driver for each in references if each.reference])
     photos = {each.person: embedding for each, embedding in zip(references, stored, strict=True)}
     worn = np.array([photos.get(each.other, 0 * stored[0]) for each in calls])
     drivers, entries = disentangle(engine.disentangler, live, worn), disentangle(engine.disentangler, stored)
@@ -125,16 +134,16 @@ def _drivers(validation: Validation, engine: Engine) -> tuple[Tail, Bystanders]:
     # Strangers from one camera or studio look more alike, and a watchlist may well be of such.
     groups = [sources == source for source, count in people.items() if count >= _PEOPLE_OF_A_SOURCE]
 
-    def worst(live: Floats, stored: Floats) -> Tail:
+    def worst(live: Floats, stored: Floats) -> SurvivalCurve:
         tails = []
         for seen, kept in (np.split(each, [len(calls)]) for each in groups or [sources == sources]):
             pair = list(compress(calls, seen)), list(compress(references, kept))
             tails.append(_strangers(*pair, live[seen], stored[kept], traced=True))
         scores = np.max([each.scores for each in tails], axis=0)
-        return Tail(tuple(scores.tolist()), tails[0].rates, min(each.widening for each in tails))
+        return SurvivalCurve(tuple(scores.tolist()), tails[0].rates, min(each.widening for each in tails))
 
     heads = _strangers(calls, references, head_of(live), head_of(stored), traced=True)
-    return heads, Bystanders(worst(drivers, entries), worst(head_of(drivers), head_of(entries)))
+    return heads, NonMatedScores(worst(drivers, entries), worst(head_of(drivers), head_of(entries)))
 
 
 def _check(
@@ -188,7 +197,7 @@ def calibrate_forgery(
         morph=morph,
         swaps=_innocence(swaps, lambda each: picture_and_head.logit(swap_measurements(each, flicker))),
         morphs=_innocence(calls.morphs, lambda each: morph.logit(of_reference(each))),
-        blends=fit_tail(*np.array([(each.close_look.morph_logit, each.quality) for each in references]).T),
+        blends=fit_survival_curve(*np.array([(each.full.morph_logit, each.quality) for each in references]).T),
         heads=heads,
         bystanders=bystanders,
     )
@@ -200,7 +209,7 @@ def _fainter(calls: Calls) -> list[Evidence]:
     return [replace(each, swap_logit=(each.swap_logit + usual) / 2) for each in calls.swaps]
 
 
-def _innocence(forgeries: list[Evidence], logit: Callable[[Evidence], float]) -> Tail:
-    return fit_tail(
+def _innocence(forgeries: list[Evidence], logit: Callable[[Evidence], float]) -> SurvivalCurve:
+    return fit_survival_curve(
         -np.array([logit(each) for each in forgeries]), np.array([pair_quality(each) for each in forgeries])
     )

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from monitor.analysis.verdicts import Verdict, decide
+from monitor.core.verdicts import Verdict
+from monitor.decision.policy import decide
 from monitor.evaluation.statistics import auc, equal_error_rate
 from monitor.inference.engine import Engine
 from training.calibrate import Calls

@@ -9,7 +9,7 @@ from typer import Argument, Option, Typer
 
 from models.catalogue import SHIPPED_WEIGHTS, Network
 from monitor.commands.terminal import out, run_command
-from monitor.errors import InputError
+from monitor.core.errors import InputError
 from training.recipe import read_recipe
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Literal
 
-from monitor.errors import InputError
+from monitor.core.errors import InputError
 
 Split = Literal["train", "val", "test"]
 OWN, DFDC_CLIPS = "own", "dfdc-clips"

@@ -6,17 +6,18 @@ from pathlib import Path
 
 from rich.progress import track
 
-from monitor.analysis.evidence import Evidence
-from monitor.analysis.quality import cut_head
-from monitor.analysis.verdicts import Verdict, decide
 from monitor.commands.replay import with_progress
-from monitor.errors import InputError
+from monitor.core.errors import InputError
+from monitor.core.settings import load_settings
+from monitor.core.verdicts import Verdict
+from monitor.decision.features import Evidence
+from monitor.decision.policy import decide
 from monitor.evaluation.figures import TRUTHS, Case, read_labelled_calls, truth_of
 from monitor.evaluation.statistics import share
 from monitor.inference.engine import Engine
 from monitor.replay import Replayer
-from monitor.settings import load_settings
 from monitor.sources.batch import Row
+from monitor.vision.quality import cut_head
 from training.calibrate import meetings
 from training.datasets import Photo
 from training.packing import central_face, listed_photos, read_image
@@ -51,7 +52,7 @@ def _by_method(photos: Sequence[Photo], engine: Engine, workers: int) -> Section
         if not (face := central_face(image)):
             return None
         head, quality = cut_head(image, face)
-        logit = engine.reference(head, quality.score).close_look.swap_logit
+        logit = engine.reference(head, quality.score).full.swap_logit
         return Scored(photo.person, bool(photo.method), logit, -quality.sharpness)
 
     with ThreadPoolExecutor(workers) as pool:

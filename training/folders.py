@@ -4,8 +4,8 @@ import hashlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from monitor.errors import InputError
-from monitor.names import name_key
+from monitor.core.errors import InputError
+from monitor.core.names import name_key
 from training.datasets import OWN, Photo, Split
 
 _CLUTTER = {"thumbs.db", "desktop.ini", "__macosx"}

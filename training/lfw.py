@@ -8,9 +8,9 @@ from rich.progress import track
 
 from models.alignment import align
 from models.arrays import Floats
-from monitor.errors import InputError
+from monitor.core.errors import InputError
+from monitor.core.settings import load_settings
 from monitor.inference.engine import Engine
-from monitor.settings import load_settings
 from training.packing import central_face, read_image
 
 _FOLDS = 10

@@ -7,7 +7,7 @@ from timm.layers.attention import Attention
 from torch import Tensor, nn
 from torch.nn import functional
 
-from models.vit import WIDTH, TraceViT
+from models.vit import WIDTH, ArtefactViT
 from training.loop import Batch, Objective
 from training.samples import UNKNOWN
 
@@ -44,11 +44,11 @@ class TraceObjective(Objective):
     A limit is set by the most suspicious genuine faces, so `genuine` can make a mistake on one cost more.
     """
 
-    network: TraceViT
+    network: ArtefactViT
 
     def __init__(
         self,
-        network: TraceViT,
+        network: ArtefactViT,
         *,
         smoothing: float = 0.02,
         genuine: float = 1,

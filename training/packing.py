@@ -14,11 +14,11 @@ from rich.progress import track
 
 from models.arrays import Floats, Image, Points
 from models.catalogue import SHIPPED_WEIGHTS, Network
-from monitor.analysis.detection import Detection
-from monitor.errors import InputError
+from monitor.core.errors import InputError
 from monitor.inference.identity import read_json
 from monitor.inference.mtcnn import Mtcnn
 from monitor.sources.recordings import Recording
+from monitor.vision.detection import Detection
 from training.datasets import DFDC_CLIPS, Photo
 from training.landmarks import marked_head
 from training.pack import Labels, compress

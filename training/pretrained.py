@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from models.catalogue import Network
 from models.networks import build
 from models.resnet import EMBEDDING_SIZE, MID_GREY
-from models.vit import TraceViT
+from models.vit import ArtefactViT
 
 _DLIB_MEAN_COLOUR = (122.782, 117.001, 104.298)
 
@@ -24,7 +24,7 @@ def dlib_file(name: str) -> Path:
 
 def pretrained(network: Network) -> nn.Module:
     if network is Network.SWAP:
-        return TraceViT(pretrained=True)
+        return ArtefactViT(pretrained=True)
     module = build(network)
     data = dlib_file("dlib_face_recognition_resnet_model_v1.dat").read_bytes()
     convolutions = [layer for layer in module.modules() if isinstance(layer, nn.Conv2d)]

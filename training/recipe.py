@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from monitor.errors import InputError
+from monitor.core.errors import InputError
 
 _SWAPS = {"paired_swap", "cross_blend", "generated", "seamless"}
 _KINDS_AND_LOSSES: dict[str, tuple[set[str], set[str]]] = {

@@ -12,7 +12,7 @@ from numpy.random import default_rng
 from rich.progress import track
 
 from models.arrays import Image
-from monitor.errors import InputError
+from monitor.core.errors import InputError
 from training import synthesis
 from training.forge import RENDERED, Forge
 from training.likeness import likeness

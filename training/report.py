@@ -11,8 +11,8 @@ from matplotlib.figure import Figure
 from rich.table import Table
 
 from monitor.commands.terminal import plain
+from monitor.core.pictures import data_url
 from monitor.evaluation.statistics import Estimate
-from monitor.pictures import data_url
 
 _STYLE = """body { font: 15px/1.5 system-ui; max-width: 68rem; margin: 2rem auto; padding: 0 1rem }
 table { border-collapse: collapse } img { max-width: 100% }

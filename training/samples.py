@@ -5,7 +5,7 @@ import numpy as np
 from numpy.random import Generator, default_rng
 from torch.utils.data import Dataset
 
-from models.alignment import TRACES, TRACES_PX
+from models.alignment import ARTEFACTS, ARTEFACTS_PX
 from models.arrays import Floats, Image
 from models.vit import PATCH_PX
 from training import damage, generator, synthesis
@@ -96,10 +96,10 @@ class SwapSamples(Samples):
 
 
 def _by_patch(mask: Floats | None) -> Floats:
-    side = TRACES_PX // PATCH_PX
+    side = ARTEFACTS_PX // PATCH_PX
     if mask is None:
         return np.full(side**2, UNKNOWN, np.float32)
-    return cv2.resize(mask[TRACES], (side, side), interpolation=cv2.INTER_AREA).ravel().clip(0, 1)
+    return cv2.resize(mask[ARTEFACTS], (side, side), interpolation=cv2.INTER_AREA).ravel().clip(0, 1)
 
 
 class FaceSamples(Samples):

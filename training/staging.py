@@ -11,16 +11,16 @@ from numpy.random import Generator
 
 from models.alignment import align
 from models.arrays import Image
-from monitor.analysis.evidence import Reference, Tally
-from monitor.analysis.quality import cut_head
-from monitor.analysis.sampling import Frame
+from monitor.core.errors import InputError
+from monitor.core.frames import Frame
+from monitor.decision.features import Reference, TrackFeatures
 from monitor.demo.cast import Actor
 from monitor.demo.encoding import write_video
 from monitor.demo.puppet import Puppet
-from monitor.errors import InputError
 from monitor.inference.engine import Engine
 from monitor.references import find_portrait
 from monitor.sources.recordings import Recording
+from monitor.vision.quality import cut_head
 from training import damage
 from training.datasets import Photo
 from training.packing import central_face
@@ -67,18 +67,18 @@ def _filmed(actor: Actor, rng: Generator) -> list[Image]:
         return [frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)][::2]
 
 
-def watch(frames: Sequence[Frame], engine: Engine) -> Tally | None:
-    """Each second gets one close look, as in a call."""
+def watch(frames: Sequence[Frame], engine: Engine) -> TrackFeatures | None:
+    """Each second gets one full pass, as in a call."""
     cuts = [(*cut_head(each.image, face), each.at_s) for each in frames if (face := central_face(each.image))]
-    tally, looked_at_s = Tally(), -1.0
+    features, full_pass_at_s = TrackFeatures(), -1.0
     for head, quality, at_s in (cut for cut in cuts if not cut[1].flaw):
-        if closely := at_s - looked_at_s > 0.5:
-            looked_at_s = at_s
-        tally.add(engine.read([head], [closely])[0], quality=quality.score, at_s=at_s)
-    return tally if tally.quality else None
+        if full := at_s - full_pass_at_s > 0.5:
+            full_pass_at_s = at_s
+        features.add(engine.read([head], [full])[0], quality=quality.score, at_s=at_s)
+    return features if features.quality else None
 
 
-def call(actor: Actor, engine: Engine, rng: Generator) -> Tally | None:
+def call(actor: Actor, engine: Engine, rng: Generator) -> TrackFeatures | None:
     images = [actor.photo] if rng.random() < _STILL_SHARE else _filmed(actor, rng)[::-1]
     return watch([Frame(image, 0) for image in images], engine)
 

@@ -4,7 +4,7 @@ from functools import cached_property
 
 from numpy.random import Generator
 
-from monitor.errors import InputError
+from monitor.core.errors import InputError
 from training import synthesis
 from training.generator import SIDES_PX, FaceAutoencoder
 from training.warps import MarkedHead

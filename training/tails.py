@@ -1,16 +1,16 @@
-"""Fits the score tables and weighted sums that `monitor.analysis.calibration` applies."""
+"""Fits the score tables and weighted sums that `monitor.decision.calibration` applies."""
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from models.arrays import Floats
-from monitor.analysis.calibration import Check, Flicker, Tail
+from monitor.decision.calibration import Check, Flicker, SurvivalCurve
 
 _RATES = (0.9, 0.7, 0.5, 0.3, 0.1, 0.03, 0.01, 3e-3, 1e-3, 3e-4, 1e-4, 3e-5, 1e-5, 1e-6, 1e-7, 1e-9, 1e-12)
 _LEAST_EXAMPLES = 25
 
 
-def fit_tail(scores: Floats, qualities: Floats, *, people_agree: int = 1) -> Tail:
+def fit_survival_curve(scores: Floats, qualities: Floats, *, people_agree: int = 1) -> SurvivalCurve:
     """Rates that too few examples reach are extrapolated, as an exponential tail over the last one measured.
 
     `people_agree` is how many scores count as one example, where scores share their pictures.
@@ -33,7 +33,7 @@ def fit_tail(scores: Floats, qualities: Floats, *, people_agree: int = 1) -> Tai
         np.quantile(adjusted, 1 - rate) if rate >= last_rate else last_score + excess * np.log(last_rate / rate)
         for rate in _RATES
     ]
-    return Tail(tuple(round(float(each), 4) for each in table), _RATES, round(float(widening), 4))
+    return SurvivalCurve(tuple(round(float(each), 4) for each in table), _RATES, round(float(widening), 4))
 
 
 def fit_check(genuine: Floats, attacks: Floats, qualities: Floats) -> Check:
@@ -42,7 +42,7 @@ def fit_check(genuine: Floats, attacks: Floats, qualities: Floats) -> Check:
     spread = both.std(axis=0) + 1e-6
     model = LogisticRegression(class_weight="balanced").fit(both / spread, np.arange(len(both)) >= len(genuine))
     weights, bias = (model.coef_[0] / spread).round(4), round(float(model.intercept_[0]), 4)
-    return Check(tuple(weights.tolist()), bias, fit_tail(genuine @ weights + bias, qualities))
+    return Check(tuple(weights.tolist()), bias, fit_survival_curve(genuine @ weights + bias, qualities))
 
 
 def fit_flicker(genuine: Floats, swapped: Floats) -> Flicker:

@@ -8,7 +8,7 @@ from torch.nn.functional import normalize
 from models.morph import MorphNet
 from models.resnet import FaceResNet
 from models.tracer import Tracer
-from models.vit import TraceViT
+from models.vit import ArtefactViT
 from training.forge import Forge
 from training.generator import FaceAutoencoder
 from training.loop import Objective
@@ -26,7 +26,7 @@ def task(recipe: Recipe, workspace: Workspace, forge: Forge) -> tuple[Objective,
     if recipe.network == "generator":
         return RedrawObjective(FaceAutoencoder(), **recipe.loss), FaceSamples(forge, recipe)
     if recipe.network == "swap":
-        vit = TraceViT()
+        vit = ArtefactViT()
         load_weights(vit.trunk, workspace.start("vit"))
         return TraceObjective(vit, **recipe.loss), SwapSamples(forge, recipe)
     start = FaceResNet()

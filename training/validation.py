@@ -14,8 +14,8 @@ from numpy.random import default_rng
 from rich.progress import track
 
 from models.alignment import yaw
-from monitor.analysis.evidence import Evidence, Reference, Tally
-from monitor.errors import InputError
+from monitor.core.errors import InputError
+from monitor.decision.features import Evidence, Reference, TrackFeatures
 from monitor.inference.engine import Engine
 from training import staging, synthesis
 from training.datasets import DFDC_CLIPS, OWN, Photo
@@ -32,7 +32,7 @@ class Seen:
 
     person: str
     """Who sat at the camera."""
-    call: Tally | None
+    call: TrackFeatures | None
     reference: Reference | None
     other: str = ""
     """Whose face was pasted on or morphed in, where that is known."""
@@ -124,12 +124,12 @@ def observe(photos: Sequence[Photo], weights: Path, identity_model: str = "built
     )
 
 
-def _followed(photos: Sequence[Photo], calls: Iterable[Tally | None]) -> list[tuple[bool, Evidence]]:
+def _followed(photos: Sequence[Photo], calls: Iterable[TrackFeatures | None]) -> list[tuple[bool, Evidence]]:
     evidence = (call.evidence(None) if call else None for call in calls)
     return [(bool(photo.method), each) for photo, each in zip(photos, evidence, strict=True) if each and each.steps]
 
 
-def _see_recording(models: tuple[Path, str], photo: Photo) -> Tally | None:
+def _see_recording(models: tuple[Path, str], photo: Photo) -> TrackFeatures | None:
     return staging.watch(staging.opening(photo)[1:], _engine(*models))
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from safetensors.torch import load_file, save_file
 from torch import nn
 
-from monitor.errors import InputError
+from monitor.core.errors import InputError
 from training.pack import Pack
 
 

@@ -4,8 +4,8 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from monitor.alerts.outbox import Outbox
 from monitor.alerts.records import Alert, Status, load_alert, touch
-from monitor.errors import InputError
-from monitor.names import clean_name
+from monitor.core.errors import InputError
+from monitor.core.names import clean_name
 from monitor.store.database import Database
 from monitor.store.tables import AlertRow, NoteRow, now
 

@@ -9,8 +9,8 @@ from sqlalchemy.orm import Session
 
 from models.arrays import Floats
 from monitor.alerts.records import Alert, Status, alert_of, alerts_query, load_alert
-from monitor.analysis.trail import Moment
-from monitor.analysis.verdicts import Checked
+from monitor.core.verdicts import Checked
+from monitor.decision.score_history import Moment
 from monitor.inference.engine import Engine
 from monitor.reports.exhibits import Exhibit, exhibits
 from monitor.store.database import Database

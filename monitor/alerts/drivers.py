@@ -11,9 +11,9 @@ from sqlalchemy.orm import Session
 from models.arrays import Floats
 from monitor.alerts.outbox import Outbox
 from monitor.alerts.records import Alert, Kind, Status, load_alert, touch
-from monitor.analysis.rolling import unit
+from monitor.core.pictures import from_png
+from monitor.core.rolling import unit
 from monitor.inference.engine import Engine
-from monitor.pictures import from_png
 from monitor.store.database import Database, bump, counter
 from monitor.store.directory import Directory
 from monitor.store.evidence import EvidenceStore, StoredFrame

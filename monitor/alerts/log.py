@@ -10,8 +10,8 @@ from monitor.alerts.drivers import Drivers
 from monitor.alerts.outbox import Outbox
 from monitor.alerts.records import Alert, Finding, Kind, Status, load_alert, touch
 from monitor.alerts.resuming import Resumable, earlier
+from monitor.core.pictures import thumbnail_jpeg, to_png
 from monitor.inference.engine import Engine
-from monitor.pictures import thumbnail_jpeg, to_png
 from monitor.store.database import Database
 from monitor.store.evidence import EvidenceStore
 from monitor.store.tables import AlertRow, FindingRow, LikenessRow, NoteRow, PortraitRow, now
@@ -33,7 +33,7 @@ class AlertLog:
         """A live incident's alert, and whether it is new. One that is resumed changes only to become graver."""
         with self._database.write() as session:
             row = earlier(session, finding, resumable, self._engine)
-            is_news = row is None or finding.kind.gravity > Kind(row.kind).gravity
+            is_news = row is None or finding.kind.severity > Kind(row.kind).severity
             alert = load_alert(session, row.id) if row and not is_news else self._save(session, finding, row)
             session.execute(update(AlertRow).where(AlertRow.id == alert.id).values(seen_at=now()))
         return alert, row is None
@@ -45,7 +45,7 @@ class AlertLog:
     def _save(self, session: Session, finding: Finding, known: AlertRow | None) -> Alert:
         row = known or AlertRow(status=Status.OPEN, revision=0, words="")
         before = row.kind, row.lead
-        rise = finding.kind.gravity - Kind(row.kind).gravity if known else 1
+        rise = finding.kind.severity - Kind(row.kind).severity if known else 1
         if rise < 0 or (rise == 0 and Status(row.status).is_closed):
             return load_alert(session, row.id)
         row.call, row.participant, row.claims = finding.call, finding.participant, finding.claims

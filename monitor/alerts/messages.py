@@ -6,7 +6,7 @@ from dataclasses import replace
 from pydantic_core import to_json
 
 from monitor.alerts.records import Alert
-from monitor.settings import Webhook
+from monitor.core.settings import Webhook
 
 
 def withhold(alert: Alert, *, faces: bool = False, traced_names: bool = False) -> Alert:

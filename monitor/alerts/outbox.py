@@ -14,7 +14,7 @@ from sqlalchemy.orm import Session
 
 from monitor.alerts.messages import message
 from monitor.alerts.records import Alert
-from monitor.settings import Settings, Webhook
+from monitor.core.settings import Settings, Webhook
 from monitor.store.database import Database
 from monitor.store.tables import OutboxRow, now
 

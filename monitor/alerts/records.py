@@ -9,13 +9,13 @@ from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
 from models.arrays import Floats
-from monitor.analysis.calibration import Limits
-from monitor.analysis.face import Face, Picture
-from monitor.analysis.trail import Moment
-from monitor.analysis.verdicts import Checked, Scores
-from monitor.errors import NotFoundError
-from monitor.names import fold
-from monitor.pictures import data_url
+from monitor.core.errors import NotFoundError
+from monitor.core.names import fold
+from monitor.core.pictures import data_url
+from monitor.core.verdicts import Checked, Scores
+from monitor.decision.calibration import Limits
+from monitor.decision.face import Face, Picture
+from monitor.decision.score_history import Moment
 from monitor.store.database import bump
 from monitor.store.tables import AlertRow, FindingRow, LikenessRow, now
 from monitor.tracing.leads import Leads, most_blended
@@ -38,7 +38,7 @@ class Kind(StrEnum):
         return _HEADLINES[self]
 
     @property
-    def gravity(self) -> int:
+    def severity(self) -> int:
         return list(Kind).index(self)
 
 

@@ -7,8 +7,8 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from monitor.alerts.records import Finding, Kind
+from monitor.core.streams import stream_name
 from monitor.inference.engine import Engine
-from monitor.places import stream_name
 from monitor.store.tables import AlertRow, LikenessRow, from_blob, now
 
 RESUMES_WITHIN_S = 60.0

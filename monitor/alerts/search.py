@@ -9,7 +9,7 @@ from pydantic import AwareDatetime, BaseModel, Field
 from sqlalchemy import ColumnElement, select
 
 from monitor.alerts.records import Alert, Kind, Status, alert_of, alerts_query
-from monitor.names import fold
+from monitor.core.names import fold
 from monitor.store.database import Database
 from monitor.store.tables import AlertRow
 

@@ -8,8 +8,8 @@ from fastapi import APIRouter, Request
 from pydantic import BaseModel, ConfigDict, Field
 
 from monitor.api.common import Before, Caller, Id, Limit, Listing, Running, base_url
-from monitor.names import clean_name
-from monitor.places import Place
+from monitor.core.names import clean_name
+from monitor.core.streams import StreamSpec
 from monitor.store.audit import AuditEntry
 from monitor.store.tokens import Holder, Role, Tokens
 
@@ -83,7 +83,7 @@ async def revoke_token(request: Request, service: Running, token_id: Id) -> None
 async def issue_link(request: Request, service: Running, wanted: NewLink) -> Issued:
     """A page and a token with which one participant can publish to one call, under a claim that they cannot change."""
     claims = await service.claimed(wanted.claims)
-    seat = Place.checked(wanted.call, wanted.participant, claims, wanted.gallery)
+    seat = StreamSpec.checked(wanted.call, wanted.participant, claims, wanted.gallery)
     holder, token = await asyncio.to_thread(
         _tokens(request).issue,
         seat.participant,

@@ -14,9 +14,9 @@ from starlette.middleware.sessions import SessionMiddleware
 import web
 from monitor.api import access, alerts, bots, calls, health, people, pulls, recordings, whip, workers, zoom
 from monitor.api.gate import Gate
-from monitor.errors import FullError, InputError, NotFoundError
+from monitor.core.errors import FullError, InputError, NotFoundError
+from monitor.core.settings import Settings
 from monitor.live.service import Service
-from monitor.settings import Settings
 from monitor.store.tokens import Tokens
 
 _SIGN_IN_S = 600

@@ -8,10 +8,10 @@ from fastapi import APIRouter, WebSocket, WebSocketDisconnect
 
 from monitor.api.common import Running
 from monitor.api.gate import token_of
-from monitor.errors import FullError, InputError
+from monitor.core.errors import FullError, InputError
+from monitor.core.streams import StreamSpec
 from monitor.live.board import Post
 from monitor.live.worker import Worker
-from monitor.places import Place
 from monitor.sources.attendee import Webhook
 from monitor.sources.bots import KEEP_ALIVE_S, BotSocket, Platform
 
@@ -22,7 +22,7 @@ _NORMAL, _NOT_ALLOWED, _TRY_AGAIN = 1000, 1008, 1013
 @router.post("/attendee/{call}", status_code=204)
 def name_attendee(service: Running, call: str, webhook: Webhook) -> None:
     """Attendee's `participant_events.join_leave` webhook, which alone has the participants' names."""
-    if row := webhook.row(Place.checked(call, "bot", None, False).call):
+    if row := webhook.row(StreamSpec.checked(call, "bot", None, False).call):
         service.store.attendees.note(row)
 
 
@@ -34,7 +34,7 @@ async def listen(service: Running, socket: WebSocket, platform: Platform, call: 
         return post.worker
 
     try:
-        bot = BotSocket(secrets.token_hex(8), platform, Place.checked(call, "bot", None, False).call)
+        bot = BotSocket(secrets.token_hex(8), platform, StreamSpec.checked(call, "bot", None, False).call)
         worker = await service.board.place(lambda key: key[0] == bot.call, start)
     except InputError as error:
         await socket.close(_TRY_AGAIN if isinstance(error, FullError) else _NOT_ALLOWED)

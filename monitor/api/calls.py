@@ -9,14 +9,14 @@ from typing import Annotated
 from fastapi import APIRouter, Body, Query, Request, WebSocket, WebSocketDisconnect
 
 from monitor.alerts.events import Subscription
-from monitor.analysis.verdicts import Verdict
 from monitor.api.common import Before, Limit, Listing, Running
 from monitor.api.gate import token_of
-from monitor.errors import NotFoundError
+from monitor.core.errors import NotFoundError
+from monitor.core.names import clean_name
+from monitor.core.verdicts import Verdict
 from monitor.live.board import MOST_SHOWN
 from monitor.live.intake import Detail
 from monitor.live.views import CallView, ParticipantView
-from monitor.names import clean_name
 from monitor.store.history import Span
 from monitor.store.tables import now
 

@@ -11,8 +11,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from monitor.api.auditing import Auditor
 from monitor.api.rules import Rule, Throttle, rule_for
+from monitor.core.settings import Settings
 from monitor.live.service import Service
-from monitor.settings import Settings
 from monitor.store.tokens import Holder, Tokens
 
 _TOKEN_PROTOCOL = "bearer."

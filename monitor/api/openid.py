@@ -10,7 +10,7 @@ from fastapi import APIRouter, Request
 from fastapi.responses import RedirectResponse
 
 from monitor.api.common import Running, base_url
-from monitor.settings import OpenId
+from monitor.core.settings import OpenId
 from monitor.store.tokens import Role
 
 log = logging.getLogger(__name__)

@@ -6,8 +6,8 @@ from typing import Annotated
 from fastapi import APIRouter, Body, Form, Query, Request, Response, UploadFile
 
 from monitor.api.common import Id, Limit, Listing, Running
-from monitor.errors import InputError
-from monitor.names import clean_name
+from monitor.core.errors import InputError
+from monitor.core.names import clean_name
 from monitor.references import find_portrait, read_watched
 from monitor.sources.photos import read_photo
 from monitor.store.erasure import Erased

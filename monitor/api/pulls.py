@@ -7,8 +7,8 @@ from fastapi import APIRouter, Request
 from pydantic import BaseModel, ConfigDict, Field
 
 from monitor.api.common import Id, Listing, Running
-from monitor.errors import InputError
-from monitor.places import Place
+from monitor.core.errors import InputError
+from monitor.core.streams import StreamSpec
 from monitor.sources.streams import srt_program
 from monitor.sources.urls import WHEP_SCHEMES, check_url, shown_url
 from monitor.store.pulls import Pull
@@ -55,7 +55,7 @@ def list_pulls(service: Running) -> Listing[PullView]:
 async def start_pull(request: Request, service: Running, wanted: NewPull) -> PullView:
     """It is connected again whenever it breaks, also after a restart, until it is deleted."""
     url = check_url(wanted.url)
-    place = Place.checked(wanted.call, wanted.participant, await service.claimed(wanted.claims), wanted.gallery)
+    place = StreamSpec.checked(wanted.call, wanted.participant, await service.claimed(wanted.claims), wanted.gallery)
     if wanted.token and url.partition(":")[0] not in WHEP_SCHEMES:
         raise InputError("Only WHEP takes a token. Put a user and password into the URL.")
     if url.startswith("srt:"):

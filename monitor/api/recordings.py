@@ -5,11 +5,11 @@ import tempfile
 
 from fastapi import APIRouter, Request
 
-from monitor.analysis.roll import Roll
 from monitor.api.common import Before, Id, Limit, Listing, Running
-from monitor.errors import InputError
+from monitor.core.errors import InputError
+from monitor.core.names import clean_name
+from monitor.decision.gallery_claims import GalleryAssigner
 from monitor.live.uploads import Review
-from monitor.names import clean_name
 
 router = APIRouter(prefix="/api/recordings")
 _BINARY = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
@@ -27,7 +27,9 @@ async def upload(request: Request, service: Running, name: str, claims: str = ""
         async for chunk in request.stream():
             await asyncio.to_thread(file.write, chunk)
         file.seek(0)
-        return await service.uploads.add(name, file, Roll(service.desk.directory.lineup) if gallery else claim)
+        return await service.uploads.add(
+            name, file, GalleryAssigner(service.desk.directory.identity_index) if gallery else claim
+        )
     except BaseException:
         file.close()
         raise

@@ -11,14 +11,14 @@ import uvicorn
 
 from monitor.api.app import create_app
 from monitor.cluster.nodes import LOCAL
-from monitor.errors import InputError
+from monitor.core.errors import InputError
+from monitor.core.settings import Settings
 from monitor.inference.engine import Engine
 from monitor.live.board import Board, Post
 from monitor.live.desk import Desk
 from monitor.live.routines import Job, in_background, keep_running
 from monitor.live.service import Service
 from monitor.live.worker import Worker
-from monitor.settings import Settings
 from monitor.storage import Store
 from monitor.store import postgres
 from monitor.store.sqlite import claim_folder

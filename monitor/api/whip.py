@@ -5,12 +5,12 @@ from urllib.parse import quote
 from fastapi import APIRouter, HTTPException, Request, Response
 
 from monitor.api.common import Caller, Running
-from monitor.errors import NotFoundError
+from monitor.core.errors import NotFoundError
+from monitor.core.names import clean_name
+from monitor.core.streams import Key, StreamSpec, stream_name
 from monitor.live.board import Post
 from monitor.live.service import Service
 from monitor.live.worker import Worker
-from monitor.names import clean_name
-from monitor.places import Key, Place, stream_name
 from monitor.sources.ice import server_links
 from monitor.sources.offers import MalformedError
 from monitor.sources.whip import NO_SESSION, ReplacedError
@@ -30,7 +30,7 @@ async def _read(request: Request, kind: str) -> str:
     return (await request.body()).decode(errors="replace")
 
 
-def _allowed(caller: Holder, asked: Place) -> Place:
+def _allowed(caller: Holder, asked: StreamSpec) -> StreamSpec:
     if not (seat := caller.seat):
         return asked
     if asked.key != seat.key or asked.claims not in (None, seat.claims) or asked.gallery > seat.gallery:
@@ -76,9 +76,9 @@ async def publish(
     """Takes an SDP offer and returns the answer. `claims` is the enrolled person whom the participant says they are."""
     offer, asked = (
         await _read(request, _SDP),
-        _allowed(caller, Place.checked(call, participant, claims or None, gallery)),
+        _allowed(caller, StreamSpec.checked(call, participant, claims or None, gallery)),
     )
-    place = Place(*asked.key, await service.claimed(asked.claims), asked.gallery)
+    place = StreamSpec(*asked.key, await service.claimed(asked.claims), asked.gallery)
 
     async def start(post: Post) -> tuple[str, str]:
         session_id, answer = await post.worker.publish(place, offer, caller.id)

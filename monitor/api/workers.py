@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Body
 
 from monitor.api.common import Listing, Running
-from monitor.errors import NotFoundError
+from monitor.core.errors import NotFoundError
 from monitor.live.board import Post
 
 router = APIRouter(prefix="/api/workers")

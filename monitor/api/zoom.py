@@ -10,10 +10,10 @@ from fastapi import APIRouter, HTTPException, Request
 from pydantic import BaseModel, Field, ValidationError
 
 from monitor.api.common import Running
-from monitor.errors import InputError, NotFoundError
+from monitor.core.errors import InputError, NotFoundError
+from monitor.core.settings import Zoom, is_private
+from monitor.core.streams import StreamSpec, usable_name
 from monitor.live.service import Service
-from monitor.places import Place, usable_name
-from monitor.settings import Zoom, is_private
 
 router = APIRouter(prefix="/hooks")
 _MOST_AGE_S = 300
@@ -73,7 +73,7 @@ async def _follow(service: Service, event: str, stream_id: str, payload: _Payloa
         place = (
             known.place
             if known
-            else Place(usable_name(f"Zoom {payload.meeting_id or payload.meeting_uuid}") or "Zoom", stream_id)
+            else StreamSpec(usable_name(f"Zoom {payload.meeting_id or payload.meeting_uuid}") or "Zoom", stream_id)
         )
         worker = known.worker if known else await service.worker_for(place.key)
         await asyncio.to_thread(pulls.put, place, payload.server_urls, worker, meeting=payload.meeting_uuid)

@@ -7,7 +7,7 @@ from pathlib import Path
 import cv2
 
 from models.arrays import Floats, Image
-from monitor.errors import InputError
+from monitor.core.errors import InputError
 from monitor.inference.hub import download
 
 _FILES = {

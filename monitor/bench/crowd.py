@@ -21,13 +21,13 @@ from monitor.bench.desk import finding_for
 from monitor.bench.figure import Figure
 from monitor.bench.simulated import A_WORKER, Stage, one_of
 from monitor.cluster.nodes import LOCAL, node
+from monitor.core.pictures import data_url, thumbnail_jpeg
+from monitor.core.settings import Settings
 from monitor.demo.cast import Cast
 from monitor.demo.meeting import api_client, enroll
 from monitor.inference.engine import Engine
 from monitor.live.board import Post
 from monitor.live.worker import Worker
-from monitor.pictures import data_url, thumbnail_jpeg
-from monitor.settings import Settings
 from monitor.storage import Store
 from monitor.store.database import Database
 from monitor.store.moving import check_empty

@@ -15,14 +15,14 @@ import websockets
 from sqlalchemy import insert, select
 
 from monitor.alerts.records import REVISION, Finding, Kind, Status
-from monitor.analysis.face import Picture
-from monitor.analysis.rolling import unit
 from monitor.api.server import Server
 from monitor.bench.figure import Figure
+from monitor.core.rolling import unit
+from monitor.core.settings import Settings
+from monitor.decision.face import Picture
 from monitor.demo.cast import Cast
 from monitor.demo.meeting import api_client
 from monitor.inference.engine import Engine
-from monitor.settings import Settings
 from monitor.storage import Store
 from monitor.store.database import bump
 from monitor.store.tables import AlertRow, FindingRow, LikenessRow

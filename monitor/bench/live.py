@@ -12,7 +12,7 @@ from pathlib import Path
 from monitor.bench.figure import Figure
 from monitor.bench.footage import SIZES, Footage
 from monitor.bench.load import SERVE, Load, environment_for, loaded, packets_of
-from monitor.settings import Settings
+from monitor.core.settings import Settings
 
 _RECEIVER = "monitor.bench.receiver"
 _STREAMS = 4

@@ -20,13 +20,13 @@ from av.bitstream import BitStreamFilterContext
 from prometheus_client.parser import text_string_to_metric_families
 
 from monitor.bench.footage import RATE
+from monitor.core.errors import InputError
+from monitor.core.settings import Settings
 from monitor.demo.meeting import api_client
 from monitor.demo.publisher import publishing
-from monitor.errors import InputError
-from monitor.settings import Settings
 
 CLAIM, SERVE = "The caller", ("monitor", "serve")
-_APART_S = 0.43  # so that key frames and close looks do not fall together
+_APART_S = 0.43  # so that key frames and full passes do not fall together
 _CLOCK = Fraction(1, 90000)
 
 

@@ -21,7 +21,7 @@ def networks(engine: Engine) -> Iterator[Figure]:
         times_s: list[float] = []
         while sum(times_s) < _SECONDS:
             crops, start_s = [Crop(crop.window, crop.matrix) for _ in range(size)], time.perf_counter()
-            engine.reader.look(crops)
+            engine.reader.full_pass(crops)
             times_s.append(time.perf_counter() - start_s)
         yield Figure(f"all networks, in batches of {size}", size * len(times_s) / sum(times_s), "faces a second")
         yield Figure(f"a batch of {size}, p99", 1000 * float(np.percentile(times_s, 99)), "ms")

@@ -7,14 +7,14 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from monitor.analysis.lineup import Lineup
-from monitor.analysis.roll import Roll
 from monitor.bench.baselines import OpenCvPipeline, facenet_ms
 from monitor.bench.figure import Figure
 from monitor.bench.footage import Footage
+from monitor.core.settings import Settings
+from monitor.decision.gallery_claims import GalleryAssigner
+from monitor.decision.identity_index import IdentityIndex
 from monitor.inference.engine import Engine
 from monitor.replay import Replayer, follow
-from monitor.settings import Settings
 from monitor.sources.batch import Row
 from monitor.sources.recordings import Recording
 from monitor.tracing.suspects import suspect_of
@@ -22,7 +22,7 @@ from monitor.tracing.watchlist import Watchlist
 
 _WATCHLIST_ENTRIES, _TRACE_EVERY_S = 1000, 5.0
 _SETTLED_AFTER_S = 10.0
-_SWITCHES_S = (14.0, 14.4, 14.8, 15.2, 15.6, 16.0)  # every place between two close looks
+_SWITCHES_S = (14.0, 14.4, 14.8, 15.2, 15.6, 16.0)  # every place between two full passes
 
 
 def _timed(work: Callable[[], object]) -> tuple[float, float]:
@@ -93,11 +93,18 @@ def replays(footage: Footage, engine: Engine, settings: Settings) -> Iterator[Fi
 
 
 def gallery(footage: Footage, engine: Engine, settings: Settings) -> Iterator[Figure]:
-    roll, recording = Roll(Lineup([_replayer(engine, settings).claim(footage.photo)[0]])), Recording(footage.gallery())
+    assigner, recording = (
+        GalleryAssigner(IdentityIndex([_replayer(engine, settings).claim(footage.photo)[0]])),
+        Recording(footage.gallery()),
+    )
     counts: list[int] = []
     cpu_s, _ = _timed(
         lambda: follow(
-            recording, roll, engine, settings.frames_per_second, lambda _, __, each: counts.append(len(each.present()))
+            recording,
+            assigner,
+            engine,
+            settings.frames_per_second,
+            lambda _, __, each: counts.append(len(each.present())),
         )
     )
     yield Figure("faces followed in a 1080p gallery", float(np.median(counts)))

@@ -14,9 +14,9 @@ from aiortc.mediastreams import MediaStreamError
 from fastapi import FastAPI, Request, Response
 from prometheus_client import generate_latest
 
-from monitor.analysis.sampling import Sampler
 from monitor.bench.baselines import OpenCvPipeline
-from monitor.settings import Settings
+from monitor.core.frames import Sampler
+from monitor.core.settings import Settings
 from monitor.sources.ice import Network
 from monitor.sources.offers import screen_offer
 

@@ -10,13 +10,13 @@ from typing import Any
 
 from monitor.alerts.records import Finding
 from monitor.alerts.resuming import Resumable
-from monitor.analysis.verdicts import Scores, Verdict
+from monitor.core.settings import Settings
+from monitor.core.verdicts import Scores, Verdict
 from monitor.inference.engine import Engine
 from monitor.live.intake import Detail
 from monitor.live.recorder import Recorder
 from monitor.live.routines import keep_running
 from monitor.live.views import FaceView, Link, ParticipantView, Report, Standing
-from monitor.settings import Settings
 from monitor.storage import Store
 
 A_WORKER, _A_CALL = 16, 8

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from models.arrays import Floats
-from monitor.analysis.rolling import unit
 from monitor.bench.figure import Figure
+from monitor.core.rolling import unit
 from monitor.inference.engine import Engine
 from monitor.tracing.index import VectorIndex
 from monitor.tracing.suspects import Suspect

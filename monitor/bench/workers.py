@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator, Sequence
 from monitor.bench.figure import Figure
 from monitor.bench.footage import Footage
 from monitor.bench.load import SERVE, Load, environment_for, loaded, packets_of
-from monitor.settings import Settings, usable_cores
+from monitor.core.settings import Settings, usable_cores
 
 _FULL = 0.8  # of a core; just below where a worker eases off
 _SETTLE_S, _MEASURE_S, _ROUNDS, _START_S = 7.0, 10.0, 5, 60.0

@@ -18,13 +18,13 @@ from pydantic import SecretStr
 from models.arrays import Floats, Image
 from monitor.cluster.nodes import LOCAL
 from monitor.cluster.replicas import Batches, RemoteReader
-from monitor.errors import InputError
+from monitor.core.errors import InputError
+from monitor.core.settings import Settings, load_settings
 from monitor.inference.engine import Engine
 from monitor.live.desk import Desk
 from monitor.live.routines import Job, keep_running
 from monitor.live.views import Report
 from monitor.live.worker import Worker
-from monitor.settings import Settings, load_settings
 from monitor.storage import Store
 from monitor.store.audit import siem
 
@@ -135,5 +135,5 @@ class ReplicaActor(_Actor):
         self._batches = Batches(brief.engine(brief.here()[0]).reader)
         self._live_by(self._batches.run)
 
-    async def read(self, heads: Image, closely: bool) -> list[Floats]:
-        return await self._batches.read(heads, closely)
+    async def read(self, heads: Image, full: bool) -> list[Floats]:
+        return await self._batches.read(heads, full)

@@ -16,7 +16,7 @@ from monitor.cluster.nodes import Node
 from monitor.cluster.remote import RemoteWorker
 from monitor.cluster.replicas import REPLICA
 from monitor.cluster.scaling import Scaler
-from monitor.errors import InputError, UnreachableError
+from monitor.core.errors import InputError, UnreachableError
 from monitor.live.board import Board, Post
 from monitor.live.worker import Worker
 

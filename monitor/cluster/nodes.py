@@ -14,8 +14,8 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 
-from monitor.errors import NEEDS_CLUSTER_EXTRA, InputError
-from monitor.settings import LOOPBACK, Settings, usable_cores
+from monitor.core.errors import NEEDS_CLUSTER_EXTRA, InputError
+from monitor.core.settings import LOOPBACK, Settings, usable_cores
 
 LOCAL = "local"
 _OBJECT_STORE_BYTES = 256 * 2**20  # only crops and bots' pictures pass through it

@@ -14,7 +14,7 @@ from ray.exceptions import RayError
 
 from models.alignment import Crop
 from models.arrays import Floats, Image
-from monitor.inference.readers import CloseLooks, Reader
+from monitor.inference.readers import FullPassOutputs, Reader
 
 log = logging.getLogger(__name__)
 REPLICA = "replica-"
@@ -28,22 +28,22 @@ class Batches:
         self._reader, self._has_work = reader, asyncio.Event()
         self._waiting: dict[bool, list[tuple[Image, asyncio.Future[list[Floats]]]]] = {False: [], True: []}
 
-    async def read(self, heads: Image, closely: bool) -> list[Floats]:
+    async def read(self, heads: Image, full: bool) -> list[Floats]:
         answer: asyncio.Future[list[Floats]] = asyncio.get_running_loop().create_future()
-        self._waiting[closely].append((heads, answer))
+        self._waiting[full].append((heads, answer))
         self._has_work.set()
         return await answer
 
-    def _read(self, crops: Sequence[Crop], closely: bool) -> Sequence[Floats]:
-        return self._reader.look(crops) if closely else [self._reader.glance(crops)]
+    def _read(self, crops: Sequence[Crop], full: bool) -> Sequence[Floats]:
+        return self._reader.full_pass(crops) if full else [self._reader.identity_pass(crops)]
 
     async def run(self) -> None:
         while await self._has_work.wait():
             self._has_work.clear()
-            for closely in (False, True):
-                batch, self._waiting[closely] = self._waiting[closely], []
+            for full in (False, True):
+                batch, self._waiting[full] = self._waiting[full], []
                 crops, start = [Crop.of(head) for heads, _ in batch for head in heads], 0
-                outputs = await asyncio.to_thread(self._read, crops, closely) if crops else []
+                outputs = await asyncio.to_thread(self._read, crops, full) if crops else []
                 for heads, answer in batch:
                     answer.set_result([each[start : start + len(heads)] for each in outputs])
                     start += len(heads)
@@ -66,13 +66,13 @@ class RemoteReader:
                     await asyncio.wait_for(replica.origin.remote(), _ANSWER_S)
                     self._replicas = self._replicas | {name: replica}
 
-    def _read(self, crops: Sequence[Crop], closely: bool) -> list[Floats] | None:
+    def _read(self, crops: Sequence[Crop], full: bool) -> list[Floats] | None:
         if not (replicas := list(self._replicas.items())):
             return None
         name, replica = random.choice(replicas)
         try:
             outputs: list[Floats] = ray.get(
-                replica.read.remote(np.stack([each.head for each in crops]), closely), timeout=_ANSWER_S
+                replica.read.remote(np.stack([each.head for each in crops]), full), timeout=_ANSWER_S
             )
         except RayError:
             log.warning("%s does not answer, and is left out until it does.", name)
@@ -81,10 +81,10 @@ class RemoteReader:
         self._faces.inc(len(crops))
         return [each.copy() for each in outputs]  # Ray's own are read-only, and pin its memory
 
-    def glance(self, crops: Sequence[Crop]) -> Floats:
-        outputs = self._read(crops, closely=False)
-        return outputs[0] if outputs else self._own.glance(crops)
+    def identity_pass(self, crops: Sequence[Crop]) -> Floats:
+        outputs = self._read(crops, full=False)
+        return outputs[0] if outputs else self._own.identity_pass(crops)
 
-    def look(self, crops: Sequence[Crop]) -> CloseLooks:
-        outputs = self._read(crops, closely=True)
-        return CloseLooks(*outputs) if outputs else self._own.look(crops)
+    def full_pass(self, crops: Sequence[Crop]) -> FullPassOutputs:
+        outputs = self._read(crops, full=True)
+        return FullPassOutputs(*outputs) if outputs else self._own.full_pass(crops)

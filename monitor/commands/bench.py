@@ -13,9 +13,9 @@ from monitor.bench.baselines import OpenCvPipeline
 from monitor.bench.figure import Figure
 from monitor.bench.footage import Footage
 from monitor.commands.terminal import err, out, plain
-from monitor.errors import InputError
+from monitor.core.errors import InputError
+from monitor.core.settings import Settings
 from monitor.inference.engine import Engine
-from monitor.settings import Settings
 
 _USUAL = ("analysis", "replay", "gallery", "networks", "start", "streams", "overload", "churn")
 _NEED_LINUX = {"start", "streams", "overload", "churn", "workers"}

@@ -10,12 +10,12 @@ from monitor.alerts.search import Search, find
 from monitor.api.server import Server
 from monitor.commands.serve import until_stopped
 from monitor.commands.terminal import out
+from monitor.core.settings import load_settings
 from monitor.demo.cast import Cast
 from monitor.demo.meeting import api_client, meeting
 from monitor.inference.engine import Engine
 from monitor.live.intake import Detail
 from monitor.live.service import Service
-from monitor.settings import load_settings
 
 
 async def demo(port: int, seconds: float | None) -> None:

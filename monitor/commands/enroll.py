@@ -5,17 +5,17 @@ from contextlib import closing
 from itertools import groupby
 from pathlib import Path
 
-from monitor.analysis.lineup import Lineup
 from monitor.commands.terminal import BAD_INPUT, err, out, plain
-from monitor.errors import InputError
+from monitor.core.errors import InputError
+from monitor.core.names import clean_name
+from monitor.core.settings import Settings
+from monitor.core.threads import mapped
+from monitor.decision.identity_index import IdentityIndex
 from monitor.inference.engine import Engine
-from monitor.names import clean_name
 from monitor.references import Portrait, read_portrait
-from monitor.settings import Settings
 from monitor.sources.photos import photos_by_person
 from monitor.storage import Store
 from monitor.store.people import MOST_REFERENCES
-from monitor.threads import mapped
 
 
 def audit(store: Store, action: str, detail: str = "") -> None:
@@ -34,7 +34,7 @@ def _portraits(files: list[Path], engine: Engine) -> list[Portrait] | None:
 
 
 def _store(
-    name: str, portraits: list[Portrait], store: Store, *, watchlist: bool, others: Lineup | None = None
+    name: str, portraits: list[Portrait], store: Store, *, watchlist: bool, others: IdentityIndex | None = None
 ) -> None:
     person = store.people.enroll(name, portraits, watchlist=watchlist, others=others)
     audit(store, "enroll", f"person {person.id}, {person.name}")
@@ -58,7 +58,7 @@ def enroll_folder(folder: Path, settings: Settings) -> int:
     with closing(Store(settings, engine)) as store:
         people = [(name, [file for _, file in own]) for name, own in groupby(photos, key=lambda each: each[0])]
         read = mapped(lambda person: _portraits(person[1], engine), people, settings.workers, 4 * settings.workers)
-        others = Lineup(store.people.directory().claims.values())
+        others = IdentityIndex(store.people.directory().claims.values())
         for (name, _), portraits in zip(people, read, strict=True):
             try:
                 if not portraits:

@@ -10,9 +10,9 @@ from rich.table import Table
 from monitor.commands.options import check_output
 from monitor.commands.replay import replayer_for, with_progress
 from monitor.commands.terminal import err, out, plain
+from monitor.core.settings import Settings
 from monitor.evaluation.figures import DELAY, HOURLY, TRUTHS, Case, figures_by_set, read_labelled_calls
 from monitor.evaluation.statistics import Estimate
-from monitor.settings import Settings
 
 
 def evaluate(file: Path, watchlist: Path | None, report: Path | None, settings: Settings, *, as_json: bool) -> None:

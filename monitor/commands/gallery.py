@@ -6,14 +6,14 @@ from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 
-from monitor.analysis.evidence import Claim
-from monitor.analysis.roll import Roll
 from monitor.commands.enroll import audit
-from monitor.errors import InputError
-from monitor.names import clean_name, name_key
-from monitor.pictures import to_png
+from monitor.core.errors import InputError
+from monitor.core.names import clean_name, name_key
+from monitor.core.pictures import to_png
+from monitor.core.settings import Settings
+from monitor.decision.features import Claim
+from monitor.decision.gallery_claims import GalleryAssigner
 from monitor.replay import PhotoOf, Replayer
-from monitor.settings import Settings
 from monitor.storage import Store
 from monitor.store.directory import Directory
 from monitor.store.sqlite import STORE_FILE
@@ -22,7 +22,7 @@ from monitor.store.sqlite import STORE_FILE
 @contextmanager
 def attendance(
     references: Sequence[Path], claims: Sequence[str], replayer: Replayer, settings: Settings
-) -> Iterator[tuple[Roll, PhotoOf]]:
+) -> Iterator[tuple[GalleryAssigner, PhotoOf]]:
     """A reference is named by its file, and stands in for an enrolled person of that name."""
     with ExitStack() as held:
         store, people, heads = None, {}, {}
@@ -40,7 +40,7 @@ def attendance(
                 return to_png(heads[claim.name][at])
             return store.people.head_png(claim.references[at]) if store else None
 
-        yield Roll(directory.lineup, dict(_named(each, directory) for each in claims)), photo_of
+        yield GalleryAssigner(directory.identity_index, dict(_named(each, directory) for each in claims)), photo_of
 
 
 def _named(claim: str, directory: Directory) -> tuple[int, str]:

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from monitor.errors import InputError
+from monitor.core.errors import InputError
 
 if TYPE_CHECKING:
+    from monitor.core.settings import Settings
     from monitor.inference.engine import Engine
-    from monitor.settings import Settings
     from monitor.storage import Store
 
 Config = Annotated[Path | None, Option(metavar="FILE", envvar="UNMASK_CONFIG", help="Settings, as TOML.")]
@@ -23,7 +23,7 @@ IdentityModel = Annotated[
 
 
 def settings_from(config: Path | None, **flags: object) -> "Settings":
-    from monitor.settings import load_settings
+    from monitor.core.settings import load_settings
 
     return load_settings(config, **flags)
 

@@ -8,14 +8,14 @@ from pathlib import Path
 
 from pydantic_core import to_json
 
-from monitor.analysis.sampling import Frame
-from monitor.analysis.stream import StreamAnalyser
 from monitor.commands.terminal import BAD_INPUT, err, out, plain, progress
+from monitor.core.frames import Frame
+from monitor.core.settings import Settings
+from monitor.decision.analyser import StreamAnalyser
 from monitor.inference.engine import Engine
 from monitor.replay import BATCH_COLUMNS, CallReport, FaceReport, OnFrame, Replayer
 from monitor.reports.pages import render
 from monitor.reports.video import annotated_video
-from monitor.settings import Settings
 from monitor.sources.batch import Row, read_batch
 from monitor.sources.recordings import Recording
 
@@ -72,10 +72,10 @@ def replay_gallery(
 
     replayer = replayer_for(settings, watchlist, detailed=bool(outputs.page), every_frame=bool(outputs.video))
     with (
-        attendance(references, claims, replayer, settings) as (roll, photo_of),
+        attendance(references, claims, replayer, settings) as (assigner, photo_of),
         _following(outputs.video) as on_frame,
     ):
-        report = replayer.replay_gallery(plain(clip.stem), clip, roll, photo_of, on_frame)
+        report = replayer.replay_gallery(plain(clip.stem), clip, assigner, photo_of, on_frame)
     return _show([report], replayer, outputs)
 
 

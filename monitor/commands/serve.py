@@ -9,9 +9,9 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext, supp
 from monitor.cluster.nodes import LOCAL, Node, is_near, near_node, node
 from monitor.commands.logs import log_as_json
 from monitor.commands.terminal import out
-from monitor.errors import InputError
+from monitor.core.errors import InputError
+from monitor.core.settings import Settings
 from monitor.inference.engine import Engine
-from monitor.settings import Settings
 
 
 async def until_stopped(seconds: float | None = None, node: Node | None = None) -> None:

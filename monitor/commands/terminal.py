@@ -7,7 +7,7 @@ from collections.abc import Callable
 from rich.console import Console
 from rich.progress import Progress
 
-from monitor.errors import InputError
+from monitor.core.errors import InputError
 
 BAD_INPUT, CRASH = 2, 3
 # Names come from users, so nothing in them is markup.

@@ -7,10 +7,10 @@ import numpy as np
 
 from monitor.commands.enroll import audit
 from monitor.commands.terminal import BAD_INPUT, err, out, plain
-from monitor.errors import InputError
+from monitor.core.errors import InputError
+from monitor.core.names import clean_name
 from monitor.inference.engine import Engine
 from monitor.inference.tracer import TracerModel
-from monitor.names import clean_name
 from monitor.references import read_watched, read_watched_folder
 from monitor.storage import Store
 from monitor.store.evidence import open_privately

@@ -10,10 +10,10 @@ from models import blending
 from models.alignment import align
 from models.arrays import Image, Points
 from models.blending import Head, Outline
-from monitor.analysis.detection import Detector
-from monitor.analysis.verdicts import Verdict
+from monitor.core.verdicts import Verdict
 from monitor.demo.puppet import Puppet
 from monitor.sources.photos import read_photo
+from monitor.vision.detection import Detector
 
 ASTRONAUT, ADMIRAL, BLENDED = "The astronaut", "The admiral", "A blended ID photo"
 _EYE_TO_MOUTH_SHARE = 0.14  # of the picture's height

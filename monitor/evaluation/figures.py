@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from monitor.analysis.verdicts import Verdict
-from monitor.errors import InputError
+from monitor.core.errors import InputError
+from monitor.core.verdicts import Verdict
 from monitor.evaluation.statistics import Estimate, auc, by_person, equal_error_rate, event_rate, separation, share
 from monitor.replay import BATCH_COLUMNS, CallReport, FaceReport
 from monitor.sources.batch import Row, read_batch

@@ -11,8 +11,8 @@ from weakref import WeakKeyDictionary
 import av
 from av.video.reformatter import VideoReformatter
 
-from monitor.analysis.sampling import Frame
-from monitor.analysis.stream import StreamAnalyser
+from monitor.core.frames import Frame
+from monitor.decision.analyser import StreamAnalyser
 from monitor.inference.engine import Engine
 
 log = logging.getLogger(__name__)

@@ -12,20 +12,21 @@ import cv2
 from models.alignment import Crop
 from models.arrays import Floats, Image
 from models.catalogue import DISENTANGLER, SHIPPED_WEIGHTS, Network, model_id, weights_file
-from monitor.analysis.calibration import ErrorRates, ForgeryCalibration, IdentityCalibration, Limits
-from monitor.analysis.evidence import Claim, CloseLook, Reading, Reference
-from monitor.analysis.roll import Roll
-from monitor.analysis.rolling import unit
-from monitor.analysis.sampling import Frame
-from monitor.analysis.seat import Seat
-from monitor.analysis.stream import StreamAnalyser
-from monitor.errors import InputError
+from monitor.core.errors import InputError
+from monitor.core.frames import Frame
+from monitor.core.rates import ErrorRates
+from monitor.core.rolling import unit
+from monitor.core.settings import Settings
+from monitor.decision.analyser import StreamAnalyser
+from monitor.decision.calibration import ForgeryCalibration, IdentityCalibration, Limits
+from monitor.decision.claims import ClaimAssigner
+from monitor.decision.features import Claim, FullReading, Reading, Reference
+from monitor.decision.gallery_claims import GalleryAssigner
 from monitor.inference import identity
 from monitor.inference.mtcnn import Mtcnn
 from monitor.inference.onnx_runtime import Session
 from monitor.inference.readers import FORGERY_NETWORKS, OnnxReader, Reader
 from monitor.inference.tracer import TracerFiles, TracerModel
-from monitor.settings import Settings
 
 Device: TypeAlias = Literal["auto", "cpu", "cuda"]
 IDENTITY_CALIBRATION, FORGERY_CALIBRATION = "identity-calibration.json", "forgery-calibration.json"
@@ -124,45 +125,49 @@ class Engine:
         """For calibration, which `tracer` must wait for."""
         return Session(weights_file(self._weights, DISENTANGLER))
 
-    def analyser(self, claims: Claim | Seat | Roll | None) -> StreamAnalyser:
+    def analyser(self, claims: Claim | ClaimAssigner | GalleryAssigner | None) -> StreamAnalyser:
         """Of one participant with a claim or none, or of a gallery."""
-        return StreamAnalyser(self.detector, self.limits, claims if isinstance(claims, Seat | Roll) else Seat(claims))
+        return StreamAnalyser(
+            self.detector,
+            self.limits,
+            claims if isinstance(claims, ClaimAssigner | GalleryAssigner) else ClaimAssigner(claims),
+        )
 
-    def read(self, heads: Sequence[Image | Crop], closely: Sequence[bool]) -> list[Reading]:
+    def read(self, heads: Sequence[Image | Crop], full: Sequence[bool]) -> list[Reading]:
         crops = [each if isinstance(each, Crop) else Crop.of(each) for each in heads]
         near, far = (
-            [crop for crop, wanted in zip(crops, closely, strict=True) if wanted == kind] for kind in (True, False)
+            [crop for crop, wanted in zip(crops, full, strict=True) if wanted == kind] for kind in (True, False)
         )
-        looks = iter(self._look_closely(near) if near else [])
-        glances = iter(list(unit(self.reader.glance(far))) if far else [])
-        return [next(looks) if wanted else Reading(next(glances), None) for wanted in closely]
+        looks = iter(self._read_fully(near) if near else [])
+        identity_passes = iter(list(unit(self.reader.identity_pass(far))) if far else [])
+        return [next(looks) if wanted else Reading(next(identity_passes), None) for wanted in full]
 
-    def _look_closely(self, crops: Sequence[Crop]) -> list[Reading]:
-        identities, logits, morphs, drivers = self.reader.look(crops)
+    def _read_fully(self, crops: Sequence[Crop]) -> list[Reading]:
+        identities, logits, morphs, drivers = self.reader.full_pass(crops)
         return [
-            Reading(own, CloseLook(float(row[0]), float(row[1]), driver, morph))
+            Reading(own, FullReading(float(row[0]), float(row[1]), driver, morph))
             for own, row, driver, morph in zip(unit(identities), logits, unit(drivers), unit(morphs), strict=True)
         ]
 
-    def traces(self, head: Image) -> Floats:
+    def artefact_maps(self, head: Image) -> Floats:
         """(2, side, side): each patch's part in the swap score and in the morph score."""
         parts = self._onnx.sessions[Network.SWAP].in_batches(head[None])[0, 2:].reshape(-1, 2).T
         return parts.reshape(2, math.isqrt(parts.shape[1]), -1)
 
     def reference(self, head: Image, quality: float) -> Reference:
         (reading,) = self.read([head], [True])
-        assert reading.close_look
-        return Reference(reading.identity, reading.close_look, quality)
+        assert reading.full
+        return Reference(reading.identity, reading.full, quality)
 
     def identify(self, head: Image) -> Floats:
-        """The identity of a still or a reference, as a close look reads it."""
-        return unit(self.reader.glance([crop := Crop.of(head), crop.mirrored()]).sum(axis=0))
+        """The identity of a still or a reference, as a full pass reads it."""
+        return unit(self.reader.identity_pass([crop := Crop.of(head), crop.mirrored()]).sum(axis=0))
 
     def analyse(self, work: Sequence[tuple[StreamAnalyser, Frame]]) -> None:
         """One frame from each stream; their faces go through each network as one batch."""
         seen = [analyser.observe(frame) for analyser, frame in work]
-        everyone = [sighting for sightings in seen for sighting in sightings]
+        everyone = [observation for observations in seen for observation in observations]
         heads = [each.crop.mirrored() if each.mirrored else each.crop for each in everyone]
-        readings = iter(self.read(heads, [each.wants_close_look for each in everyone]))
-        for (analyser, _), sightings in zip(work, seen, strict=True):
-            analyser.absorb(sightings, [next(readings) for _ in sightings])
+        readings = iter(self.read(heads, [each.wants_full_pass for each in everyone]))
+        for (analyser, _), observations in zip(work, seen, strict=True):
+            analyser.absorb(observations, [next(readings) for _ in observations])

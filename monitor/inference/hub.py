@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from monitor.errors import InputError
+from monitor.core.errors import InputError
 
 
 def download(repository: str, file: str, *, flag: str) -> Path:

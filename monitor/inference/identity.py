@@ -12,8 +12,8 @@ from pydantic import TypeAdapter, ValidationError
 from models.alignment import HEAD_POINTS, similarity, warp
 from models.arrays import Floats, Image
 from models.catalogue import SHIPPED_WEIGHTS, model_id
-from monitor.analysis.calibration import IdentityCalibration
-from monitor.errors import InputError
+from monitor.core.errors import InputError
+from monitor.decision.calibration import IdentityCalibration
 from monitor.inference.hub import download
 from monitor.inference.onnx_runtime import Session
 

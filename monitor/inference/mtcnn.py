@@ -8,8 +8,8 @@ import numpy as np
 from models.alignment import warp
 from models.arrays import Floats, Image, Integers
 from models.catalogue import DETECTOR_STAGES, weights_file
-from monitor.analysis.detection import Detection, overlap
 from monitor.inference.onnx_runtime import Session
+from monitor.vision.detection import Detection, overlap
 
 _CELL_PX, _STRIDE_PX = 12, 2
 _MARGIN_PX = 4  # around each level of the pyramid, so that a face which fills the picture still fits a cell

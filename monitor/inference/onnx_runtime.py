@@ -8,7 +8,7 @@ import numpy as np
 import onnxruntime
 
 from models.arrays import Floats
-from monitor.errors import InputError
+from monitor.core.errors import InputError
 
 _MOST_IN_BATCH = 8  # larger batches outgrow the cache and run slower
 _AVX512_VNNI = 23  # CV_CPU_AVX_512VNNI, which the Python package does not name

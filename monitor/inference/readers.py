@@ -15,7 +15,7 @@ from monitor.inference.onnx_runtime import Session
 FORGERY_NETWORKS = (Network.SWAP, Network.MORPH, Network.TRACER)
 
 
-class CloseLooks(NamedTuple):
+class FullPassOutputs(NamedTuple):
     """The raw outputs, a row for each face."""
 
     identity: Floats
@@ -26,10 +26,10 @@ class CloseLooks(NamedTuple):
 
 
 class Reader(Protocol):
-    def glance(self, crops: Sequence[Crop]) -> Floats:
+    def identity_pass(self, crops: Sequence[Crop]) -> Floats:
         """The identity embeddings alone."""
 
-    def look(self, crops: Sequence[Crop]) -> CloseLooks: ...
+    def full_pass(self, crops: Sequence[Crop]) -> FullPassOutputs: ...
 
 
 class OnnxReader:
@@ -37,13 +37,13 @@ class OnnxReader:
         self._embed = embed
         self.sessions = {network: Session(weights_file(weights, network)) for network in FORGERY_NETWORKS}
 
-    def glance(self, crops: Sequence[Crop]) -> Floats:
+    def identity_pass(self, crops: Sequence[Crop]) -> Floats:
         return self._embed(np.stack([each.head for each in crops]))
 
-    def look(self, crops: Sequence[Crop]) -> CloseLooks:
+    def full_pass(self, crops: Sequence[Crop]) -> FullPassOutputs:
         heads = np.stack([each.head for each in crops])
         plain, mirrored = np.split(self._embed(np.concatenate([heads, mirror(heads)])), 2)
-        return CloseLooks(plain + mirrored, *(session.in_batches(heads) for session in self.sessions.values()))
+        return FullPassOutputs(plain + mirrored, *(session.in_batches(heads) for session in self.sessions.values()))
 
 
 def mirror(heads: Image) -> Image:

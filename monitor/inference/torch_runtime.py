@@ -19,7 +19,7 @@ from models.arrays import Floats
 from models.catalogue import Network, weights_file
 from models.onnx_module import OnnxModule
 from monitor.inference.identity import IdentityModel, Manifest
-from monitor.inference.readers import FORGERY_NETWORKS, CloseLooks
+from monitor.inference.readers import FORGERY_NETWORKS, FullPassOutputs
 
 BATCH_SIZES = (1, 4, 16, 64, 256)
 _STAGED_PIXELS = 2**24  # 256 crops of a usual size, or a few dozen of the largest
@@ -82,16 +82,16 @@ class TorchReader:
         self._graphs: dict[tuple[int, bool], tuple[torch.cuda.CUDAGraph, list[Tensor]]] = {}
         pool = torch.cuda.graph_pool_handle() if on_gpu else None
         for size in reversed(BATCH_SIZES) if on_gpu else ():
-            for closely in (True, False):
-                self._forward(size, closely)  # cuDNN picks its kernels on the first call, which cannot be recorded
+            for full in (True, False):
+                self._forward(size, full)  # cuDNN picks its kernels on the first call, which cannot be recorded
                 with torch.cuda.graph(graph := torch.cuda.CUDAGraph(), pool=pool):
-                    self._graphs[size, closely] = graph, self._forward(size, closely)
+                    self._graphs[size, full] = graph, self._forward(size, full)
         self._lock = threading.Lock()
 
-    def _forward(self, count: int, closely: bool) -> list[Tensor]:
+    def _forward(self, count: int, full: bool) -> list[Tensor]:
         pixels, layout, backward = self._uploaded
         heads = sample(pixels, layout[:count], backward[:count], HEAD_PX)
-        if not closely:
+        if not full:
             return [self._identity(heads).float()]
         plain, mirrored = self._identity(torch.cat([heads, heads.flip(2)])).float().chunk(2)
         return [plain + mirrored, *(network(heads).float() for network in self._forgery)]
@@ -109,23 +109,23 @@ class TorchReader:
             count, end = count + 1, end + width * height
         yield count, end
 
-    def _run(self, count: int, end: int, closely: bool) -> list[Floats]:
+    def _run(self, count: int, end: int, full: bool) -> list[Floats]:
         for staged, uploaded, rows in zip(self._staged, self._uploaded, (end, count, count), strict=True):
             uploaded[:rows].copy_(staged[:rows], non_blocking=True)
         if self._graphs:
-            graph, outputs = self._graphs[next(size for size in BATCH_SIZES if size >= count), closely]
+            graph, outputs = self._graphs[next(size for size in BATCH_SIZES if size >= count), full]
             graph.replay()
         else:
-            outputs = self._forward(count, closely)
+            outputs = self._forward(count, full)
         return [each[:count].cpu().numpy() for each in outputs]
 
-    def _read(self, crops: Sequence[Crop], closely: bool) -> list[Floats]:
+    def _read(self, crops: Sequence[Crop], full: bool) -> list[Floats]:
         with self._lock, torch.inference_mode():
-            parts = [self._run(count, end, closely) for count, end in self._stage(crops)]
+            parts = [self._run(count, end, full) for count, end in self._stage(crops)]
         return [np.concatenate(each) for each in zip(*parts, strict=True)]
 
-    def glance(self, crops: Sequence[Crop]) -> Floats:
-        return self._read(crops, closely=False)[0]
+    def identity_pass(self, crops: Sequence[Crop]) -> Floats:
+        return self._read(crops, full=False)[0]
 
-    def look(self, crops: Sequence[Crop]) -> CloseLooks:
-        return CloseLooks(*self._read(crops, closely=True))
+    def full_pass(self, crops: Sequence[Crop]) -> FullPassOutputs:
+        return FullPassOutputs(*self._read(crops, full=True))

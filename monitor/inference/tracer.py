@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from models.arrays import Floats, Image
-from monitor.analysis.calibration import Bystanders
-from monitor.analysis.rolling import unit
+from monitor.core.rolling import unit
+from monitor.decision.calibration import NonMatedScores
 from monitor.inference.onnx_runtime import Session
 
 
@@ -26,7 +26,7 @@ class TracerFiles:
 
 class TracerModel:
     def __init__(
-        self, files: TracerFiles, bystanders: Bystanders, extract: Callable[[Image], Floats] | None = None
+        self, files: TracerFiles, bystanders: NonMatedScores, extract: Callable[[Image], Floats] | None = None
     ) -> None:
         self.files, self.bystanders = files, bystanders
         self.id = hashlib.sha256(files.extractor + files.disentangler).hexdigest()[:16]

@@ -11,13 +11,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
-from monitor.analysis.verdicts import Verdict
-from monitor.errors import FullError, NotFoundError, UnreachableError
+from monitor.core.errors import FullError, NotFoundError, UnreachableError
+from monitor.core.streams import Key
+from monitor.core.verdicts import Verdict
 from monitor.live.floor import NOT_IN_A_CALL
 from monitor.live.intake import Detail
 from monitor.live.views import WHY_NO_VIDEO, CallView, Link, ParticipantView, Report, Standing
 from monitor.live.worker import Worker
-from monitor.places import Key
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -27,7 +27,7 @@ _ANSWER_S, _FIRST_HEARD_S = 1.0, 3.0
 _ASK_EVERY_S, _ASK_AT_LEAST_EVERY_S, _MOST_ASKS_A_SECOND = 0.4, 1.0, 600
 _ASKED_AT_ONCE = 16  # a request waits behind no more than these
 _LISTED_FOR_S = 60.0
-_URGENCY = {verdict: -verdict.gravity for verdict in Verdict}
+_URGENCY = {verdict: -verdict.severity for verdict in Verdict}
 _GONE = (Link.LOST, Link.STALE)
 
 
@@ -92,7 +92,7 @@ def _stale_view(standing: Standing) -> ParticipantView:
 
 def _precedence(standing: Standing) -> tuple[bool, int]:
     """Between two workers that hold one participant: the one that has their video, and then the graver."""
-    return standing.link not in _GONE, standing.verdict.gravity
+    return standing.link not in _GONE, standing.verdict.severity
 
 
 class Board:

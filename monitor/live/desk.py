@@ -3,15 +3,15 @@
 import asyncio
 import time
 
-from monitor.analysis.evidence import Claim
-from monitor.analysis.face import Face
+from monitor.core.settings import Settings, usable_cores
+from monitor.decision.face import Face
+from monitor.decision.features import Claim
 from monitor.inference.batching import Batcher
 from monitor.inference.engine import Engine
 from monitor.live.herald import Herald
 from monitor.live.metrics import Metrics
 from monitor.live.routines import keep_running
 from monitor.live.strain import Strain
-from monitor.settings import Settings, usable_cores
 from monitor.storage import Store
 from monitor.store.evidence import FORGOTTEN
 from monitor.store.people import PEOPLE

@@ -4,13 +4,13 @@ import itertools
 import time
 from collections.abc import Iterator
 
-from monitor.errors import FullError, InputError, NotFoundError
+from monitor.core.errors import FullError, InputError, NotFoundError
+from monitor.core.streams import Key, StreamSpec, stream_name
 from monitor.live.desk import Desk
 from monitor.live.gallery import Gallery
 from monitor.live.intake import Detail, Intake
 from monitor.live.participant import Participant
 from monitor.live.views import Link, ParticipantView
-from monitor.places import Key, Place, stream_name
 
 NOT_IN_A_CALL = "There is no such participant in a call now."
 _REMEMBER_S = 60.0  # someone who reconnects within this time keeps their incidents
@@ -66,7 +66,7 @@ class Floor:
     def release(self, intake: Intake) -> None:
         self._admitted.discard(intake)
 
-    def join(self, place: Place) -> Intake:
+    def join(self, place: StreamSpec) -> Intake:
         intake = self._intakes.get(place.key)
         if intake is None or intake.place != place or intake.origin:
             intake = self._put(Gallery(place, self._desk) if place.gallery else Participant(place, self._desk))
@@ -87,7 +87,7 @@ class Floor:
                 del self._intakes[call, own.name]
                 own.rename(name)
             else:
-                own = Participant(Place(call, name), self._desk)
+                own = Participant(StreamSpec(call, name), self._desk)
             own.origin = origin
             self._put(own)
         self._gone_at_s.pop(own, None)

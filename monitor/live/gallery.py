@@ -3,15 +3,15 @@
 from dataclasses import dataclass, replace
 from weakref import WeakKeyDictionary
 
-from monitor.analysis.evidence import Claim
-from monitor.analysis.face import NO_FACE, Face
-from monitor.analysis.roll import Roll
-from monitor.analysis.trail import Trail
-from monitor.analysis.verdicts import Decision
+from monitor.core.streams import StreamSpec, face_name
+from monitor.core.verdicts import Decision
+from monitor.decision.face import NO_FACE, Face
+from monitor.decision.features import Claim
+from monitor.decision.gallery_claims import GalleryAssigner
+from monitor.decision.score_history import ScoreHistory
 from monitor.live.desk import Desk
-from monitor.live.intake import TRAIL_MOMENTS, Detail, Intake, Seen, moments_of
+from monitor.live.intake import HISTORY_MOMENTS, Detail, Intake, Seen, moments_of
 from monitor.live.views import ParticipantView
-from monitor.places import Place, face_name
 
 
 @dataclass(frozen=True)
@@ -19,14 +19,14 @@ class _Judged:
     name: str | None
     claim: Claim | None
     recognised: bool
-    trail: Trail
+    score_history: ScoreHistory
 
 
 class Gallery(Intake):
-    def __init__(self, place: Place, desk: Desk) -> None:
-        self._roll = Roll(desk.directory.lineup)
-        super().__init__(place, desk.engine.analyser(self._roll), desk)
-        self._trails: WeakKeyDictionary[Face, Trail] = WeakKeyDictionary()
+    def __init__(self, place: StreamSpec, desk: Desk) -> None:
+        self._assigner = GalleryAssigner(desk.directory.identity_index)
+        super().__init__(place, desk.engine.analyser(self._assigner), desk)
+        self._score_histories: WeakKeyDictionary[Face, ScoreHistory] = WeakKeyDictionary()
         self._judged: dict[int, _Judged] = {}
         self._named: dict[int, str | None] = {}
         """What analysts have said, until an analysis has used it."""
@@ -35,22 +35,24 @@ class Gallery(Intake):
         self._named |= {track: name for track in self._judged if face_name(self.name, track) == participant}
 
     def _set_claims(self) -> None:
-        self._roll.lineup = self._desk.directory.lineup
+        self._assigner.identity_index = self._desk.directory.identity_index
         for track, name in self._named.items():
             if track not in self._judged or self._judged[track].name != name:
                 self.analyser.drop_claim(track)
-        self._roll.named |= self._named
+        self._assigner.named |= self._named
 
     def _note(self, present: list[tuple[Face, Decision]], at_s: float) -> None:
-        roll, self._judged = self._roll, {}
+        assigner, self._judged = self._assigner, {}
         for face, decision in present:
-            trail = self._account_of(face)[1]
-            trail.add(decision, at_s)
-            self._judged[face.track] = _Judged(roll.name_of(face), roll.claim_of(face), roll.is_recognised(face), trail)
-        self._named = dict(self._named.items() - roll.named.items())
+            score_history = self._account_of(face)[1]
+            score_history.add(decision, at_s)
+            self._judged[face.track] = _Judged(
+                assigner.name_of(face), assigner.claim_of(face), assigner.is_recognised(face), score_history
+            )
+        self._named = dict(self._named.items() - assigner.named.items())
 
-    def _account_of(self, face: Face) -> tuple[str, Trail]:
-        return face_name(self.name, face.track), self._trails.setdefault(face, Trail(TRAIL_MOMENTS))
+    def _account_of(self, face: Face) -> tuple[str, ScoreHistory]:
+        return face_name(self.name, face.track), self._score_histories.setdefault(face, ScoreHistory(HISTORY_MOMENTS))
 
     def views(self, detail: Detail) -> list[ParticipantView]:
         """While no face is in view, the stream itself is listed."""
@@ -65,4 +67,6 @@ class Gallery(Intake):
         doubt = self._desk.doubt_about(claims, judged.claim)
         view = self._view(face_name(self.name, seen.track), claims, seen.decision, [seen], doubt, detail)
         recognised = judged.recognised and seen.track not in self._named
-        return replace(view, gallery=self.name, recognised=recognised, timeline=moments_of(judged.trail, detail))
+        return replace(
+            view, gallery=self.name, recognised=recognised, timeline=moments_of(judged.score_history, detail)
+        )

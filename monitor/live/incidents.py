@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from weakref import WeakKeyDictionary
 
 from monitor.alerts.records import finding_of
-from monitor.analysis.face import Face, Incident
-from monitor.analysis.trail import Trail
-from monitor.analysis.verdicts import Verdict
+from monitor.core.verdicts import Verdict
+from monitor.decision.face import Face, Incident
+from monitor.decision.score_history import ScoreHistory
 from monitor.live.desk import Desk
 from monitor.live.herald import Case
 
@@ -32,7 +32,7 @@ class Incidents:
         stored = self._stored.get(face.incident) if face.incident else None
         return stored.case.alert_id if stored else None
 
-    async def keep(self, face: Face, participant: str, trail: Trail, at_s: float) -> None:
+    async def keep(self, face: Face, participant: str, score_history: ScoreHistory, at_s: float) -> None:
         incident = face.incident
         assert incident
         desk, stored, verdict = self._desk, self._stored.get(incident), incident.decision.verdict
@@ -45,6 +45,6 @@ class Incidents:
         if stored and (stored.verdict, stored.match) == (verdict, match) and not is_followed:
             self._stored[incident] = replace(stored, at_s=at_s)
             return
-        finding = finding_of(face, self._call, participant, list(trail.moments), leads, desk.engine.limits)
+        finding = finding_of(face, self._call, participant, list(score_history.moments), leads, desk.engine.limits)
         if await desk.herald.follow(case, finding):
             self._stored[incident] = _Stored(case, verdict, match, at_s)

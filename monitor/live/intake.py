@@ -9,22 +9,22 @@ from enum import Enum, auto
 import av
 
 from models.alignment import Crop
-from monitor.analysis.face import NO_FACE, Face
-from monitor.analysis.sampling import Sampler
-from monitor.analysis.sighting import Box
-from monitor.analysis.stream import StreamAnalyser
-from monitor.analysis.trail import Moment, Trail
-from monitor.analysis.verdicts import Decision, Verdict
+from monitor.core.frames import Sampler
+from monitor.core.pictures import data_url, thumbnail_jpeg
+from monitor.core.streams import StreamSpec
+from monitor.core.verdicts import Decision, Verdict
+from monitor.decision.analyser import StreamAnalyser
+from monitor.decision.face import NO_FACE, Face
+from monitor.decision.score_history import Moment, ScoreHistory
 from monitor.inference.batching import Arrival
 from monitor.live.desk import Desk
 from monitor.live.incidents import Incidents
 from monitor.live.timeline import Timeline
 from monitor.live.views import WHY_NO_VIDEO, FaceView, Link, ParticipantView
-from monitor.pictures import data_url, thumbnail_jpeg
-from monitor.places import Place
+from monitor.vision.observation import Box
 
 STALE_AFTER_S = 2.5
-TRAIL_MOMENTS = 240
+HISTORY_MOMENTS = 240
 MOST_PIXELS = 4096 * 2304
 _RECENT_MOMENTS = 4
 _THUMBNAIL_LASTS_S = 0.9
@@ -57,7 +57,7 @@ def withheld(decision: Decision, reason: str | None) -> Decision:
 
 
 class Intake(ABC):
-    def __init__(self, place: Place, analyser: StreamAnalyser, desk: Desk) -> None:
+    def __init__(self, place: StreamSpec, analyser: StreamAnalyser, desk: Desk) -> None:
         self.place, self.name, self.analyser, self._desk = place, place.participant, analyser, desk
         self.link, self.is_steady = Link.CONNECTING, False
         self.origin: str | None = None
@@ -90,7 +90,7 @@ class Intake(ABC):
         """Keeps what `views` needs of a finished analysis."""
 
     @abstractmethod
-    def _account_of(self, face: Face) -> tuple[str, Trail]:
+    def _account_of(self, face: Face) -> tuple[str, ScoreHistory]:
         """The participant under whom a face's alert is stored, and their trail."""
 
     def connect(self, link: Link = Link.CONNECTING) -> None:
@@ -124,9 +124,9 @@ class Intake(ABC):
                 await self._incidents.keep(face, *self._account_of(face), arrival.at_s)
         self._decision, self._fresh_s = decision, arrival.received_s
         self._seen = [
-            Seen(face.track, own, face.sighting.box, face.sighting.crop, self._incidents.alert_id(face))
+            Seen(face.track, own, face.observation.box, face.observation.crop, self._incidents.alert_id(face))
             for face, own in present
-            if face.sighting
+            if face.observation
         ]
         self._note(present, arrival.at_s)
         self.is_steady = not failed and self.analyser.is_steady
@@ -179,9 +179,9 @@ class Intake(ABC):
         return FaceView(seen.track, own.verdict, own.reason, own.scores, seen.box, thumbnail, seen.alert_id)
 
 
-def moments_of(trail: Trail, detail: Detail) -> list[Moment]:
+def moments_of(score_history: ScoreHistory, detail: Detail) -> list[Moment]:
     return (
         []
         if detail is Detail.VERDICTS
-        else list(trail.moments)[0 if detail is Detail.TIMELINES else -_RECENT_MOMENTS :]
+        else list(score_history.moments)[0 if detail is Detail.TIMELINES else -_RECENT_MOMENTS :]
     )

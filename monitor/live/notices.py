@@ -8,14 +8,14 @@ from monitor.alerts.casework import Change
 from monitor.alerts.log import SYSTEM
 from monitor.alerts.records import Finding, Kind, Status
 from monitor.alerts.resuming import RESUMES_WITHIN_S
-from monitor.analysis.quality import Flaw
-from monitor.analysis.verdicts import Verdict
-from monitor.errors import InputError
+from monitor.core.errors import InputError
+from monitor.core.streams import Key
+from monitor.core.verdicts import Verdict
 from monitor.live.floor import Floor
 from monitor.live.herald import Case, Herald
 from monitor.live.intake import Detail
 from monitor.live.views import Link, ParticipantView
-from monitor.places import Key
+from monitor.vision.quality import Flaw
 
 _ADVICE = {
     Flaw.SMALL: "Ask them to move closer to the camera.",

@@ -3,13 +3,13 @@
 import asyncio
 from contextlib import suppress
 
-from monitor.errors import InputError
+from monitor.core.errors import InputError
+from monitor.core.streams import Key, stream_name
 from monitor.live.board import Board, Post
 from monitor.live.broadcast import Broadcast
 from monitor.live.desk import Desk
 from monitor.live.routines import keep_running
 from monitor.live.uploads import Uploads
-from monitor.places import Key, stream_name
 
 _TELL_EVERY_S, _TEND_EVERY_S, _EXPIRE_EVERY_S = 0.4, 1.0, 600.0
 

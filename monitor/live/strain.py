@@ -4,7 +4,7 @@ import time
 from collections import deque
 from dataclasses import dataclass
 
-from monitor.analysis.rolling import RollingMean
+from monitor.core.rolling import RollingMean
 
 _EASE_ABOVE, _RESUME_BELOW, _REFUSE_ABOVE = 0.85, 0.55, 0.85
 _LONGEST_WAIT_S = 0.5

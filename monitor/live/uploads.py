@@ -13,11 +13,11 @@ from sqlalchemy import select, update
 from sqlalchemy.exc import SQLAlchemyError
 
 from monitor.alerts.records import finding_of
-from monitor.analysis.evidence import Claim
-from monitor.analysis.roll import Roll
-from monitor.analysis.trail import Moment
-from monitor.analysis.verdicts import Scores, Verdict
-from monitor.errors import FullError, InputError, NotFoundError
+from monitor.core.errors import FullError, InputError, NotFoundError
+from monitor.core.verdicts import Scores, Verdict
+from monitor.decision.features import Claim
+from monitor.decision.gallery_claims import GalleryAssigner
+from monitor.decision.score_history import Moment
 from monitor.live.desk import Desk
 from monitor.replay import Followed, follow
 from monitor.sources.recordings import Recording
@@ -54,7 +54,9 @@ _CUT_OFF = Outcome("failed", "The service stopped before the review ended. Uploa
 class Uploads:
     def __init__(self, desk: Desk) -> None:
         self._database, self._engine, self._desk = desk.store.database, desk.engine, desk
-        self._waiting: asyncio.Queue[tuple[RecordingRow, IO[bytes], Claim | Roll | None]] = asyncio.Queue(MOST_WAITING)
+        self._waiting: asyncio.Queue[tuple[RecordingRow, IO[bytes], Claim | GalleryAssigner | None]] = asyncio.Queue(
+            MOST_WAITING
+        )
         self._unfinished: dict[int, Outcome] = {}
         self._stopping = threading.Event()
 
@@ -62,7 +64,7 @@ class Uploads:
         if self._waiting.full():
             raise FullError(f"{MOST_WAITING} recordings are waiting already. Try again when one is done.")
 
-    async def add(self, name: str, file: IO[bytes], claim: Claim | Roll | None) -> Review:
+    async def add(self, name: str, file: IO[bytes], claim: Claim | GalleryAssigner | None) -> Review:
         """It owns `file` from here on."""
         claims = claim.name if isinstance(claim, Claim) else None
         row = await asyncio.to_thread(
@@ -128,7 +130,7 @@ class Uploads:
         finally:
             self._stopping.set()
 
-    async def _examine(self, row: RecordingRow, file: IO[bytes], claim: Claim | Roll | None) -> Outcome:
+    async def _examine(self, row: RecordingRow, file: IO[bytes], claim: Claim | GalleryAssigner | None) -> Outcome:
         recording, desk = Recording(Path(row.name), file), self._desk
 
         def on_frame(*_: object) -> None:

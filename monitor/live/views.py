@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
-from monitor.analysis.sighting import Box
-from monitor.analysis.trail import Moment
-from monitor.analysis.verdicts import Scores, Verdict
+from monitor.core.verdicts import Scores, Verdict
+from monitor.decision.score_history import Moment
+from monitor.vision.observation import Box
 
 
 class Link(StrEnum):

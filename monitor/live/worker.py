@@ -5,6 +5,8 @@ import time
 
 from prometheus_client import Metric
 
+from monitor.core.settings import Settings
+from monitor.core.streams import Key, StreamSpec
 from monitor.live.desk import Desk
 from monitor.live.floor import Floor
 from monitor.live.intake import Detail
@@ -13,8 +15,6 @@ from monitor.live.recorder import Recorder
 from monitor.live.routines import keep_running
 from monitor.live.strain import Clocks
 from monitor.live.views import ParticipantView, Report, Standing
-from monitor.places import Key, Place
-from monitor.settings import Settings
 from monitor.sources.bots import Bots, BotSocket
 from monitor.sources.ice import Network
 from monitor.sources.pulls import Puller
@@ -97,7 +97,7 @@ class Worker:
         if not self._puller.holds(key):
             self.floor.check_free(key)
 
-    async def publish(self, place: Place, offer: str, token_id: int) -> tuple[str, str]:
+    async def publish(self, place: StreamSpec, offer: str, token_id: int) -> tuple[str, str]:
         if place.claims:
             await self._desk.claim(place.claims)
         return await self._whip.publish(place, offer, token_id)

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from models.alignment import FACE, HEAD_PX, TRACES
+from models.alignment import ARTEFACTS, FACE, HEAD_PX
 from models.arrays import Floats, Image
+from monitor.core.pictures import data_url, from_png, thumbnail_jpeg
 from monitor.inference.engine import Engine
-from monitor.pictures import data_url, from_png, thumbnail_jpeg
 
 _CELLS = 5
 
@@ -31,7 +31,7 @@ def exhibits(
 
     def looked(at_s: float | None, head: Image) -> Image | None:
         if engine and kind == ("morph" if at_s is None else "swap"):
-            return _painted(head, engine.traces(head)[int(kind == "morph")], TRACES)
+            return _painted(head, engine.artefact_maps(head)[int(kind == "morph")], ARTEFACTS)
         if engine and kind == "impostor" and reference and at_s is not None:
             return _painted(head, _differences(head, from_png(reference), engine), FACE)
         return None

@@ -6,7 +6,7 @@ from importlib.metadata import version
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from monitor.analysis.trail import Moment
+from monitor.decision.score_history import Moment
 
 
 def _runs(timeline: Sequence[Moment], name: str) -> list[str]:

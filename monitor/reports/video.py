@@ -9,9 +9,9 @@ import av
 import cv2
 
 from models.arrays import Image
-from monitor.analysis.sampling import Frame
-from monitor.analysis.stream import StreamAnalyser
-from monitor.analysis.verdicts import Verdict
+from monitor.core.frames import Frame
+from monitor.core.verdicts import Verdict
+from monitor.decision.analyser import StreamAnalyser
 
 _CLOCK = Fraction(1, 1000)
 _ALERT, _COLOURS = (

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Base64Bytes, BaseModel, Field
 
-from monitor.places import usable_name
+from monitor.core.streams import usable_name
 from monitor.sources.meeting import Meeting
 from monitor.store.tables import AttendeeRow
 

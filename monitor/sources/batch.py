@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from monitor.errors import InputError
+from monitor.core.errors import InputError
 
 _MOST_BYTES = 64 * 2**20
 _MOST_TITLE_ROWS = 20

@@ -9,7 +9,7 @@ from typing import Literal
 
 from pydantic import ValidationError
 
-from monitor.errors import InputError
+from monitor.core.errors import InputError
 from monitor.live.floor import Floor
 from monitor.live.views import Link
 from monitor.sources.attendee import AttendeeCall

@@ -8,8 +8,8 @@ import time
 
 from aiortc import RTCConfiguration, RTCIceServer, RTCPeerConnection
 
-from monitor.errors import FullError
-from monitor.settings import IceServer, Settings
+from monitor.core.errors import FullError
+from monitor.core.settings import IceServer, Settings
 from monitor.sources import rtc_internals
 
 _CREDENTIAL_LASTS_S = 24 * 3600  # a TURN server checks it again whenever a relay is renewed

@@ -7,12 +7,12 @@ from typing import Literal, TypeAlias
 import av
 from av.video.codeccontext import VideoCodecContext
 
-from monitor.errors import FullError, InputError
+from monitor.core.errors import FullError, InputError
+from monitor.core.streams import usable_name
 from monitor.live.floor import Floor
 from monitor.live.intake import MOST_PIXELS
 from monitor.live.participant import Participant
 from monitor.live.views import Link
-from monitor.places import usable_name
 
 Codec: TypeAlias = Literal["mjpeg", "png", "h264"]
 MOST_PARTICIPANTS = 1000

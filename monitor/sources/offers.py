@@ -5,7 +5,7 @@ import re
 from aiortc import RTCIceCandidate
 from aiortc.sdp import SessionDescription, candidate_from_sdp
 
-from monitor.errors import InputError
+from monitor.core.errors import InputError
 
 _START_BITRATE = "x-google-start-bitrate=1500"
 NO_CODEC = "The offer has no video codec that can be used. Send VP8, or baseline H.264 with packetization-mode=1."

@@ -9,7 +9,7 @@ from PIL import Image as Pillow
 from PIL import ImageOps, UnidentifiedImageError
 
 from models.arrays import Image
-from monitor.errors import InputError
+from monitor.core.errors import InputError
 
 MOST_MEGAPIXELS = 120
 _SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".heic", ".heif", ".avif", ".bmp", ".tif", ".tiff"}

@@ -9,12 +9,12 @@ from urllib.parse import urlsplit
 from sqlalchemy.exc import SQLAlchemyError
 from websockets import WebSocketException
 
-from monitor.errors import InputError, NotFoundError
+from monitor.core.errors import InputError, NotFoundError
+from monitor.core.settings import Settings
+from monitor.core.streams import Key
 from monitor.live.floor import Floor
 from monitor.live.intake import Intake
 from monitor.live.views import Link
-from monitor.places import Key
-from monitor.settings import Settings
 from monitor.sources.ice import Network
 from monitor.sources.streams import pull_stream
 from monitor.sources.urls import WHEP_SCHEMES

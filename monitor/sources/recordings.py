@@ -12,10 +12,10 @@ from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
 from av.video.stream import VideoStream
 
-from monitor.analysis.sampling import Frame, Sampler
-from monitor.errors import InputError
+from monitor.core.errors import InputError
+from monitor.core.frames import Frame, Sampler
+from monitor.core.threads import ahead
 from monitor.sources.photos import MOST_MEGAPIXELS, NotAPhotoError, read_photo
-from monitor.threads import ahead
 
 _PHOTO_STREAMS = {".mjpeg", ".mjpg"}  # videos that begin as a JPEG does
 _UPLOAD_FORMATS = "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg"

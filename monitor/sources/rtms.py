@@ -11,8 +11,8 @@ from enum import IntEnum
 import websockets
 from pydantic import Base64Bytes, BaseModel, ValidationError
 
-from monitor.errors import InputError
-from monitor.settings import Zoom, is_private
+from monitor.core.errors import InputError
+from monitor.core.settings import Zoom, is_private
 from monitor.store.pulls import Pull
 
 log = logging.getLogger(__name__)

@@ -16,7 +16,7 @@ from urllib.parse import urlsplit
 import av
 from av.container import InputContainer
 
-from monitor.errors import InputError
+from monitor.core.errors import InputError
 from monitor.live.intake import MOST_PIXELS, Intake
 
 _OPEN_S, _READ_S = 8.0, 4.0

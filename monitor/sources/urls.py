@@ -3,7 +3,7 @@
 import re
 from urllib.parse import parse_qsl, urlsplit
 
-from monitor.errors import InputError
+from monitor.core.errors import InputError
 
 WHEP_SCHEMES = ("http", "https")
 SCHEMES = ("rtsp", "rtsps", "rtmp", "rtmps", "srt", *WHEP_SCHEMES)

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 import httpx
 from aiortc import RTCPeerConnection, RTCSessionDescription
 
-from monitor.errors import InputError
+from monitor.core.errors import InputError
 from monitor.live.intake import Intake
 from monitor.sources.ice import Network
 from monitor.sources.offers import without_mdns

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 
 from aiortc import RTCPeerConnection, RTCSessionDescription
 
-from monitor.errors import InputError, NotFoundError
+from monitor.core.errors import InputError, NotFoundError
+from monitor.core.streams import Key, StreamSpec
 from monitor.live.floor import Floor
 from monitor.live.views import Link
-from monitor.places import Key, Place
 from monitor.sources.ice import Network
 from monitor.sources.offers import MOST_CANDIDATES, finish_answer, read_fragment, screen_offer
 from monitor.sources.rtc import SDP_ERRORS, RtcVideo
@@ -39,7 +39,7 @@ class WhipReceiver:
         self._floor, self._network, self._tasks = floor, network, tasks
         self._sessions: dict[Key, WhipSession] = {}
 
-    async def publish(self, place: Place, offer: str, token_id: int) -> tuple[str, str]:
+    async def publish(self, place: StreamSpec, offer: str, token_id: int) -> tuple[str, str]:
         """Returns the session's id and the answer. A second stream of one participant replaces the first."""
         self._floor.check_room(place.key)
         if place.key not in self._sessions:

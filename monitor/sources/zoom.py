@@ -6,12 +6,12 @@ from contextlib import suppress
 
 import websockets
 
-from monitor.analysis.verdicts import Verdict
-from monitor.errors import InputError
+from monitor.core.errors import InputError
+from monitor.core.settings import Zoom
+from monitor.core.verdicts import Verdict
 from monitor.live.floor import Floor
 from monitor.live.intake import Detail
 from monitor.live.views import Link
-from monitor.settings import Zoom
 from monitor.sources.meeting import Meeting
 from monitor.sources.rota import Rota, Turn
 from monitor.sources.rtms import Happening, Kind, Message, Socket, opened

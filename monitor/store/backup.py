@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pydantic import SecretStr
 
-from monitor.errors import InputError
+from monitor.core.errors import InputError
 from monitor.store.database import Database
 from monitor.store.erasure import JOURNAL, Eraser, Erasure, read_journal
 from monitor.store.evidence import EVIDENCE_FOLDER, open_privately

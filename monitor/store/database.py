@@ -9,7 +9,7 @@ from sqlalchemy import Connection, func, inspect, select, text
 from sqlalchemy.exc import DatabaseError
 from sqlalchemy.orm import Session
 
-from monitor.errors import InputError
+from monitor.core.errors import InputError
 from monitor.store import postgres, sqlite
 from monitor.store.tables import CounterRow
 

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-from monitor.analysis.evidence import Claim
-from monitor.analysis.lineup import Lineup
-from monitor.errors import InputError
+from monitor.core.errors import InputError
+from monitor.core.names import clean_name, name_key, spelling_key
+from monitor.decision.features import Claim
+from monitor.decision.identity_index import IdentityIndex
 from monitor.inference.engine import Engine
-from monitor.names import clean_name, name_key, spelling_key
 from monitor.tracing.watchlist import Watchlist
 
 
@@ -36,10 +36,10 @@ class Directory:
         return self.claims[name_key(names[0])]
 
     @cached_property
-    def lineup(self) -> Lineup:
-        return Lineup(self.claims.values())
+    def identity_index(self) -> IdentityIndex:
+        return IdentityIndex(self.claims.values())
 
     @cached_property
     def searchable(self) -> Watchlist:
-        entries = [(claim.name, each.close_look.driver) for claim in self.claims.values() for each in claim.references]
+        entries = [(claim.name, each.full.driver) for claim in self.claims.values() for each in claim.references]
         return Watchlist(self._engine.tracer, self._engine.limits.rates.false_trace, entries)

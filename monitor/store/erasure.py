@@ -11,8 +11,8 @@ from pydantic import TypeAdapter, ValidationError
 from pydantic_core import to_json
 from sqlalchemy import delete, exists, func, or_, select, union
 
-from monitor.errors import InputError, NotFoundError
-from monitor.names import name_key
+from monitor.core.errors import InputError, NotFoundError
+from monitor.core.names import name_key
 from monitor.store.database import Database, bump
 from monitor.store.evidence import EvidenceStore, write_durably
 from monitor.store.people import PEOPLE

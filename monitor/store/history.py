@@ -6,8 +6,8 @@ from datetime import datetime
 
 from sqlalchemy import bindparam, insert, select, update
 
-from monitor.analysis.verdicts import Scores, Verdict
-from monitor.names import fold
+from monitor.core.names import fold
+from monitor.core.verdicts import Scores, Verdict
 from monitor.store.database import Database
 from monitor.store.tables import SpanRow
 

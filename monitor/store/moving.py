@@ -7,7 +7,7 @@ from pydantic import SecretStr
 from sqlalchemy import exists, func, insert, select, text
 from sqlalchemy.orm import Session
 
-from monitor.errors import InputError
+from monitor.core.errors import InputError
 from monitor.store.database import Database
 from monitor.store.evidence import EvidenceStore, frame_names
 from monitor.store.sqlite import check_has_store, claim_folder

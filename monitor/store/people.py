@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from sqlalchemy import ColumnElement, and_, exists, select, true, update
 from sqlalchemy.orm import Session
 
-from monitor.analysis.evidence import Claim, CloseLook, Reference
-from monitor.analysis.lineup import Lineup
-from monitor.errors import InputError, NotFoundError
+from monitor.core.errors import InputError, NotFoundError
+from monitor.core.names import clean_name, name_key
+from monitor.core.pictures import from_png, to_png
+from monitor.decision.features import Claim, FullReading, Reference
+from monitor.decision.identity_index import IdentityIndex
 from monitor.inference.engine import Engine
-from monitor.names import clean_name, name_key
-from monitor.pictures import from_png, to_png
 from monitor.references import Portrait, doubts_about, embed_portraits
 from monitor.store.database import Database, bump, counter
 from monitor.store.directory import Directory
@@ -55,13 +55,13 @@ class People:
         """Those of the directory, by their ids. A reference never changes."""
 
     def enroll(
-        self, name: str, portraits: Sequence[Portrait], *, watchlist: bool, others: Lineup | None = None
+        self, name: str, portraits: Sequence[Portrait], *, watchlist: bool, others: IdentityIndex | None = None
     ) -> Enrolment:
         """Adds to the person's references. A picture that is there already is not added again.
 
         A run of enrolments passes the same `others` to each, and is spared reading everyone again.
         """
-        key, lineup = name_key(name), others or self.directory().lineup
+        key, identity_index = name_key(name), others or self.directory().identity_index
         portraits = [each.embedded(self._engine) for each in portraits]
         with self._database.write() as session:
             known = [reference for _, reference in self._references(session, PersonRow.key == key)]
@@ -85,14 +85,16 @@ class People:
         warnings = [
             f"{portrait.name}: {doubt}"
             for portrait, reference in zip(new.values(), references, strict=True)
-            for doubt in doubts_about(reference, self._engine.limits) + self._namesakes(reference, key, lineup)
+            for doubt in doubts_about(reference, self._engine.limits) + self._namesakes(reference, key, identity_index)
         ]
         if others and references:
             others.add(Claim(person.name, tuple(references)))
         return Enrolment(**vars(self.person(person.id)), warnings=warnings)
 
-    def _namesakes(self, reference: Reference, key: str, lineup: Lineup) -> list[str]:
-        found = lineup.lookalikes(reference.identity, reference.quality, self._engine.limits, _FALSE_NAMESAKE_RATE)
+    def _namesakes(self, reference: Reference, key: str, identity_index: IdentityIndex) -> list[str]:
+        found = identity_index.lookalikes(
+            reference.identity, reference.quality, self._engine.limits, _FALSE_NAMESAKE_RATE
+        )
         others = [claim.name for claim in found if name_key(claim.name) != key]
         return [f"This face seems to be enrolled already, as {name}." for name in others[:1]]
 
@@ -195,7 +197,7 @@ class People:
                     session.merge(self._embedding_row(row.id, reference))
 
     def _embedding_row(self, portrait_id: int, reference: Reference) -> EmbeddingRow:
-        look = reference.close_look
+        look = reference.full
         return EmbeddingRow(
             portrait_id=portrait_id,
             models=self._engine.id,
@@ -208,5 +210,5 @@ class People:
 
 
 def _reference(row: EmbeddingRow, quality: float) -> Reference:
-    look = CloseLook(row.swap_logit, row.morph_logit, from_blob(row.driver), from_blob(row.morph).reshape(2, 3, -1))
+    look = FullReading(row.swap_logit, row.morph_logit, from_blob(row.driver), from_blob(row.morph).reshape(2, 3, -1))
     return Reference(from_blob(row.identity), look, quality, row.portrait_id)

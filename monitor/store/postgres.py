@@ -9,8 +9,8 @@ from pydantic_core import to_json
 from sqlalchemy import URL, Connection, Engine, create_engine, event, func, make_url, select
 from sqlalchemy.exc import ArgumentError
 
-from monitor.errors import NEEDS_CLUSTER_EXTRA, InputError
-from monitor.settings import LOOPBACK
+from monitor.core.errors import NEEDS_CLUSTER_EXTRA, InputError
+from monitor.core.settings import LOOPBACK
 
 CHANNEL = "unmask"
 _LOCK = int.from_bytes(b"unmask")

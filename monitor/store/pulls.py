@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 from sqlalchemy import ColumnElement, delete, select, true, update
 
-from monitor.errors import NotFoundError
-from monitor.places import Key, Place
+from monitor.core.errors import NotFoundError
+from monitor.core.streams import Key, StreamSpec
 from monitor.store.database import Database
 from monitor.store.tables import PullRow
 
@@ -14,7 +14,7 @@ from monitor.store.tables import PullRow
 @dataclass(frozen=True)
 class Pull:
     id: int
-    place: Place
+    place: StreamSpec
     url: str = field(repr=False)
     secret: str | None = field(repr=False)
     """A WHEP server's bearer token."""
@@ -27,7 +27,7 @@ class Pull:
 
 
 def _pull(row: PullRow) -> Pull:
-    place = Place(row.call, row.participant, row.claims, row.gallery)
+    place = StreamSpec(row.call, row.participant, row.claims, row.gallery)
     return Pull(row.id, place, row.url, row.secret, row.meeting, row.worker, row.restarts, row.problem)
 
 
@@ -40,7 +40,7 @@ class Pulls:
         self._database = database
 
     def put(
-        self, place: Place, url: str, worker: str, *, secret: str | None = None, meeting: str | None = None
+        self, place: StreamSpec, url: str, worker: str, *, secret: str | None = None, meeting: str | None = None
     ) -> Pull:
         """It replaces what was pulled into that place."""
         with self._database.write() as session:

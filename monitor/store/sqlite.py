@@ -6,7 +6,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from sqlalchemy import URL, Connection, Engine, create_engine, event
 
-from monitor.errors import InputError
+from monitor.core.errors import InputError
 
 STORE_FILE = "unmask.db"
 

@@ -11,8 +11,8 @@ from typing import Literal
 
 from sqlalchemy import delete, exists, select
 
-from monitor.errors import InputError, NotFoundError
-from monitor.places import Place
+from monitor.core.errors import InputError, NotFoundError
+from monitor.core.streams import StreamSpec
 from monitor.store.database import Database, bump, counter
 from monitor.store.erasure import REVOCATIONS, Eraser
 from monitor.store.tables import TokenRow, now
@@ -34,7 +34,7 @@ class Holder:
     name: str
     role: Role
     kind: str
-    seat: Place | None
+    seat: StreamSpec | None
     """All that a link may publish as."""
     created_at: datetime
     expires_at: datetime | None
@@ -45,7 +45,7 @@ def _digest(token: str) -> str:
 
 
 def _holder(row: TokenRow) -> Holder:
-    seat = Place(**row.seat) if row.seat else None
+    seat = StreamSpec(**row.seat) if row.seat else None
     return Holder(row.id, row.name, Role(row.role), row.kind, seat, row.created_at, row.expires_at)
 
 
@@ -107,7 +107,7 @@ class Tokens:
         kind: Kind,
         *,
         lasts: timedelta | None = None,
-        seat: Place | None = None,
+        seat: StreamSpec | None = None,
     ) -> tuple[Holder, str]:
         secret = secrets.token_urlsafe(32)
         row = TokenRow(name=name, role=role, kind=kind, sha256=_digest(secret), seat=asdict(seat) if seat else None)

@@ -10,12 +10,12 @@ from sqlalchemy import func, insert, select
 from sqlalchemy.orm import Session
 
 from models.arrays import Floats, Integers
-from monitor.analysis.calibration import Bystanders
-from monitor.errors import InputError
+from monitor.core.errors import InputError
+from monitor.core.names import clean_name, name_key
+from monitor.core.pictures import from_png, to_png
+from monitor.decision.calibration import NonMatedScores
 from monitor.inference.engine import Engine
 from monitor.inference.tracer import TracerFiles, TracerModel
-from monitor.names import clean_name, name_key
-from monitor.pictures import from_png, to_png
 from monitor.references import Portrait
 from monitor.store.database import Database, bump, counter
 from monitor.store.tables import TracerRow, WatchedRow, from_blob, now, to_blob
@@ -137,6 +137,6 @@ class Watched:
         if tracer_id not in self._tracers:
             with self._database.read() as session:
                 row = session.get_one(TracerRow, tracer_id)
-            bystanders = TypeAdapter(Bystanders).validate_python(row.bystanders)
+            bystanders = TypeAdapter(NonMatedScores).validate_python(row.bystanders)
             self._tracers[tracer_id] = TracerModel(TracerFiles(row.extractor, row.disentangler), bystanders)
         return self._tracers[tracer_id]

@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from monitor.analysis.calibration import Limits
-from monitor.analysis.face import Face
-from monitor.analysis.verdicts import Verdict, morph_measurements
+from monitor.core.verdicts import Verdict
+from monitor.decision.calibration import Limits
+from monitor.decision.face import Face
+from monitor.decision.policy import morph_measurements
 from monitor.tracing.suspects import Suspect, suspect_of
 from monitor.tracing.watchlist import Lead, Watchlist
 
@@ -31,7 +32,7 @@ def leads_of(
     """`enrolled` is asked for only by a morph, whose contributor may be among them. Nobody is traced to them."""
     suspect, claim, contributor = suspect_of(face, limits), face.last_claim, None
     if suspect and claim and face.incident and face.incident.decision.verdict is Verdict.MORPH:
-        reference = claim.references[most_blended(face, limits)].close_look.driver
+        reference = claim.references[most_blended(face, limits)].full.driver
         lists = [watchlist, enrolled()] if enrolled else [watchlist]
         best = [lead for each in lists for lead in each.contributors(reference, suspect)[:1]]
         contributor = max(best, key=lambda lead: (lead.match, lead.score), default=None)

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 
 from models.arrays import Floats, Image
-from monitor.analysis.calibration import Limits
-from monitor.analysis.face import Face
-from monitor.analysis.verdicts import Verdict, decide
+from monitor.core.verdicts import Verdict
+from monitor.decision.calibration import Limits
+from monitor.decision.face import Face
+from monitor.decision.policy import decide
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from models.arrays import Floats, Integers
-from monitor.analysis.calibration import Bystanders
-from monitor.analysis.evidence import head_of
-from monitor.analysis.rolling import unit
+from monitor.core.rolling import unit
+from monitor.decision.calibration import NonMatedScores
+from monitor.decision.features import head_of
 from monitor.inference.tracer import TracerModel
 from monitor.tracing.index import Neighbour, VectorIndex
 from monitor.tracing.suspects import Suspect
@@ -48,7 +48,7 @@ class _Hit:
     """How much closer the suspect's head is to theirs than to the reference's."""
 
 
-def is_same_driver(one: Floats, other: Floats, quality: float, bystanders: Bystanders, allowed: float) -> bool:
+def is_same_driver(one: Floats, other: Floats, quality: float, bystanders: NonMatedScores, allowed: float) -> bool:
     """Of two disentangled embeddings. `allowed` is the share of strangers that may pass."""
     head_rate = bystanders.head.rate(float(head_of(one) @ head_of(other)), quality)
     return head_rate <= _HEAD_RATE and bystanders.whole.rate(float(one @ other), quality) <= allowed

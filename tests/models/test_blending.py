@@ -1,7 +1,7 @@
 import numpy as np
 
 from models import blending
-from monitor.analysis.rolling import unit
+from monitor.core.rolling import unit
 
 
 def likeness(engine, cast, head):

@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
-from monitor.errors import InputError
+from monitor.core.errors import InputError
 from monitor.references import embed_portraits, find_portrait, read_portrait
 from tests.media import film
 

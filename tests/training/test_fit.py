@@ -10,9 +10,9 @@ import torch
 from safetensors.torch import load_file
 
 from models import networks
-from models.alignment import TRACES
+from models.alignment import ARTEFACTS
 from models.catalogue import Network, weights_file
-from monitor.analysis.rolling import unit
+from monitor.core.rolling import unit
 from monitor.inference.engine import Engine
 from monitor.inference.onnx_runtime import Session
 from monitor.replay import Replayer
@@ -137,7 +137,9 @@ def test_region_labels_mark_the_patches_that_were_replaced(workspace, monkeypatc
     samples = SwapSamples(forge, tiny("swap-1", mix={"cross_blend": 1}))
     for group in map(samples.__getitem__, range(8)):
         real, forged = group["heads"].astype(np.float32)
-        change = cv2.resize(np.abs(real - forged).mean(axis=2)[TRACES], (11, 11), interpolation=cv2.INTER_AREA).ravel()
+        change = cv2.resize(
+            np.abs(real - forged).mean(axis=2)[ARTEFACTS], (11, 11), interpolation=cv2.INTER_AREA
+        ).ravel()
         nothing, region = group["regions"]
         assert not nothing.any()
         assert change[region > 0.5].mean() > 2 * change[region < 0.05].mean()

@@ -3,7 +3,7 @@ from collections import Counter
 
 import pytest
 
-from monitor.errors import InputError
+from monitor.core.errors import InputError
 from training.folders import own_photos, split_of
 
 

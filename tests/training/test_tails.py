@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from training.lfw import fold_accuracies
-from training.tails import fit_check, fit_tail
+from training.tails import fit_check, fit_survival_curve
 
 
 def draw(seed, count, slope):
@@ -13,7 +13,7 @@ def draw(seed, count, slope):
 
 @pytest.mark.parametrize("rate", [0.1, 0.01, 0.001])
 def test_rate_holds_on_new_scores_of_good_and_poor_pictures(rate):
-    tail = fit_tail(*draw(0, 4000, slope=3))
+    tail = fit_survival_curve(*draw(0, 4000, slope=3))
     scores, qualities = draw(1, 60000, slope=3)
     flagged = np.array([tail.rate(*each) < rate for each in zip(scores, qualities, strict=True)])
     for part in (qualities < 0.5, qualities >= 0.5):
@@ -21,7 +21,7 @@ def test_rate_holds_on_new_scores_of_good_and_poor_pictures(rate):
 
 
 def test_poor_quality_never_tightens_a_limit():
-    assert fit_tail(*draw(0, 4000, slope=-3)).widening == 0
+    assert fit_survival_curve(*draw(0, 4000, slope=-3)).widening == 0
 
 
 def test_check_leans_on_the_measurement_that_tells():

@@ -10,13 +10,14 @@ from scipy.stats import norm
 from sklearn.metrics import det_curve
 
 from models.arrays import Floats
-from monitor.analysis.verdicts import Verdict, decide, morph_measurements
-from monitor.errors import InputError
+from monitor.core.errors import InputError
+from monitor.core.settings import Settings, load_settings
+from monitor.core.verdicts import Verdict
+from monitor.decision.policy import decide, morph_measurements
 from monitor.evaluation.figures import read_labelled_calls, truth_of
 from monitor.evaluation.statistics import equal_error_rate, separation, share
 from monitor.inference.engine import Engine
 from monitor.replay import Replayer
-from monitor.settings import Settings, load_settings
 from monitor.tracing.suspects import Suspect
 from monitor.tracing.watchlist import Watchlist
 from training.morphs.baselines import DIFFERENCES, svm_scores
@@ -98,7 +99,7 @@ def _ours(pairs: Sequence[Pair], engine: Engine) -> Iterator[tuple[str, Floats]]
     weights = np.array(engine.limits.forgery.morph.weights)
     compared = [evidence.comparisons[0] for each in pairs if (evidence := each.live.evidence(each.claim))]
     measured = np.array([morph_measurements(each) for each in compared])
-    alike = np.array([np.vecdot(np.asarray(each.live.morph), each.reference.close_look.morph[0]) for each in pairs])
+    alike = np.array([np.vecdot(np.asarray(each.live.morph), each.reference.full.morph[0]) for each in pairs])
     yield "Unmask", measured @ weights
     yield "equation 13, trusted image known", measured[:, 1:] @ weights[1:]
     yield "equation 13, one instance", alike @ weights[1:]
@@ -169,7 +170,7 @@ def _contributors(pairs: Sequence[Pair], engine: Engine) -> list[str]:
         for each in pairs
         if each.partner
         for lead in watchlist.contributors(
-            each.reference.close_look.driver, Suspect(entries[each.person], each.live.quality, claims=each.person)
+            each.reference.full.driver, Suspect(entries[each.person], each.live.quality, claims=each.person)
         )[:1]
     ]
     right, named = (

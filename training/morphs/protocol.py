@@ -10,10 +10,10 @@ import numpy as np
 from numpy.random import default_rng
 
 from models.arrays import Image
-from monitor.analysis.evidence import Claim, Reference, Tally
-from monitor.analysis.sampling import Frame
+from monitor.core.errors import InputError
+from monitor.core.frames import Frame
+from monitor.decision.features import Claim, Reference, TrackFeatures
 from monitor.demo.cast import Actor
-from monitor.errors import InputError
 from monitor.evaluation.figures import truth_of
 from monitor.inference.engine import Engine
 from monitor.references import find_portrait
@@ -37,7 +37,7 @@ class Pair:
     questioned: Image
     reference: Reference
     trusted: Image
-    live: Tally
+    live: TrackFeatures
     partner: str = ""
     """Who else is in the morph, where that is known."""
 
@@ -52,7 +52,7 @@ class _Subject:
     groups: tuple[str, ...]
     photo: Actor
     trusted: Image
-    live: Tally
+    live: TrackFeatures
 
 
 def _filed(actor: Actor, head: Image, engine: Engine) -> tuple[Image, Reference] | None:

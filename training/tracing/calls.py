@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np
 from rich.progress import track
 
-from monitor.analysis.rolling import unit
-from monitor.errors import InputError
+from monitor.core.errors import InputError
+from monitor.core.rolling import unit
+from monitor.core.settings import Settings
 from monitor.evaluation.figures import read_labelled_calls, truth_of
 from monitor.evaluation.statistics import share
 from monitor.inference.engine import Engine
 from monitor.references import read_watched_folder
 from monitor.replay import Replayer, follow
-from monitor.settings import Settings
 from monitor.sources.batch import Row
 from monitor.sources.recordings import Recording
 from monitor.tracing.suspects import Suspect, suspect_of

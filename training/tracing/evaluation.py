@@ -14,11 +14,11 @@ from models.alignment import align
 from models.arrays import Image
 from models.catalogue import Network, weights_file
 from models.tracer import Tracer
-from monitor.analysis.rolling import unit
-from monitor.errors import InputError
+from monitor.core.errors import InputError
+from monitor.core.rolling import unit
+from monitor.core.settings import load_settings
 from monitor.evaluation.statistics import share
 from monitor.inference.engine import Engine
-from monitor.settings import load_settings
 from monitor.sources.recordings import Recording
 from training.datasets import DFDC_CLIPS, OWN, Photo
 from training.forge import Forge

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from models.arrays import Floats, Image, Integers
-from monitor.analysis.rolling import unit
+from monitor.core.rolling import unit
 from monitor.inference.engine import Engine
 from training.tracing.trials import Trial
 

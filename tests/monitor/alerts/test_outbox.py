@@ -6,8 +6,8 @@ from datetime import timedelta
 import pytest
 
 from monitor.alerts import outbox
-from monitor.errors import InputError
-from monitor.settings import load_settings
+from monitor.core.errors import InputError
+from monitor.core.settings import load_settings
 from monitor.tracing.watchlist import Lead
 from tests.receiver import SECRET, receiving
 from tests.serving import eventually, listed, serving

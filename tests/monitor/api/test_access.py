@@ -9,9 +9,9 @@ import trustme
 import websockets
 
 from monitor.alerts.records import Finding, Kind
+from monitor.core.errors import InputError
 from monitor.demo.meeting import api_client, enroll
 from monitor.demo.publisher import publishing
-from monitor.errors import InputError
 from tests.conftest import ROOT
 from tests.serving import TOKEN, camera, eventually, has, listed, participant, serving
 

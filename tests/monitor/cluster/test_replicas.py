@@ -9,9 +9,9 @@ from monitor.live.routines import in_background
 
 async def test_requests_of_several_workers_are_one_batch_and_each_gets_its_own_rows(engine, cast):
     class Counted:
-        def look(self, crops):
+        def full_pass(self, crops):
             sizes.append(len(crops))
-            return engine.reader.look(crops)
+            return engine.reader.full_pass(crops)
 
     sizes, batches = [], Batches(Counted())
     requests = [np.stack([each.head.image for each in group]) for group in ([cast.swap], [cast.admiral, cast.morph])]
@@ -19,5 +19,5 @@ async def test_requests_of_several_workers_are_one_batch_and_each_gets_its_own_r
         answers = await asyncio.gather(*(batches.read(heads, True) for heads in requests))
     assert sizes == [3]
     for heads, answer in zip(requests, answers, strict=True):
-        for got, wanted in zip(answer, engine.reader.look([Crop.of(each) for each in heads]), strict=True):
+        for got, wanted in zip(answer, engine.reader.full_pass([Crop.of(each) for each in heads]), strict=True):
             np.testing.assert_allclose(got, wanted, atol=0.05 * np.abs(wanted).max())

@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 
 from models.catalogue import model_id
-from monitor.analysis.rolling import unit
 from monitor.bench.baselines import OpenCvPipeline
-from monitor.errors import InputError
+from monitor.core.errors import InputError
+from monitor.core.rolling import unit
 from monitor.inference.engine import Engine
 from monitor.inference.identity import SFACE_MANIFEST
 from monitor.replay import Replayer

@@ -12,8 +12,8 @@ import torch
 from models.alignment import Crop, move
 from models.catalogue import SHIPPED_WEIGHTS, Network, weights_file
 from models.rewrites import unfold_prelus, unsign_weights
-from monitor.analysis.rolling import unit
-from monitor.errors import InputError
+from monitor.core.errors import InputError
+from monitor.core.rolling import unit
 from monitor.inference import torch_runtime
 from monitor.inference.engine import Engine
 from monitor.inference.onnx_runtime import Session
@@ -55,7 +55,10 @@ def test_torch_agrees_with_onnx_runtime_from_the_unaligned_crop_on(
         identity_model=model if model == "builtin" else str(sface_folder(peer_models, tmp_path)), device="cpu"
     )
     reader = TorchReader(SHIPPED_WEIGHTS, engine.identity, device)
-    ours, theirs = (each.look(crops)._asdict() | {"glance": each.glance(crops)} for each in (reader, engine.reader))
+    ours, theirs = (
+        each.full_pass(crops)._asdict() | {"identity pass": each.identity_pass(crops)}
+        for each in (reader, engine.reader)
+    )
     assert np.abs(ours.pop("swap") - theirs.pop("swap")).mean() < 0.35
     assert min((unit(ours[name]) * unit(theirs[name])).sum(axis=-1).min() for name in ours) > 0.98
 
@@ -89,13 +92,13 @@ def test_kernels_for_processors_without_vnni_give_the_same_readings(engine, head
         assert onnx.TensorProto.INT8 not in {each.data_type for each in weights}
     for one, other in zip(ours, theirs, strict=True):
         assert one.identity @ other.identity > 0.999
-        assert one.close_look.swap_logit == pytest.approx(other.close_look.swap_logit, abs=0.3)
+        assert one.full.swap_logit == pytest.approx(other.full.swap_logit, abs=0.3)
 
 
 def test_reading_does_not_depend_on_who_else_is_in_the_batch(engine, heads):
     alone, together = engine.read([heads[2]], [True])[0], engine.read(list(heads), [False, True, True, False, True])[2]
     assert alone.identity == pytest.approx(together.identity, abs=1e-5)
-    assert alone.close_look.swap_logit == pytest.approx(together.close_look.swap_logit, abs=1e-5)
+    assert alone.full.swap_logit == pytest.approx(together.full.swap_logit, abs=1e-5)
 
 
 def test_weights_that_changed_since_calibration_are_refused(tmp_path):

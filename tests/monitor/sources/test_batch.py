@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from monitor.errors import InputError
+from monitor.core.errors import InputError
 from monitor.sources.batch import read_batch
 
 COLUMNS = ("id", "clip", "reference")

@@ -9,9 +9,9 @@ import websockets
 from hypothesis import given
 from hypothesis import strategies as st
 
+from monitor.core.names import clean_name
+from monitor.core.streams import StreamSpec, usable_name
 from monitor.demo.meeting import enroll
-from monitor.names import clean_name
-from monitor.places import Place, usable_name
 from tests.hosted import attendee_frame, bot, encoded, ingest_token, recall_event, tell_of_attendee
 from tests.serving import TOKEN, eventually, has, listed, participant, serving
 
@@ -127,4 +127,4 @@ async def test_only_an_ingest_token_opens_the_socket_and_revoking_it_closes_it(e
 @given(st.text(st.characters(), max_size=500) | st.sampled_from([".", " .. ", "a/b", "\ud800", "\ufb2c" * 200]))
 def test_whatever_a_meeting_calls_someone_can_be_stored_and_addressed(text):
     if name := usable_name(text):
-        assert Place.checked("call", f"{name} (2)", None, False).participant == f"{clean_name(name)} (2)"
+        assert StreamSpec.checked("call", f"{name} (2)", None, False).participant == f"{clean_name(name)} (2)"

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from monitor.errors import InputError
+from monitor.core.errors import InputError
 from monitor.sources.photos import read_photo
 
 

@@ -5,8 +5,8 @@ import psutil
 import pytest
 import trustme
 
+from monitor.core.errors import InputError
 from monitor.demo.meeting import enroll
-from monitor.errors import InputError
 from monitor.sources.urls import check_url
 from tests.peers import MediaServer
 from tests.serving import eventually, has, listed, participant, serving

@@ -4,7 +4,7 @@ import subprocess
 import numpy as np
 import pytest
 
-from monitor.errors import InputError
+from monitor.core.errors import InputError
 from monitor.replay import Replayer
 from monitor.sources.recordings import Recording
 

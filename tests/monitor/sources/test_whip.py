@@ -15,10 +15,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from monitor.alerts.search import Search, find
+from monitor.core.errors import InputError
 from monitor.demo.cast import ADMIRAL, ASTRONAUT
 from monitor.demo.meeting import enroll, meeting
 from monitor.demo.publisher import publishing
-from monitor.errors import InputError
 from monitor.sources import rtc_internals
 from monitor.sources.offers import read_fragment
 from tests.serving import TOKEN, camera, has, participant, serving

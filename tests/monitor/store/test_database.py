@@ -11,7 +11,7 @@ from sqlalchemy import create_engine, insert, select
 
 from monitor.alerts.casework import Change, amend
 from monitor.alerts.search import LARGEST_ID, Search, find
-from monitor.errors import InputError
+from monitor.core.errors import InputError
 from monitor.store.audit import Audit
 from monitor.store.database import Database
 from monitor.store.pulls import Pulls

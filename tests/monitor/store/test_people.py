@@ -2,10 +2,10 @@ from contextlib import closing
 
 import pytest
 
-from monitor.errors import InputError
+from monitor.core.errors import InputError
+from monitor.core.settings import load_settings
 from monitor.inference.engine import Engine
 from monitor.references import read_portrait
-from monitor.settings import load_settings
 from monitor.store.database import Database
 from monitor.store.erasure import Eraser
 from monitor.store.people import People

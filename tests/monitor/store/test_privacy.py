@@ -7,9 +7,9 @@ from sqlalchemy import select, update
 
 from monitor.alerts.casework import Change, amend
 from monitor.alerts.dossier import dossier
-from monitor.errors import InputError
+from monitor.core.errors import InputError
+from monitor.core.settings import load_settings
 from monitor.references import read_portrait
-from monitor.settings import load_settings
 from monitor.storage import Store
 from monitor.store.backup import back_up, restore
 from monitor.store.sqlite import claim_folder

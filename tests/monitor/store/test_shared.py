@@ -14,10 +14,10 @@ from monitor.alerts.dossier import dossier
 from monitor.alerts.records import REVISION
 from monitor.alerts.search import Search, find
 from monitor.api.server import Server
-from monitor.errors import InputError
+from monitor.core.errors import InputError
+from monitor.core.settings import load_settings
+from monitor.core.streams import StreamSpec
 from monitor.live.routines import in_background
-from monitor.places import Place
-from monitor.settings import load_settings
 from monitor.storage import Store
 from monitor.store.database import Database
 from monitor.store.moving import move
@@ -57,7 +57,7 @@ def test_move_brings_every_row_and_frame_and_uses_no_id_again(store, engine, med
     gone = enrol(store, engine, media / "admiral.png", "Gone")
     store.eraser.person("Gone")
     alert = change(store, store.alerts.save(findings(portrait_id=photo.id)), comment="Seen.")
-    store.pulls.put(Place("call", "room"), "rtsp://127.0.0.1/a", "local")
+    store.pulls.put(StreamSpec("call", "room"), "rtsp://127.0.0.1/a", "local")
     store.audit.record("someone", "looked")
     token, before = Tokens(store.database, None).generated, rows(store.database)
     monkeypatch.setenv("UNMASK_DATABASE_URL", url := postgres.new_database())

@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from monitor.analysis.rolling import unit
+from monitor.core.rolling import unit
 from monitor.tracing import index
 from monitor.tracing.index import VectorIndex
 from monitor.tracing.suspects import Suspect
 from monitor.tracing.watchlist import Watchlist
-from tests.monitor.analysis.scripted import LIMITS, OWNER, STRANGER, THIRD, resembling
+from tests.monitor.decision.scripted import LIMITS, OWNER, STRANGER, THIRD, resembling
 
 
 class Projecting:

@@ -1,1 +1,0 @@
-"""Sampling, tracking, rolling evidence and verdicts. Nothing here does I/O or reads a clock."""

@@ -1,0 +1,1 @@
+"""Types, errors, names and settings."""

@@ -1,0 +1,129 @@
+"""A scripted scene in place of the detector and the networks, so that the analysis is tested with numbers alone."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from models.alignment import HEAD_POINTS
+from monitor.core.frames import Frame
+from monitor.core.rates import ErrorRates
+from monitor.core.rolling import unit
+from monitor.decision.analyser import StreamAnalyser
+from monitor.decision.calibration import (
+    Check,
+    Flicker,
+    ForgeryCalibration,
+    IdentityCalibration,
+    Limits,
+    NonMatedScores,
+    SurvivalCurve,
+)
+from monitor.decision.claims import ClaimAssigner
+from monitor.decision.features import Claim, FullReading, Reading, Reference
+from monitor.decision.gallery_claims import GalleryAssigner
+from monitor.vision.detection import Detection, overlap
+
+RATES = (0.9, 0.1, 0.01, 1e-3, 1e-4, 1e-9)
+FORGERY = SurvivalCurve((-6, -2, 0, 2, 4, 14), RATES, widening=2)
+INNOCENCE = SurvivalCurve((-8, 2, 4, 6, 8, 18), RATES, widening=0)
+STRANGERS = SurvivalCurve((-0.2, 0.2, 0.4, 0.5, 0.6, 1.1), RATES, widening=0.05)
+LIMITS = Limits(
+    IdentityCalibration(
+        "scripted", Check((-20,), 10, SurvivalCurve((-8, -3, 0, 2, 4, 14), RATES, widening=3)), STRANGERS
+    ),
+    ForgeryCalibration(
+        {},
+        Flicker(3, -3, 1),
+        Check((1,), 0, FORGERY),
+        Check((1, -2), 2, FORGERY),
+        Check((1, -1, -0.5, -0.5), 2, FORGERY),
+        INNOCENCE,
+        INNOCENCE,
+        FORGERY,
+        STRANGERS,
+        NonMatedScores(STRANGERS, STRANGERS),
+    ),
+    ErrorRates(false_alert=0.01),
+)
+OWNER, STRANGER, THIRD = np.eye(8)[:3]
+_TEXTURE = cv2.blur(np.random.default_rng(0).integers(256, size=(360, 640, 3), dtype=np.uint8), (3, 3))
+
+
+def resembling(cosine):
+    return cosine * OWNER + np.sqrt(1 - cosine**2) * STRANGER
+
+
+def full(face, head, swap_logit=-6, morph_logit=-6):
+    return FullReading(swap_logit, morph_logit, unit(np.concatenate([head, face])), np.tile(face, (2, 3, 1)))
+
+
+def claim(morph_logit=-6, name="owner", face=OWNER):
+    return Claim(name, (Reference(face, full(face, face, morph_logit=morph_logit), quality=1),))
+
+
+@dataclass
+class Actor:
+    identity: np.ndarray
+    left: float = 100
+    size: float = 120
+    swap_logit: float = -6
+    head: np.ndarray | None = None
+    """By default the one that goes with the face."""
+
+    def detection(self):
+        points = (HEAD_POINTS - (52, 70)) * self.size / 120 + (self.left, 60)
+        return Detection(np.array([self.left, 60, self.left + self.size, 60 + self.size]), points, 1.0)
+
+    def paint_backdrop(self, image):
+        shade = 255 * (self.identity if self.head is None else self.head)[:3]
+        image[: round(60 - 0.02 * self.size), max(round(self.left - 20), 0) : round(self.left + 140)] = shade
+
+    def reading(self, full):
+        driver = self.identity if self.head is None else self.head
+        return Reading(unit(self.identity), full(self.identity, driver, self.swap_logit) if full else None)
+
+
+class Scene:
+    def __init__(self, claimed=None, per_second=5):
+        self.analyser = StreamAnalyser(
+            self, LIMITS, claimed if isinstance(claimed, GalleryAssigner) else ClaimAssigner(claimed)
+        )
+        self.actors, self.searches, self.full_passes, self.frames = [], 0, 0, 0
+        self.at_s, self._step_s = 0.0, 1 / per_second
+        self.verdicts = []
+
+    def detect(self, image, *, min_face_px, known=None):
+        self.searches += 1
+        return [actor.detection() for actor in self.actors]
+
+    def _near(self, box):
+        return next((each for each in self.actors if overlap(box[None], each.detection().box[None]) > 0.6), None)
+
+    def follow(self, image, boxes):
+        return [actor.detection() if (actor := self._near(box)) else None for box in boxes]
+
+    def play(self, seconds, *actors, light=1.0, footage_at=lambda at_s: at_s):
+        """Returns the participant's verdict at the end. Each moment of the footage has a picture of its own."""
+        self.actors, texture = actors, (_TEXTURE * light).astype(np.uint8)
+        for _ in range(round(seconds / self._step_s)):
+            if not self.analyser.wants(self.at_s):
+                self.verdicts.append(self.verdicts[-1])
+                self.at_s += self._step_s
+                continue
+            self.frames += 1
+            sway = np.random.default_rng(round(1000 * footage_at(self.at_s))).integers(300, size=2)
+            image = np.roll(texture, sway, axis=(0, 1))
+            for actor in actors:
+                actor.paint_backdrop(image)
+            observations = self.analyser.observe(Frame(image, self.at_s))
+            self.full_passes += sum(each.wants_full_pass for each in observations)
+            readings = [self._near(each.tracklet.detection.box).reading(each.wants_full_pass) for each in observations]
+            self.analyser.absorb(observations, readings)
+            self.verdicts.append(self.analyser.decision().verdict)
+            self.at_s += self._step_s
+        return self.verdicts[-1]
+
+    @property
+    def incidents(self):
+        return list({face.incident: None for face in self.analyser.faces if face.incident})
