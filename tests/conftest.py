@@ -14,11 +14,11 @@ from monitor.alerts.records import finding_of
 from monitor.core.settings import load_settings
 from monitor.demo.cast import Cast
 from monitor.inference.engine import Engine
-from monitor.replay import BATCH_COLUMNS, Replayer, follow
+from monitor.pipeline.replay import BATCH_COLUMNS, Replayer, follow
+from monitor.pipeline.storage import Store
 from monitor.sources.batch import read_batch
 from monitor.sources.photos import read_photo
 from monitor.sources.recordings import Recording
-from monitor.storage import Store
 from monitor.tracing.leads import leads_of
 from monitor.tracing.watchlist import Watchlist
 from tests.media import film, for_streaming

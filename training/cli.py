@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option, Typer
 
 from models.catalogue import SHIPPED_WEIGHTS, Network
-from monitor.commands.terminal import out, run_command
+from monitor.cli.terminal import out, run_command
 from monitor.core.errors import InputError
 from training.recipe import read_recipe
 
@@ -127,7 +127,7 @@ def calibrate(
 
 
 def _publish(report: Path, title: str, measure: Callable[[], Sequence["Section"]]) -> None:
-    from monitor.commands.options import check_output
+    from monitor.cli.options import check_output
     from training.report import console_table, write_report
 
     check_output(report)

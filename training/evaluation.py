@@ -6,7 +6,7 @@ from pathlib import Path
 
 from rich.progress import track
 
-from monitor.commands.replay import with_progress
+from monitor.cli.replay import with_progress
 from monitor.core.errors import InputError
 from monitor.core.settings import load_settings
 from monitor.core.verdicts import Verdict
@@ -15,7 +15,7 @@ from monitor.decision.policy import decide
 from monitor.evaluation.figures import TRUTHS, Case, read_labelled_calls, truth_of
 from monitor.evaluation.statistics import share
 from monitor.inference.engine import Engine
-from monitor.replay import Replayer
+from monitor.pipeline.replay import Replayer
 from monitor.sources.batch import Row
 from monitor.vision.quality import cut_head
 from training.calibrate import meetings

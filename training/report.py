@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from rich.table import Table
 
-from monitor.commands.terminal import plain
+from monitor.cli.terminal import plain
 from monitor.core.pictures import data_url
 from monitor.evaluation.statistics import Estimate
 

@@ -18,7 +18,7 @@ from monitor.demo.cast import Actor
 from monitor.demo.encoding import write_video
 from monitor.demo.puppet import Puppet
 from monitor.inference.engine import Engine
-from monitor.references import find_portrait
+from monitor.pipeline.references import find_portrait
 from monitor.sources.recordings import Recording
 from monitor.vision.quality import cut_head
 from training import damage

@@ -6,11 +6,11 @@ from fastapi import APIRouter, HTTPException, Query, Request
 from fastapi.responses import HTMLResponse, StreamingResponse
 
 from monitor.alerts.casework import Change
-from monitor.alerts.dossier import Dossier, dossier
+from monitor.alerts.detail import AlertDetail, dossier
 from monitor.alerts.records import Alert
+from monitor.alerts.reports.pages import render
 from monitor.alerts.search import Search, as_csv, find
 from monitor.api.common import Caller, Id, Listing, Running, attachment
-from monitor.reports.pages import render
 from monitor.store.tokens import Role
 
 router = APIRouter(prefix="/api")
@@ -29,7 +29,7 @@ def export_alerts(service: Running, search: Annotated[Search, Query()]) -> Strea
 
 
 @router.get("/alerts/{alert_id}")
-def show_incident(service: Running, alert_id: Id) -> Dossier:
+def show_incident(service: Running, alert_id: Id) -> AlertDetail:
     return dossier(service.store.database, service.engine, alert_id)
 
 

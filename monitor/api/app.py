@@ -13,10 +13,10 @@ from starlette.middleware.sessions import SessionMiddleware
 
 import web
 from monitor.api import access, alerts, bots, calls, health, people, pulls, recordings, whip, workers, zoom
-from monitor.api.gate import Gate
+from monitor.api.middleware import Gate
 from monitor.core.errors import FullError, InputError, NotFoundError
 from monitor.core.settings import Settings
-from monitor.live.service import Service
+from monitor.pipeline.service import Service
 from monitor.store.tokens import Tokens
 
 _SIGN_IN_S = 600

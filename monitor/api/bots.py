@@ -7,11 +7,11 @@ from contextlib import suppress
 from fastapi import APIRouter, WebSocket, WebSocketDisconnect
 
 from monitor.api.common import Running
-from monitor.api.gate import token_of
+from monitor.api.middleware import token_of
 from monitor.core.errors import FullError, InputError
 from monitor.core.streams import StreamSpec
-from monitor.live.board import Post
-from monitor.live.worker import Worker
+from monitor.pipeline.worker import Worker
+from monitor.pipeline.worker_registry import WorkerHandle
 from monitor.sources.attendee import Webhook
 from monitor.sources.bots import KEEP_ALIVE_S, BotSocket, Platform
 
@@ -29,7 +29,7 @@ def name_attendee(service: Running, call: str, webhook: Webhook) -> None:
 @router.websocket("/{platform}/{call}")
 @router.websocket("/{platform}/{call}/")  # Recall.ai wants a slash before the query
 async def listen(service: Running, socket: WebSocket, platform: Platform, call: str) -> None:
-    async def start(post: Post) -> Worker:
+    async def start(post: WorkerHandle) -> Worker:
         await post.worker.hear_bot(bot, None)
         return post.worker
 

@@ -10,13 +10,13 @@ from fastapi import APIRouter, Body, Query, Request, WebSocket, WebSocketDisconn
 
 from monitor.alerts.events import Subscription
 from monitor.api.common import Before, Limit, Listing, Running
-from monitor.api.gate import token_of
+from monitor.api.middleware import token_of
 from monitor.core.errors import NotFoundError
 from monitor.core.names import clean_name
 from monitor.core.verdicts import Verdict
-from monitor.live.board import MOST_SHOWN
-from monitor.live.intake import Detail
-from monitor.live.views import CallView, ParticipantView
+from monitor.pipeline.session import Detail
+from monitor.pipeline.views import CallView, ParticipantView
+from monitor.pipeline.worker_registry import MOST_SHOWN
 from monitor.store.history import Span
 from monitor.store.tables import now
 

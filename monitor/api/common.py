@@ -7,7 +7,7 @@ from fastapi import Depends, Path, Query
 from starlette.requests import HTTPConnection
 
 from monitor.alerts.search import LARGEST_ID
-from monitor.live.service import Service
+from monitor.pipeline.service import Service
 from monitor.store.tokens import Holder
 
 T = TypeVar("T")

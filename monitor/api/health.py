@@ -7,7 +7,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from sqlalchemy.exc import SQLAlchemyError
 
 from monitor.api.common import Running
-from monitor.live.metrics import Merged
+from monitor.pipeline.metrics import Merged
 
 router = APIRouter()
 

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Body, Form, Query, Request, Response, UploadFile
 from monitor.api.common import Id, Limit, Listing, Running
 from monitor.core.errors import InputError
 from monitor.core.names import clean_name
-from monitor.references import find_portrait, read_watched
+from monitor.pipeline.references import find_portrait, read_watched
 from monitor.sources.photos import read_photo
 from monitor.store.erasure import Erased
 from monitor.store.people import MOST_REFERENCES, Enrolment, Person

@@ -9,7 +9,7 @@ from monitor.api.common import Before, Id, Limit, Listing, Running
 from monitor.core.errors import InputError
 from monitor.core.names import clean_name
 from monitor.decision.gallery_claims import GalleryAssigner
-from monitor.live.uploads import Review
+from monitor.pipeline.uploads import Review
 
 router = APIRouter(prefix="/api/recordings")
 _BINARY = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}

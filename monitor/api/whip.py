@@ -8,9 +8,9 @@ from monitor.api.common import Caller, Running
 from monitor.core.errors import NotFoundError
 from monitor.core.names import clean_name
 from monitor.core.streams import Key, StreamSpec, stream_name
-from monitor.live.board import Post
-from monitor.live.service import Service
-from monitor.live.worker import Worker
+from monitor.pipeline.service import Service
+from monitor.pipeline.worker import Worker
+from monitor.pipeline.worker_registry import WorkerHandle
 from monitor.sources.ice import server_links
 from monitor.sources.offers import MalformedError
 from monitor.sources.whip import NO_SESSION, ReplacedError
@@ -80,7 +80,7 @@ async def publish(
     )
     place = StreamSpec(*asked.key, await service.claimed(asked.claims), asked.gallery)
 
-    async def start(post: Post) -> tuple[str, str]:
+    async def start(post: WorkerHandle) -> tuple[str, str]:
         session_id, answer = await post.worker.publish(place, offer, caller.id)
         return f"{post.name}.{session_id}", answer
 

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Body
 
 from monitor.api.common import Listing, Running
 from monitor.core.errors import NotFoundError
-from monitor.live.board import Post
+from monitor.pipeline.worker_registry import WorkerHandle
 
 router = APIRouter(prefix="/api/workers")
 
@@ -24,7 +24,7 @@ class WorkerView:
     takes_streams: bool
 
 
-def _view(post: Post) -> WorkerView:
+def _view(post: WorkerHandle) -> WorkerView:
     last = post.report
     return WorkerView(
         post.name,

@@ -13,7 +13,7 @@ from monitor.api.common import Running
 from monitor.core.errors import InputError, NotFoundError
 from monitor.core.settings import Zoom, is_private
 from monitor.core.streams import StreamSpec, usable_name
-from monitor.live.service import Service
+from monitor.pipeline.service import Service
 
 router = APIRouter(prefix="/hooks")
 _MOST_AGE_S = 300

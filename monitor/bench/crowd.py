@@ -17,7 +17,7 @@ from pydantic import SecretStr
 
 from monitor.alerts.records import Finding
 from monitor.api.server import Server
-from monitor.bench.desk import finding_for
+from monitor.bench.alerts import finding_for
 from monitor.bench.figure import Figure
 from monitor.bench.simulated import A_WORKER, Stage, one_of
 from monitor.cluster.nodes import LOCAL, node
@@ -26,9 +26,9 @@ from monitor.core.settings import Settings
 from monitor.demo.cast import Cast
 from monitor.demo.meeting import api_client, enroll
 from monitor.inference.engine import Engine
-from monitor.live.board import Post
-from monitor.live.worker import Worker
-from monitor.storage import Store
+from monitor.pipeline.storage import Store
+from monitor.pipeline.worker import Worker
+from monitor.pipeline.worker_registry import WorkerHandle
 from monitor.store.database import Database
 from monitor.store.moving import check_empty
 from monitor.store.tables import Table
@@ -104,7 +104,7 @@ async def _staged(
     await stage.progress.remote()
     server = Server(settings, engine)
     server.service.board.posts = {
-        str(at): Post(str(at), cast(Worker, RemoteWorker(str(at), one_of(stage, at))), is_remote=True)
+        str(at): WorkerHandle(str(at), cast(Worker, RemoteWorker(str(at), one_of(stage, at))), is_remote=True)
         for at in range(-(-participants // A_WORKER))
     }
     assert settings.admin_token
@@ -124,7 +124,7 @@ async def crowd(
         settings = settings.apart(Path(data), secrets.token_urlsafe()).model_copy(update=changes)
         local = settings.model_copy(update={"cluster": LOCAL})
         with _borrowed(settings), node(local, head=None, port=0, cpus=1, gpus=0) as own:
-            from monitor.cluster.crew import connected
+            from monitor.cluster.supervisor import connected
 
             with connected(own):
                 async for figure in _staged(settings, engine, participants, finding_for(engine), alerts):

@@ -13,11 +13,11 @@ from monitor.alerts.resuming import Resumable
 from monitor.core.settings import Settings
 from monitor.core.verdicts import Scores, Verdict
 from monitor.inference.engine import Engine
-from monitor.live.intake import Detail
-from monitor.live.recorder import Recorder
-from monitor.live.routines import keep_running
-from monitor.live.views import FaceView, Link, ParticipantView, Report, Standing
-from monitor.storage import Store
+from monitor.pipeline.recorder import Recorder
+from monitor.pipeline.routines import keep_running
+from monitor.pipeline.session import Detail
+from monitor.pipeline.storage import Store
+from monitor.pipeline.views import FaceView, Link, ParticipantStatus, ParticipantView, Report
 
 A_WORKER, _A_CALL = 16, 8
 _CHANGES_EVERY_S, _REASON = 60.0, "The face matches the claimed person's, and shows no sign of a swap."
@@ -63,7 +63,9 @@ class Stage:
         self._rounds += 1
 
     async def report(self, worker: int) -> tuple[Report, list[object]]:
-        standings = [Standing(*key, view.claims, view.link, view.verdict) for key, view in self._floors[worker].items()]
+        standings = [
+            ParticipantStatus(*key, view.claims, view.link, view.verdict) for key, view in self._floors[worker].items()
+        ]
         return Report(standings, len(standings), 0.7, True, False, False, started_at=self._started_at), []
 
     async def call(self, worker: int, method: str, asked: Any, _: Detail | None = None) -> object:

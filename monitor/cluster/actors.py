@@ -21,11 +21,11 @@ from monitor.cluster.replicas import Batches, RemoteReader
 from monitor.core.errors import InputError
 from monitor.core.settings import Settings, load_settings
 from monitor.inference.engine import Engine
-from monitor.live.desk import Desk
-from monitor.live.routines import Job, keep_running
-from monitor.live.views import Report
-from monitor.live.worker import Worker
-from monitor.storage import Store
+from monitor.pipeline.desk import Desk
+from monitor.pipeline.routines import Job, keep_running
+from monitor.pipeline.storage import Store
+from monitor.pipeline.views import Report
+from monitor.pipeline.worker import Worker
 from monitor.store.audit import siem
 
 log = logging.getLogger(__name__)
@@ -36,7 +36,7 @@ _MOST_LOG_RECORDS = 1000  # the oldest are dropped
 
 
 @dataclass(frozen=True)
-class Brief:
+class ActorConfig:
     """What an API node tells the actors that it starts."""
 
     settings: Settings
@@ -46,7 +46,7 @@ class Brief:
     made_at: float = field(default_factory=time.time)
 
     @classmethod
-    def of(cls, settings: Settings, engine: Engine, address: str) -> "Brief":
+    def of(cls, settings: Settings, engine: Engine, address: str) -> "ActorConfig":
         changes: dict[str, object] = dict.fromkeys(("admin_token", "oidc", "cluster_token"))
         if settings.identity_model == "auto":  # every node must come to the same choice
             changes["identity_model"] = "builtin" if engine.identity.name == "builtin" else "sface"
@@ -84,7 +84,7 @@ class _Records(QueueHandler):
 
 
 class _Actor:
-    def __init__(self, brief: Brief) -> None:
+    def __init__(self, brief: ActorConfig) -> None:
         self._brief = brief
 
     async def origin(self) -> tuple[str, float]:
@@ -102,7 +102,7 @@ class _Actor:
 
 
 class WorkerActor(_Actor):
-    def __init__(self, name: str, brief: Brief) -> None:
+    def __init__(self, name: str, brief: ActorConfig) -> None:
         super().__init__(brief)
         self._log = _Records()
         logging.getLogger().addHandler(self._log)
@@ -130,7 +130,7 @@ class WorkerActor(_Actor):
 
 
 class ReplicaActor(_Actor):
-    def __init__(self, name: str, brief: Brief) -> None:
+    def __init__(self, name: str, brief: ActorConfig) -> None:
         super().__init__(brief)
         self._batches = Batches(brief.engine(brief.here()[0]).reader)
         self._live_by(self._batches.run)

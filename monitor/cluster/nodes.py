@@ -116,7 +116,7 @@ def node(settings: Settings, *, head: str | None, port: int, cpus: int | None, g
     with (folder / "start.log").open("wb") as log:
         # Its standard input is a pipe that closes when this process dies, however that happens.
         process = subprocess.Popen(
-            [sys.executable, "-m", "monitor.cluster.tether", *command],
+            [sys.executable, "-m", "monitor.cluster.parent_watchdog", *command],
             stdin=subprocess.PIPE,
             stdout=log,
             stderr=log,

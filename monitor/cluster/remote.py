@@ -9,7 +9,7 @@ from typing import Any
 from ray.exceptions import RayError, RayTaskError
 
 from monitor.core.errors import InputError, UnreachableError
-from monitor.live.views import Report
+from monitor.pipeline.views import Report
 
 _ANSWER_S, _NEGOTIATION_S = 3.0, 8.0  # an answer may wait five seconds for a STUN server
 

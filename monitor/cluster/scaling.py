@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from monitor.live.views import Report
+from monitor.pipeline.views import Report
 
 _GROW_ABOVE, _SHRINK_BELOW, _SHRINK_AFTER_S = 0.65, 0.35, 120.0
 _GROWTH = 0.25

@@ -9,7 +9,7 @@ import numpy as np
 from monitor.core.errors import InputError
 from monitor.core.verdicts import Verdict
 from monitor.evaluation.statistics import Estimate, auc, by_person, equal_error_rate, event_rate, separation, share
-from monitor.replay import BATCH_COLUMNS, CallReport, FaceReport
+from monitor.pipeline.replay import BATCH_COLUMNS, CallReport, FaceReport
 from monitor.sources.batch import Row, read_batch
 
 TRUTHS = {

@@ -10,8 +10,8 @@ from typing import Literal
 from pydantic import ValidationError
 
 from monitor.core.errors import InputError
-from monitor.live.floor import Floor
-from monitor.live.views import Link
+from monitor.pipeline.session_registry import SessionRegistry
+from monitor.pipeline.views import Link
 from monitor.sources.attendee import AttendeeCall
 from monitor.sources.meeting import Meeting
 from monitor.sources.recall import hear_recall
@@ -39,7 +39,7 @@ class _Call:
 
 
 class Bots:
-    def __init__(self, floor: Floor, attendees: Attendees, tasks: asyncio.TaskGroup) -> None:
+    def __init__(self, floor: SessionRegistry, attendees: Attendees, tasks: asyncio.TaskGroup) -> None:
         self._floor, self._attendees, self._tasks = floor, attendees, tasks
         self._calls: dict[str, _Call] = {}
 

@@ -9,10 +9,10 @@ from av.video.codeccontext import VideoCodecContext
 
 from monitor.core.errors import FullError, InputError
 from monitor.core.streams import usable_name
-from monitor.live.floor import Floor
-from monitor.live.intake import MOST_PIXELS
-from monitor.live.participant import Participant
-from monitor.live.views import Link
+from monitor.pipeline.participant import Participant
+from monitor.pipeline.session import MOST_PIXELS
+from monitor.pipeline.session_registry import SessionRegistry
+from monitor.pipeline.views import Link
 
 Codec: TypeAlias = Literal["mjpeg", "png", "h264"]
 MOST_PARTICIPANTS = 1000
@@ -68,7 +68,7 @@ class _Feed:
 
 
 class Meeting:
-    def __init__(self, floor: Floor, call: str, tasks: asyncio.TaskGroup) -> None:
+    def __init__(self, floor: SessionRegistry, call: str, tasks: asyncio.TaskGroup) -> None:
         self._floor, self._call, self._tasks = floor, call, tasks
         self._feeds: dict[str, _Feed] = {}
         self._names: dict[str, str] = {}

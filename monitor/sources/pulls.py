@@ -12,9 +12,9 @@ from websockets import WebSocketException
 from monitor.core.errors import InputError, NotFoundError
 from monitor.core.settings import Settings
 from monitor.core.streams import Key
-from monitor.live.floor import Floor
-from monitor.live.intake import Intake
-from monitor.live.views import Link
+from monitor.pipeline.session import StreamSession
+from monitor.pipeline.session_registry import SessionRegistry
+from monitor.pipeline.views import Link
 from monitor.sources.ice import Network
 from monitor.sources.streams import pull_stream
 from monitor.sources.urls import WHEP_SCHEMES
@@ -31,7 +31,7 @@ _ZOOM_WAITS_FOR_S = 180.0  # Zoom ends a stream that has had no connection for a
 class _Pulling:
     """One stream, through any number of connections."""
 
-    def __init__(self, pull: Pull, source: Intake | ZoomMeeting) -> None:
+    def __init__(self, pull: Pull, source: StreamSession | ZoomMeeting) -> None:
         self.pull, self.source = pull, source
         self.attempt: asyncio.Task[None] | None = None
         self.problem = pull.problem
@@ -40,7 +40,13 @@ class _Pulling:
 
 class Puller:
     def __init__(
-        self, worker: str, settings: Settings, floor: Floor, network: Network, pulls: Pulls, tasks: asyncio.TaskGroup
+        self,
+        worker: str,
+        settings: Settings,
+        floor: SessionRegistry,
+        network: Network,
+        pulls: Pulls,
+        tasks: asyncio.TaskGroup,
     ) -> None:
         self._worker, self._settings, self._floor, self._network = worker, settings, floor, network
         self._pulls, self._tasks = pulls, tasks
@@ -66,7 +72,7 @@ class Puller:
     def holds(self, key: Key) -> bool:
         return any(pulling.pull.place.key == key for pulling, _ in self._running.values())
 
-    def _source(self, pull: Pull) -> Intake | ZoomMeeting:
+    def _source(self, pull: Pull) -> StreamSession | ZoomMeeting:
         if pull.meeting:
             return ZoomMeeting(self._floor, pull.place.call, self._tasks)
         self._floor.admit(intake := self._floor.join(pull.place))
@@ -88,7 +94,7 @@ class Puller:
                 started_s = time.monotonic()
                 async with asyncio.TaskGroup() as tasks:
                     pulling.attempt = tasks.create_task(self._attempt(pulling))
-                if isinstance(source, Intake):
+                if isinstance(source, StreamSession):
                     source.connect(Link.LOST)
                 if time.monotonic() - started_s > _SOUND_AFTER_S:
                     failures, sound_s = 0, time.monotonic()

@@ -2,7 +2,7 @@
 
 from pydantic import Base64Bytes, BaseModel
 
-from monitor.live.views import Link
+from monitor.pipeline.views import Link
 from monitor.sources.meeting import Codec, Meeting
 
 _CODECS: dict[str, Codec] = {"video_separate_png.data": "png", "video_separate_h264.data": "h264"}

@@ -10,8 +10,8 @@ from aiortc import RTCPeerConnection, RTCRtpReceiver
 from aiortc.exceptions import InternalError, InvalidAccessError, InvalidStateError, OperationError
 from aiortc.mediastreams import MediaStreamError
 
-from monitor.live.intake import MOST_PIXELS, Intake
-from monitor.live.views import Link
+from monitor.pipeline.session import MOST_PIXELS, StreamSession
+from monitor.pipeline.views import Link
 from monitor.sources import rtc_internals
 
 log = logging.getLogger(__name__)
@@ -22,7 +22,7 @@ _MOST_BACKLOG_FRAMES = 30
 
 
 class RtcVideo:
-    def __init__(self, peer: RTCPeerConnection, intake: Intake, give_up_after_s: float) -> None:
+    def __init__(self, peer: RTCPeerConnection, intake: StreamSession, give_up_after_s: float) -> None:
         self.peer, self.intake, self._give_up_after_s = peer, intake, give_up_after_s
         self._receiver: RTCRtpReceiver = next(each.receiver for each in peer.getTransceivers() if each.kind == "video")
         self._ending = asyncio.Event()

@@ -17,7 +17,7 @@ import av
 from av.container import InputContainer
 
 from monitor.core.errors import InputError
-from monitor.live.intake import MOST_PIXELS, Intake
+from monitor.pipeline.session import MOST_PIXELS, StreamSession
 
 _OPEN_S, _READ_S = 8.0, 4.0
 _MOST_LAG_S = 5.0
@@ -106,7 +106,7 @@ def _decode(container: InputContainer, deliver: Callable[[av.VideoFrame], None],
                 deliver(picture)
 
 
-async def pull_stream(url: str, intake: Intake, program: str) -> None:
+async def pull_stream(url: str, intake: StreamSession, program: str) -> None:
     """Returns when the stream ends."""
     loop, stopping, newest = asyncio.get_running_loop(), threading.Event(), list[av.VideoFrame]()
 

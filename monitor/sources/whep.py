@@ -11,7 +11,7 @@ import httpx
 from aiortc import RTCPeerConnection, RTCSessionDescription
 
 from monitor.core.errors import InputError
-from monitor.live.intake import Intake
+from monitor.pipeline.session import StreamSession
 from monitor.sources.ice import Network
 from monitor.sources.offers import without_mdns
 from monitor.sources.rtc import SDP_ERRORS, RtcVideo
@@ -55,7 +55,7 @@ async def _accept(peer: RTCPeerConnection, answer: str) -> None:
         raise InputError(_NO_CODEC)
 
 
-async def pull_whep(url: str, token: str | None, intake: Intake, network: Network) -> None:
+async def pull_whep(url: str, token: str | None, intake: StreamSession, network: Network) -> None:
     """Returns when the connection ends."""
     peer, headers, session = network.peer(), {"Authorization": f"Bearer {token}"} if token else {}, None
     trust = await asyncio.to_thread(ssl.create_default_context)

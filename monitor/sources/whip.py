@@ -9,8 +9,8 @@ from aiortc import RTCPeerConnection, RTCSessionDescription
 
 from monitor.core.errors import InputError, NotFoundError
 from monitor.core.streams import Key, StreamSpec
-from monitor.live.floor import Floor
-from monitor.live.views import Link
+from monitor.pipeline.session_registry import SessionRegistry
+from monitor.pipeline.views import Link
 from monitor.sources.ice import Network
 from monitor.sources.offers import MOST_CANDIDATES, finish_answer, read_fragment, screen_offer
 from monitor.sources.rtc import SDP_ERRORS, RtcVideo
@@ -34,7 +34,7 @@ class WhipSession:
 
 
 class WhipReceiver:
-    def __init__(self, floor: Floor, network: Network, tasks: asyncio.TaskGroup) -> None:
+    def __init__(self, floor: SessionRegistry, network: Network, tasks: asyncio.TaskGroup) -> None:
         """`tasks` owns the sessions."""
         self._floor, self._network, self._tasks = floor, network, tasks
         self._sessions: dict[Key, WhipSession] = {}

@@ -9,11 +9,11 @@ import websockets
 from monitor.core.errors import InputError
 from monitor.core.settings import Zoom
 from monitor.core.verdicts import Verdict
-from monitor.live.floor import Floor
-from monitor.live.intake import Detail
-from monitor.live.views import Link
+from monitor.pipeline.session import Detail
+from monitor.pipeline.session_registry import SessionRegistry
+from monitor.pipeline.views import Link
 from monitor.sources.meeting import Meeting
-from monitor.sources.rota import Rota, Turn
+from monitor.sources.round_robin import RoundRobin, Turn
 from monitor.sources.rtms import Happening, Kind, Message, Socket, opened
 from monitor.store.pulls import Pull
 
@@ -25,9 +25,9 @@ _ASKED_LASTS_S = 5.0
 
 
 class ZoomMeeting:
-    def __init__(self, floor: Floor, call: str, tasks: asyncio.TaskGroup) -> None:
+    def __init__(self, floor: SessionRegistry, call: str, tasks: asyncio.TaskGroup) -> None:
         self.link, self.has_ended = Link.CONNECTING, False
-        self._meeting, self._rota = Meeting(floor, call, tasks), Rota()
+        self._meeting, self._rota = Meeting(floor, call, tasks), RoundRobin()
         self._shown: str | None = None
         self._media: Socket | None = None
 

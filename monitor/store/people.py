@@ -12,7 +12,7 @@ from monitor.core.pictures import from_png, to_png
 from monitor.decision.features import Claim, FullReading, Reference
 from monitor.decision.identity_index import IdentityIndex
 from monitor.inference.engine import Engine
-from monitor.references import Portrait, doubts_about, embed_portraits
+from monitor.pipeline.references import Portrait, doubts_about, embed_portraits
 from monitor.store.database import Database, bump, counter
 from monitor.store.directory import Directory
 from monitor.store.tables import EmbeddingRow, PersonRow, PortraitRow, WatchedRow, from_blob, to_blob

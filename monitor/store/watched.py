@@ -16,7 +16,7 @@ from monitor.core.pictures import from_png, to_png
 from monitor.decision.calibration import NonMatedScores
 from monitor.inference.engine import Engine
 from monitor.inference.tracer import TracerFiles, TracerModel
-from monitor.references import Portrait
+from monitor.pipeline.references import Portrait
 from monitor.store.database import Database, bump, counter
 from monitor.store.tables import TracerRow, WatchedRow, from_blob, now, to_blob
 from monitor.tracing.watchlist import MOST_ENTRIES_A_PERSON, Watchlist

@@ -15,7 +15,7 @@ from models.catalogue import Network, weights_file
 from monitor.core.rolling import unit
 from monitor.inference.engine import Engine
 from monitor.inference.onnx_runtime import Session
-from monitor.replay import Replayer
+from monitor.pipeline.replay import Replayer
 from tests.conftest import ROOT
 from training import cli, damage, loop, synthesis
 from training.datasets import read_table

@@ -17,7 +17,7 @@ from monitor.decision.policy import decide, morph_measurements
 from monitor.evaluation.figures import read_labelled_calls, truth_of
 from monitor.evaluation.statistics import equal_error_rate, separation, share
 from monitor.inference.engine import Engine
-from monitor.replay import Replayer
+from monitor.pipeline.replay import Replayer
 from monitor.tracing.suspects import Suspect
 from monitor.tracing.watchlist import Watchlist
 from training.morphs.baselines import DIFFERENCES, svm_scores

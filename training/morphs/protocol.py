@@ -16,8 +16,8 @@ from monitor.decision.features import Claim, Reference, TrackFeatures
 from monitor.demo.cast import Actor
 from monitor.evaluation.figures import truth_of
 from monitor.inference.engine import Engine
-from monitor.references import find_portrait
-from monitor.replay import Replayer, follow
+from monitor.pipeline.references import find_portrait
+from monitor.pipeline.replay import Replayer, follow
 from monitor.sources.batch import Row
 from monitor.sources.recordings import Recording
 from training import staging

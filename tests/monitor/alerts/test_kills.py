@@ -10,11 +10,11 @@ from contextlib import AsyncExitStack, closing, suppress
 import httpx
 import websockets
 
-from monitor.alerts.dossier import dossier
+from monitor.alerts.detail import dossier
 from monitor.alerts.search import Search, find
 from monitor.demo.meeting import api_client
 from monitor.demo.publisher import RenderedTrack, publishing
-from monitor.references import read_portrait
+from monitor.pipeline.references import read_portrait
 from tests.receiver import SECRET, receiving
 from tests.serving import TOKEN, eventually, serve_command
 

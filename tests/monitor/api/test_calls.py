@@ -2,7 +2,7 @@ import asyncio
 
 from monitor.demo.meeting import enroll
 from monitor.demo.publisher import RenderedTrack, publishing
-from monitor.live.notices import advice
+from monitor.pipeline.notices import advice
 from monitor.vision.quality import Flaw
 from tests.serving import camera, eventually, has, listed, participant, serving
 

@@ -7,7 +7,7 @@ import logging
 import pytest
 
 from monitor.alerts.records import Finding, Kind
-from monitor.commands.logs import JsonLines
+from monitor.cli.logs import JsonLines
 from monitor.demo.meeting import enroll
 from monitor.store.evidence import EvidenceStore, frame_names
 from tests.serving import eventually, listed, serving

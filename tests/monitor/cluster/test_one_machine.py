@@ -17,7 +17,7 @@ from tests.serving import TOKEN, UNMASK, camera, eventually, has, listed, partic
 pytestmark = pytest.mark.cluster
 CONNECT = "import sys, ray._raylet as r; r.GcsClient(address=sys.argv[1]).internal_kv_get(b'a', None, timeout=3)"
 IMPORTS = (
-    "import sys, monitor.api.server, monitor.commands.serve; sys.exit('ray' in sys.modules or 'psycopg' in sys.modules)"
+    "import sys, monitor.api.server, monitor.cli.serve; sys.exit('ray' in sys.modules or 'psycopg' in sys.modules)"
 )
 
 

@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from monitor.cluster.scaling import Scaler, Steps
-from monitor.live.views import Report
+from monitor.pipeline.views import Report
 
 
 def report(load, streams=1, draining=False):

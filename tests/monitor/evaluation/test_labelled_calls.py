@@ -1,7 +1,7 @@
 """A guard against a fall in accuracy, on every seventh labelled call. `unmask evaluate` gives the real figures."""
 
 from monitor.evaluation.figures import Case, figures
-from monitor.replay import Replayer
+from monitor.pipeline.replay import Replayer
 from monitor.sources.batch import read_batch
 
 

@@ -15,7 +15,7 @@ from monitor.core.errors import InputError
 from monitor.core.rolling import unit
 from monitor.inference.engine import Engine
 from monitor.inference.identity import SFACE_MANIFEST
-from monitor.replay import Replayer
+from monitor.pipeline.replay import Replayer
 from tests.serving import UNMASK
 
 

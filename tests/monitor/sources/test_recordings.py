@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from monitor.core.errors import InputError
-from monitor.replay import Replayer
+from monitor.pipeline.replay import Replayer
 from monitor.sources.recordings import Recording
 
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from monitor.demo.meeting import enroll
-from monitor.sources.rota import Rota
+from monitor.sources.round_robin import RoundRobin
 from tests.hosted import ZOOM, Zoom, zoom_webhook
 from tests.serving import eventually, has, listed, participant, serving
 
@@ -68,7 +68,7 @@ async def test_wrong_client_secret_is_shown_to_the_admin(engine):
 
 @given(st.integers(1, 8), st.lists(st.integers(0, 7), min_size=16, max_size=16))
 def test_nobody_is_starved_whoever_is_asked_about(count, asked):
-    rota, turns = Rota(), []
+    rota, turns = RoundRobin(), []
     for number in range(count):
         rota.add(str(number))
     for at_s, wanted in enumerate(asked[: 2 * count]):

@@ -5,7 +5,7 @@ import pytest
 from monitor.core.errors import InputError
 from monitor.core.settings import load_settings
 from monitor.inference.engine import Engine
-from monitor.references import read_portrait
+from monitor.pipeline.references import read_portrait
 from monitor.store.database import Database
 from monitor.store.erasure import Eraser
 from monitor.store.people import People

@@ -6,11 +6,11 @@ import pytest
 from sqlalchemy import select, update
 
 from monitor.alerts.casework import Change, amend
-from monitor.alerts.dossier import dossier
+from monitor.alerts.detail import dossier
 from monitor.core.errors import InputError
 from monitor.core.settings import load_settings
-from monitor.references import read_portrait
-from monitor.storage import Store
+from monitor.pipeline.references import read_portrait
+from monitor.pipeline.storage import Store
 from monitor.store.backup import back_up, restore
 from monitor.store.sqlite import claim_folder
 from monitor.store.tables import AlertRow, EmbeddingRow, FrameRow, LikenessRow, PortraitRow, WatchedRow, now

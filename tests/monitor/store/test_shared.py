@@ -10,15 +10,15 @@ import pytest
 from pydantic import SecretStr
 from sqlalchemy import select
 
-from monitor.alerts.dossier import dossier
+from monitor.alerts.detail import dossier
 from monitor.alerts.records import REVISION
 from monitor.alerts.search import Search, find
 from monitor.api.server import Server
 from monitor.core.errors import InputError
 from monitor.core.settings import load_settings
 from monitor.core.streams import StreamSpec
-from monitor.live.routines import in_background
-from monitor.storage import Store
+from monitor.pipeline.routines import in_background
+from monitor.pipeline.storage import Store
 from monitor.store.database import Database
 from monitor.store.moving import move
 from monitor.store.postgres import changes, checked_url

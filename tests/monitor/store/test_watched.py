@@ -9,12 +9,12 @@ from sqlalchemy import select
 
 from models.catalogue import SHIPPED_WEIGHTS, model_id
 from monitor.alerts.casework import Change, amend
-from monitor.alerts.dossier import dossier
+from monitor.alerts.detail import dossier
 from monitor.core.errors import InputError
 from monitor.core.settings import load_settings
 from monitor.inference.engine import Engine
-from monitor.references import read_watched
-from monitor.storage import Store
+from monitor.pipeline.references import read_watched
+from monitor.pipeline.storage import Store
 from monitor.store.tables import WatchedRow
 from monitor.store.watched import Entry, entry_of
 

@@ -1,0 +1,85 @@
+"""`unmask enroll` and `unmask people`."""
+
+import getpass
+from contextlib import closing
+from itertools import groupby
+from pathlib import Path
+
+from monitor.cli.terminal import BAD_INPUT, err, out, plain
+from monitor.core.errors import InputError
+from monitor.core.names import clean_name
+from monitor.core.settings import Settings
+from monitor.core.threads import mapped
+from monitor.decision.identity_index import IdentityIndex
+from monitor.inference.engine import Engine
+from monitor.pipeline.references import Portrait, read_portrait
+from monitor.pipeline.storage import Store
+from monitor.sources.photos import photos_by_person
+from monitor.store.people import MOST_REFERENCES
+
+
+def audit(store: Store, action: str, detail: str = "") -> None:
+    store.audit.record(f"{getpass.getuser()} (command line)", action, detail)
+
+
+def _portraits(files: list[Path], engine: Engine) -> list[Portrait] | None:
+    """None if any is refused. Each refusal is printed."""
+    portraits = []
+    for file in files:
+        try:
+            portraits.append(read_portrait(file, engine).embedded(engine))
+        except InputError as error:
+            err.print(plain(str(error)))
+    return portraits if len(portraits) == len(files) else None
+
+
+def _store(
+    name: str, portraits: list[Portrait], store: Store, *, watchlist: bool, others: IdentityIndex | None = None
+) -> None:
+    person = store.people.enroll(name, portraits, watchlist=watchlist, others=others)
+    audit(store, "enroll", f"person {person.id}, {person.name}")
+    where = "on the watchlist" if person.watchlist else "enrolled"
+    out.print(f"{person.name} is {where}, with {person.references} reference{'s' * (person.references > 1)}.")
+    for warning in person.warnings:
+        err.print(plain(warning))
+
+
+def enroll(name: str, files: list[Path], settings: Settings, *, watchlist: bool) -> int:
+    name, engine = clean_name(name), Engine.from_settings(settings)
+    if not (portraits := _portraits(files, engine)):
+        return BAD_INPUT
+    with closing(Store(settings, engine)) as store:
+        _store(name, portraits, store, watchlist=watchlist)
+    return 0
+
+
+def enroll_folder(folder: Path, settings: Settings) -> int:
+    photos, engine, status = sorted(photos_by_person(folder)), Engine.from_settings(settings), 0
+    with closing(Store(settings, engine)) as store:
+        people = [(name, [file for _, file in own]) for name, own in groupby(photos, key=lambda each: each[0])]
+        read = mapped(lambda person: _portraits(person[1], engine), people, settings.workers, 4 * settings.workers)
+        others = IdentityIndex(store.people.directory().claims.values())
+        for (name, _), portraits in zip(people, read, strict=True):
+            try:
+                if not portraits:
+                    raise InputError(f"{name} is not enrolled.")
+                _store(name, portraits, store, watchlist=False, others=others)
+            except InputError as error:
+                err.print(plain(str(error)))
+                status = BAD_INPUT
+    return status
+
+
+def list_people(store: Store) -> None:
+    audit(store, "people list")
+    for person in store.people.everyone():
+        watched = ", on the watchlist" * person.watchlist
+        out.print(f"{plain(person.name)}: {person.references} of {MOST_REFERENCES} references{watched}")
+
+
+def erase(name: str, store: Store) -> None:
+    kept = store.eraser.person(name).incidents_kept
+    audit(store, "people erase", clean_name(name))
+    out.print(f"{plain(name)} is erased.")
+    if kept:
+        out.print(f"Open, confirmed or held incidents that name them keep their frames: {kept}.")

@@ -1,0 +1,133 @@
+"""`unmask replay`."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic_core import to_json
+
+from monitor.alerts.reports.pages import render
+from monitor.alerts.reports.video import annotated_video
+from monitor.cli.terminal import BAD_INPUT, err, out, plain, progress
+from monitor.core.frames import Frame
+from monitor.core.settings import Settings
+from monitor.decision.analyser import StreamAnalyser
+from monitor.inference.engine import Engine
+from monitor.pipeline.replay import BATCH_COLUMNS, CallReport, FaceReport, OnFrame, Replayer
+from monitor.sources.batch import Row, read_batch
+from monitor.sources.recordings import Recording
+
+
+@dataclass(frozen=True)
+class Outputs:
+    page: Path | None
+    video: Path | None
+    as_json: bool
+
+
+def replayer_for(
+    settings: Settings, watchlist: Path | None, *, detailed: bool = False, every_frame: bool = False
+) -> Replayer:
+    engine = Engine.from_settings(settings)
+    replayer = Replayer(
+        engine,
+        frames_per_second=settings.frames_per_second,
+        workers=settings.workers,
+        detailed=detailed,
+        every_frame=every_frame,
+    )
+    if watchlist:
+        replayer.watch(watchlist)
+    for refusal in sorted(replayer.refused_photos):
+        err.print(plain(refusal))
+    return replayer
+
+
+@contextmanager
+def _following(video: Path | None) -> Iterator[OnFrame]:
+    with progress() as bars, annotated_video(video) if video else nullcontext() as write:
+        bar = bars.add_task("Replaying", total=None)
+
+        def on_frame(read: Recording, frame: Frame, analyser: StreamAnalyser) -> None:
+            bars.update(bar, total=read.stated_seconds, completed=read.seconds)
+            if write:
+                write(frame, analyser)
+
+        yield on_frame
+
+
+def replay_one(clip: Path, references: list[Path], watchlist: Path | None, settings: Settings, outputs: Outputs) -> int:
+    replayer = replayer_for(settings, watchlist, detailed=bool(outputs.page), every_frame=bool(outputs.video))
+    with _following(outputs.video) as on_frame:
+        report = replayer.replay(plain(clip.stem), clip, references, on_frame)
+    return _show([report], replayer, outputs)
+
+
+def replay_gallery(
+    clip: Path, references: list[Path], claims: list[str], watchlist: Path | None, settings: Settings, outputs: Outputs
+) -> int:
+    from monitor.cli.gallery import attendance  # the store is slow to import
+
+    replayer = replayer_for(settings, watchlist, detailed=bool(outputs.page), every_frame=bool(outputs.video))
+    with (
+        attendance(references, claims, replayer, settings) as (assigner, photo_of),
+        _following(outputs.video) as on_frame,
+    ):
+        report = replayer.replay_gallery(plain(clip.stem), clip, assigner, photo_of, on_frame)
+    return _show([report], replayer, outputs)
+
+
+def replay_batch(file: Path, watchlist: Path | None, settings: Settings, outputs: Outputs) -> int:
+    rows = read_batch(file, BATCH_COLUMNS)
+    replayer = replayer_for(settings, watchlist, detailed=bool(outputs.page))
+    return _show(with_progress(replayer, rows), replayer, outputs)
+
+
+def with_progress(replayer: Replayer, rows: Sequence[Row]) -> Iterator[CallReport]:
+    with progress() as bars:
+        yield from bars.track(replayer.replay_rows(rows), total=len(rows), description="Replaying")
+
+
+def _show(reports: Iterable[CallReport], replayer: Replayer, outputs: Outputs) -> int:
+    """Returns the exit status. Bad input outranks an alert: an unchecked call must not pass for a checked one."""
+    status, outcomes = BAD_INPUT if replayer.refused_photos else 0, Counter[str]()
+    page, as_json, kept = outputs.page, outputs.as_json, []
+    for report in reports:
+        kept += [report] if page else []
+        if problem := report.error or report.warning:
+            err.print(plain(problem))
+        if as_json:
+            fields = {name: value for name, value in vars(report).items() if value is not None and name != "details"}
+            print(to_json(fields, ensure_ascii=True).decode(), flush=True)
+        elif not report.error:
+            _describe(report)
+        status = max(status, BAD_INPUT if report.error else int(report.verdict.alerts))
+        outcomes["unreadable" if report.error else report.verdict] += 1
+    if page:
+        page.write_text(render("replay", calls=kept, models=replayer.engine.versions), encoding="utf-8")
+    if not as_json and outcomes.total() > 1:
+        out.print(
+            f"\n{outcomes.total()} calls: " + ", ".join(f"{count} {name}" for name, count in outcomes.most_common())
+        )
+    return status
+
+
+def _describe(report: CallReport) -> None:
+    length = f"{report.seconds:.1f} s" if report.seconds else "a still"
+    style = "bold red" if report.verdict.alerts else "bold"
+    out.print(f"{plain(report.id)} ({length}): {report.verdict.upper()}. {report.reason}", style=style)
+    for face in report.faces:
+        out.print(f"  Face {face.track}: {', '.join(_details(face))}")
+
+
+def _details(face: FaceReport) -> Iterator[str]:
+    yield f"{face.verdict}, against {plain(face.person)}" if face.person else face.verdict
+    yield from (f"alert at {alert.at_s:.1f} s" for alert in face.alerts)
+    yield from (f"{name} {score:.2f}" for name, score in vars(face.scores).items() if score is not None)
+    if face.traced:
+        best = face.traced[0]
+        yield f"watchlist lead {plain(best.person)} ({best.score:.2f})" if best.match else "no match on the watchlist"
+    if face.contributor and face.contributor.match:
+        yield f"the reference seems blended with {plain(face.contributor.person)}"

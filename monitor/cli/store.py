@@ -1,0 +1,144 @@
+"""The commands that look after a store: `people`, `watchlist`, `backup`, `restore` and `move`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option, Typer
+
+from monitor.cli.options import Config, Data, IdentityModel, opened, settings_from
+from monitor.cli.terminal import out, plain
+
+app = Typer()
+people = Typer(help="Enrol a folder of people, list them, or erase one.", no_args_is_help=True)
+watchlist = Typer(help="The people whom faces are traced to.", no_args_is_help=True)
+app.add_typer(people, name="people")
+app.add_typer(watchlist, name="watchlist")
+KeepPhotos = Annotated[bool, Option("--photos/--no-photos", help="Without photos, only embeddings are stored.")]
+_NO_IDENTITY = {"identity_model": "builtin"}  # tracing does not use it, so nothing is downloaded
+
+
+@people.command("import")
+def import_people(folder: Path, data: Data = None, config: Config = None, identity_model: IdentityModel = None) -> None:
+    """Enrol FOLDER/NAME.jpg and FOLDER/NAME/*.jpg. A person with a refused photo is left out."""
+    from monitor.cli.enroll import enroll_folder
+
+    raise Exit(enroll_folder(folder, settings_from(config, data=data, identity_model=identity_model)))
+
+
+@people.command("list")
+def list_people(data: Data = None, config: Config = None, identity_model: IdentityModel = None) -> None:
+    """Print everyone who is enrolled."""
+    from monitor.cli.enroll import list_people
+
+    with opened(settings_from(config, data=data, identity_model=identity_model)) as (store, _):
+        list_people(store)
+
+
+@people.command()
+def erase(name: str, data: Data = None, config: Config = None) -> None:
+    """Delete a person's photos, embeddings and watchlist entries for good."""
+    from monitor.cli.enroll import erase
+
+    with opened(settings_from(config, data=data, **_NO_IDENTITY)) as (store, _):
+        erase(name, store)
+
+
+@watchlist.command()
+def add(
+    name: str,
+    photos: Annotated[list[Path], Argument(metavar="PHOTO...")],
+    keep_photos: KeepPhotos = True,
+    data: Data = None,
+    config: Config = None,
+) -> None:
+    """Put a person on the watchlist, without enrolling them."""
+    from monitor.cli.watchlist import add
+
+    with opened(settings_from(config, data=data, **_NO_IDENTITY)) as (store, engine):
+        add(name, photos, store, engine, keep_photos=keep_photos)
+
+
+@watchlist.command("import")
+def import_entries(
+    source: Annotated[Path, Argument(metavar="FOLDER_OR_FILE.npz")],
+    keep_photos: KeepPhotos = True,
+    data: Data = None,
+    config: Config = None,
+) -> None:
+    """Add FOLDER/NAME.jpg and FOLDER/NAME/*.jpg, or the embeddings of an export."""
+    from monitor.cli.watchlist import import_entries
+
+    with opened(settings := settings_from(config, data=data, **_NO_IDENTITY)) as (store, engine):
+        raise Exit(import_entries(source, store, engine, settings.workers, keep_photos=keep_photos))
+
+
+@watchlist.command()
+def export(file: Annotated[Path, Argument(metavar="FILE.npz")], data: Data = None, config: Config = None) -> None:
+    """Write the names and embeddings, without photos, to a new file."""
+    from monitor.cli.watchlist import export
+
+    with opened(settings_from(config, data=data, **_NO_IDENTITY)) as (store, engine):
+        export(file, store, engine.tracer)
+
+
+@watchlist.command()
+def remove(name: str, data: Data = None, config: Config = None) -> None:
+    """Take a person off the watchlist."""
+    from monitor.cli.watchlist import remove
+
+    with opened(settings_from(config, data=data, **_NO_IDENTITY)) as (store, _):
+        remove(name, store)
+
+
+@watchlist.command("list")
+def list_entries(data: Data = None, config: Config = None) -> None:
+    """Print everyone who is on the watchlist."""
+    from monitor.cli.watchlist import show
+
+    with opened(settings_from(config, data=data, **_NO_IDENTITY)) as (store, _):
+        show(store)
+
+
+@app.command()
+def backup(file: Annotated[Path, Argument(metavar="FILE.zip")], data: Data = None, config: Config = None) -> None:
+    """Write the store and its evidence to a new file. The service may be running."""
+    from monitor.store.backup import back_up
+
+    settings = settings_from(config, data=data)
+    back_up(settings.data, file, settings.database_url)
+    out.print(f"The backup is in {plain(str(file))}. It holds faces, and is not encrypted.")
+
+
+@app.command()
+def restore(
+    file: Annotated[Path, Argument(metavar="FILE.zip")],
+    erasures: Annotated[
+        Path | None, Option(metavar="FILE", help="The latest erasures.jsonl, from another folder.")
+    ] = None,
+    no_erasures: Annotated[bool, Option("--no-erasures", help="Go on in a new folder without that file.")] = False,
+    replace: Annotated[bool, Option("--replace", help="Discard the store that is in the folder.")] = False,
+    data: Data = None,
+    config: Config = None,
+) -> None:
+    """Bring a backup back, and apply the erasures and revocations that came after it."""
+    from monitor.store.backup import restore
+
+    settings = settings_from(config, data=data)
+    count = restore(file, settings.data, erasures, replace=replace, forgo_erasures=no_erasures)
+    out.print(f"The store is restored. Later erasures and revocations applied again: {count}.")
+    if settings.database_url:
+        out.print(f"It is in {plain(str(settings.data))}, and PostgreSQL is unchanged. `unmask move` takes it there.")
+
+
+@app.command()
+def move(data: Data = None, config: Config = None) -> None:
+    """Copy the folder's SQLite store, whole, into the empty PostgreSQL database of database_url."""
+    from monitor.store.moving import move
+
+    settings = settings_from(config, data=data)
+    counts = move(settings.data, settings.database_url)
+    out.print("Moved: " + ", ".join(f"{count:,} {name}" for name, count in sorted(counts.items()) if count))
+    out.print(
+        f"Erasures no longer reach unmask.db and evidence/ in {plain(str(settings.data))}. Delete them once the "
+        "service runs on PostgreSQL."
+    )

@@ -1,1 +1,0 @@
-"""What each command does, and what it prints. `monitor.cli` imports one only when it is called."""

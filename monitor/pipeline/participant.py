@@ -1,0 +1,51 @@
+"""One participant's own camera, under one claim."""
+
+from dataclasses import replace
+
+from monitor.core.streams import StreamSpec
+from monitor.core.verdicts import Decision
+from monitor.decision.claims import ClaimAssigner
+from monitor.decision.face import Face
+from monitor.decision.score_history import ScoreHistory
+from monitor.pipeline.desk import Desk
+from monitor.pipeline.session import HISTORY_MOMENTS, Detail, StreamSession, moments_of
+from monitor.pipeline.views import ParticipantView
+
+
+class Participant(StreamSession):
+    def __init__(self, place: StreamSpec, desk: Desk) -> None:
+        self._assigner, self._score_history = ClaimAssigner(None), ScoreHistory(HISTORY_MOMENTS)
+        super().__init__(place, desk.engine.analyser(self._assigner), desk)
+        self._judged_claim = self._assigner.claim
+        self._claims, self._is_named, self._is_corrected = place.claims, bool(place.claims), False
+        self._could_be: list[str] = []
+        self.rename(place.participant)
+
+    def rename(self, name: str) -> None:
+        """Unless a claim was named, the display name is the claim, where it fits one enrolled person."""
+        self.name = name
+        if not self._is_named:
+            fitting = self._desk.directory.candidates(name)
+            self._claims, self._could_be = (fitting[0], []) if len(fitting) == 1 else (None, fitting)
+
+    def claim(self, participant: str, name: str | None) -> None:
+        self._is_corrected |= name != self._claims
+        self._claims, self._could_be, self._is_named = name, [], True
+
+    def _set_claims(self) -> None:
+        if self._is_corrected:
+            self.analyser.drop_claim()
+            self._is_corrected = False
+        self._assigner.claim = self._desk.directory.claim(self._claims)
+
+    def _note(self, present: list[tuple[Face, Decision]], at_s: float) -> None:
+        self._judged_claim = self._assigner.claim
+        self._score_history.add(self._decision, at_s)
+
+    def _account_of(self, face: Face) -> tuple[str, ScoreHistory]:
+        return self.name, self._score_history
+
+    def views(self, detail: Detail) -> list[ParticipantView]:
+        doubt = self._desk.doubt_about(self._claims, self._judged_claim)
+        view = self._view(self.name, self._claims, self._decision, self._seen, doubt, detail)
+        return [replace(view, could_be=self._could_be, timeline=moments_of(self._score_history, detail))]

@@ -1,0 +1,238 @@
+"""Runs recordings through the pipeline."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+from typing import TypeAlias
+
+from models.arrays import Image
+from monitor.alerts.reports.exhibits import Exhibit, exhibits
+from monitor.core.errors import InputError
+from monitor.core.frames import Frame
+from monitor.core.pictures import to_png
+from monitor.core.threads import mapped
+from monitor.core.verdicts import Checked, Decision, Scores, Verdict
+from monitor.decision.analyser import UNCLAIMED, StreamAnalyser
+from monitor.decision.face import NO_FACE, Face
+from monitor.decision.features import Claim
+from monitor.decision.gallery_claims import GalleryAssigner
+from monitor.decision.score_history import Moment, ScoreHistory
+from monitor.inference.engine import Engine
+from monitor.pipeline.references import embed_portraits, read_portrait, read_watched_folder
+from monitor.sources.batch import Row
+from monitor.sources.recordings import Recording
+from monitor.tracing.leads import leads_of, most_blended
+from monitor.tracing.watchlist import Lead, Watchlist
+from monitor.vision.observation import Box
+
+BATCH_COLUMNS = ("id", "clip", "reference")
+_MOST_MOMENTS = 600
+_MOST_CALLS_AHEAD = 1000  # of a long one that holds up the order
+OnFrame: TypeAlias = Callable[[Recording, Frame, StreamAnalyser], None]
+PhotoOf: TypeAlias = Callable[[Claim, int], bytes | None]
+"""The PNG of one of a claim's references."""
+
+
+@dataclass(frozen=True)
+class AlertReport:
+    kind: Verdict
+    at_s: float
+
+
+@dataclass(frozen=True)
+class FaceReport:
+    track: int
+    verdict: Verdict
+    reason: str
+    scores: Scores
+    alerts: list[AlertReport]
+    traced: list[Lead]
+    claims: bool
+    """Whether the face was checked against the reference."""
+    contributor: Lead | None
+    person: str | None
+    """In a gallery, whom it was checked against."""
+    box: Box | None
+    """Where it was last seen."""
+
+
+@dataclass(frozen=True)
+class Details:
+    """What an HTML report shows besides. The faces go by their tracks."""
+
+    timeline: list[Moment]
+    exhibits: dict[int, list[Exhibit]]
+    checks: dict[int, tuple[Checked, ...]]
+
+
+@dataclass(frozen=True)
+class CallReport:
+    id: str
+    seconds: float = 0.0
+    verdict: Verdict = NO_FACE.verdict
+    reason: str = NO_FACE.reason
+    faces: list[FaceReport] = field(default_factory=list)
+    warning: str | None = None
+    error: str | None = None
+    details: Details | None = None
+
+
+@dataclass(frozen=True)
+class Followed:
+    """A recording that was analysed to its end."""
+
+    faces: list[tuple[Face, Decision]]
+    timeline: list[Moment]
+    is_unclaimed: bool
+    """There is a claim, and it went to none of the faces."""
+
+    @property
+    def decision(self) -> Decision:
+        """The gravest among the faces that alerted or held the claim."""
+        counting = [decision for face, decision in self.faces if face.last_claim or decision.verdict.alerts]
+        otherwise = UNCLAIMED if self.is_unclaimed else self.faces[0][1] if self.faces else NO_FACE
+        return max(counting, key=lambda each: each.verdict.severity, default=otherwise)
+
+    @property
+    def alerting(self) -> list[Face]:
+        """Faces that share an incident give its one alert once."""
+        return list({face.incident: face for face, _ in reversed(self.faces) if face.incident}.values())
+
+
+def follow(
+    recording: Recording,
+    claims: Claim | GalleryAssigner | None,
+    engine: Engine,
+    per_second: float,
+    on_frame: OnFrame | None = None,
+    *,
+    every_frame: bool = False,
+) -> Followed:
+    """`on_frame` is called for the frames that are read or, with `every_frame`, for all that are sampled."""
+    analyser, score_history = engine.analyser(claims), ScoreHistory(_MOST_MOMENTS, thins=True)
+    for frame in recording.frames(per_second, lambda at_s: every_frame or analyser.wants(at_s)):
+        if not every_frame or analyser.wants(frame.at_s):
+            engine.analyse([(analyser, frame)])
+            score_history.add(analyser.decision(), frame.at_s)
+        if on_frame:
+            on_frame(recording, frame, analyser)
+    faces = analyser.conclude()
+    is_unclaimed = isinstance(claims, Claim) and bool(faces) and not any(face.last_claim for face, _ in faces)
+    return Followed(faces, list(score_history.moments), is_unclaimed)
+
+
+class Replayer:
+    def __init__(
+        self,
+        engine: Engine,
+        *,
+        frames_per_second: float,
+        workers: int,
+        detailed: bool = False,
+        every_frame: bool = False,
+    ) -> None:
+        self.engine, self._frames_per_second, self._workers, self._detailed = (
+            engine,
+            frames_per_second,
+            workers,
+            detailed,
+        )
+        self.watchlist = Watchlist(engine.tracer, engine.limits.rates.false_trace)
+        self._every_frame = every_frame
+        self.refused_photos: list[str] = []
+        self.claim = lru_cache(1024)(self._read_claim)
+
+    def watch(self, folder: Path) -> None:
+        entries = [
+            (name, self.engine.tracer.embed(portrait.head[None])[0])
+            for name, portrait in read_watched_folder(folder, self.engine, self._workers, self.refused_photos.append)
+        ]
+        self.watchlist = Watchlist(self.engine.tracer, self.engine.limits.rates.false_trace, entries)
+
+    def _read_claim(self, *references: Path) -> tuple[Claim, list[Image]]:
+        portraits = [read_portrait(path, self.engine) for path in references]
+        # Named by its whole path, since a file's stem says nothing of whom it shows.
+        claim = Claim(str(references[0]), tuple(embed_portraits(portraits, self.engine)))
+        return claim, [each.head for each in portraits]
+
+    def replay(
+        self, call_id: str, clip: Path, references: Sequence[Path], on_frame: OnFrame | None = None
+    ) -> CallReport:
+        claim, heads = self.claim(*references) if references else (None, [])
+        return self._replay(call_id, clip, claim, lambda _, at: to_png(heads[at]), on_frame)
+
+    def replay_gallery(
+        self, call_id: str, clip: Path, assigner: GalleryAssigner, photo_of: PhotoOf, on_frame: OnFrame | None = None
+    ) -> CallReport:
+        report = self._replay(call_id, clip, assigner, photo_of, on_frame)
+        if absent := assigner.named.keys() - {face.track for face in report.faces}:
+            raise InputError(f"{clip}: it has no face {min(absent)}. Replay it without --claim to see the numbers.")
+        return report
+
+    def _replay(
+        self,
+        call_id: str,
+        clip: Path,
+        claims: Claim | GalleryAssigner | None,
+        photo_of: PhotoOf,
+        on_frame: OnFrame | None,
+    ) -> CallReport:
+        recording = Recording(clip)
+        followed = follow(
+            recording, claims, self.engine, self._frames_per_second, on_frame, every_frame=self._every_frame
+        )
+        faces = [
+            self._report(
+                face, decision, with_alert=face in followed.alerting, with_name=isinstance(claims, GalleryAssigner)
+            )
+            for face, decision in followed.faces
+        ]
+        decision, details = followed.decision, self._details(followed, photo_of) if self._detailed else None
+        seconds = round(recording.seconds, 3)
+        return CallReport(
+            call_id, seconds, decision.verdict, decision.reason, faces, recording.warning, details=details
+        )
+
+    def _report(self, face: Face, decision: Decision, *, with_alert: bool, with_name: bool) -> FaceReport:
+        alerts = [AlertReport(decision.verdict, round(face.incident.at_s, 2))] if face.incident and with_alert else []
+        leads, claims = leads_of(face, self.engine.limits, self.watchlist), bool(face.last_claim)
+        return FaceReport(
+            face.track,
+            decision.verdict,
+            decision.reason,
+            decision.scores,
+            alerts,
+            leads.traced,
+            claims,
+            leads.contributor,
+            face.last_claim.name if face.last_claim and with_name else None,
+            face.box,
+        )
+
+    def _details(self, followed: Followed, photo_of: PhotoOf) -> Details:
+        def shown(face: Face, decision: Decision) -> list[Exhibit]:
+            pictures = face.incident.pictures if face.incident else face.best_pictures()[:1]
+            reference = photo_of(face.last_claim, most_blended(face, self.engine.limits)) if face.last_claim else None
+            return exhibits(
+                decision.verdict, reference, [(each.at_s, to_png(each.head)) for each in pictures], self.engine
+            )
+
+        return Details(
+            followed.timeline,
+            {face.track: shown(face, decision) for face, decision in followed.faces},
+            {face.track: decision.checks for face, decision in followed.faces},
+        )
+
+    def replay_rows(self, rows: Sequence[Row]) -> Iterator[CallReport]:
+        """In the rows' order. A bad row gets an error, and the rest go on."""
+        return mapped(self._replay_row, rows, self._workers, _MOST_CALLS_AHEAD)
+
+    def _replay_row(self, row: Row) -> CallReport:
+        call_id, clip, reference = row.cells["id"] or f"line {row.line}", row.path("clip"), row.path("reference")
+        try:
+            if row.fault or clip is None:
+                raise InputError(row.fault or f"{row.file}, line {row.line}: the clip is empty.")
+            return self.replay(call_id, clip, [reference] if reference else [])
+        except InputError as error:
+            return CallReport(call_id, reason="The call could not be read.", error=str(error))

@@ -1,0 +1,105 @@
+"""What the API and the dashboard are told about calls in progress."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import NamedTuple
+
+from monitor.core.verdicts import Scores, Verdict
+from monitor.decision.score_history import Moment
+from monitor.vision.observation import Box
+
+
+class Link(StrEnum):
+    CONNECTING = "connecting"
+    LIVE = "live"
+    STALLED = "stalled"
+    """The sender answers, but sends no picture."""
+    WAITING = "waiting"
+    """Its turn has not come, where a meeting gives one participant at a time."""
+    REFUSED = "refused"
+    """The meeting sends its video, and there is no room for it."""
+    LOST = "lost"
+    STALE = "stale"
+    """Its worker does not answer."""
+    LEFT = "left"
+
+
+WHY_NO_VIDEO = {
+    Link.CONNECTING: "Waiting for video.",
+    Link.STALLED: "No video is arriving. The camera may be off.",
+    Link.WAITING: "The meeting sends one participant's video at a time, and it is another's turn.",
+    Link.REFUSED: "The service is overloaded, and does not check this participant.",
+    Link.LOST: "The connection to the sender is lost.",
+    Link.STALE: "The worker that checks this participant does not answer.",
+    Link.LEFT: "The participant has left.",
+}
+
+
+@dataclass(frozen=True)
+class FaceView:
+    track: int
+    verdict: Verdict
+    reason: str
+    scores: Scores
+    box: Box
+    thumbnail: str
+    alert_id: int | None
+
+
+@dataclass(frozen=True)
+class ParticipantView:
+    participant: str
+    claims: str | None
+    link: Link
+    verdict: Verdict
+    reason: str
+    scores: Scores = field(default_factory=Scores)
+    could_be: list[str] = field(default_factory=list)
+    """The enrolled people whom the display name fits, while it fits several and nobody has chosen."""
+    gallery: str | None = None
+    """The stream that this face was found in."""
+    recognised: bool = False
+    """Nobody made the claim: the face was found among the enrolled."""
+    faces: list[FaceView] = field(default_factory=list)
+    frames_analysed: int = 0
+    frames_dropped: int = 0
+    timeline: list[Moment] = field(default_factory=list)
+    """The last two minutes, or in a routine event only the last moments."""
+
+
+@dataclass(frozen=True)
+class CallView:
+    call: str
+    participants: list[ParticipantView]
+
+
+class ParticipantStatus(NamedTuple):
+    """The little that every node knows of every participant."""
+
+    call: str
+    participant: str
+    claims: str | None
+    link: Link
+    verdict: Verdict
+
+
+@dataclass(frozen=True)
+class Report:
+    standings: list[ParticipantStatus]
+    streams: int
+    load: float
+    """The share of its room or of its processors that is in use, whichever is higher."""
+    has_room: bool
+    draining: bool
+    overloaded: bool
+    """Some verdicts are too old to trust."""
+    eased: bool = False
+    """Steady faces are read half as often."""
+    started_at: float = 0
+    """It changes when the worker has been restarted."""
+    cut_off: bool = False
+    """It cannot reach the store."""
+    address: str = ""
+    token_ids: Collection[int] = ()
+    """Those that its streams were published with."""
