@@ -54,12 +54,12 @@ def resembling(cosine):
     return cosine * OWNER + np.sqrt(1 - cosine**2) * STRANGER
 
 
-def full(face, head, swap_logit=-6, morph_logit=-6):
+def full_reading(face, head, swap_logit=-6, morph_logit=-6):
     return FullReading(swap_logit, morph_logit, unit(np.concatenate([head, face])), np.tile(face, (2, 3, 1)))
 
 
 def claim(morph_logit=-6, name="owner", face=OWNER):
-    return Claim(name, (Reference(face, full(face, face, morph_logit=morph_logit), quality=1),))
+    return Claim(name, (Reference(face, full_reading(face, face, morph_logit=morph_logit), quality=1),))
 
 
 @dataclass
@@ -81,7 +81,7 @@ class Actor:
 
     def reading(self, full):
         driver = self.identity if self.head is None else self.head
-        return Reading(unit(self.identity), full(self.identity, driver, self.swap_logit) if full else None)
+        return Reading(unit(self.identity), full_reading(self.identity, driver, self.swap_logit) if full else None)
 
 
 class Scene:
