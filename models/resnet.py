@@ -1,6 +1,6 @@
 """dlib's 29-layer face ResNet (Davis King, 2017, public domain), the trunk of the three embedding networks.
 
-Its affine layers and mean colour are folded into the convolutions. `training.pretrained` reads the original weights.
+Its affine layers and mean colour are folded into the convolutions. `training.data.pretrained` reads the original.
 """
 
 from torch import Tensor, nn

@@ -2,7 +2,7 @@
 
 import subprocess
 
-from monitor.demo.encoding import write_video
+from models.video import write_video
 
 
 def film(path, render, *, seconds, per_second=10):

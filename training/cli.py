@@ -47,10 +47,10 @@ def _machine(device: str | None, workers: int | None) -> "Machine":
 @app.command()
 def pack(work: Work, own: Own = None, public: Public = None, swaps_per_original: Swaps = 3) -> None:
     """Align the training faces and fetch the starting weights into a new workspace."""
-    from training.datasets import public_photos
-    from training.folders import own_photos
-    from training.packing import prepare
-    from training.workspace import Workspace
+    from training.data.datasets import public_photos
+    from training.data.folders import own_photos
+    from training.data.packing import prepare
+    from training.data.workspace import Workspace
 
     if not own and not public:
         raise InputError("There is nothing to pack. Name --own, --public or both.")
@@ -69,8 +69,8 @@ def render(
     device: Device = None,
 ) -> None:
     """Redraw packed faces with a large autoencoder, for the recipes that have `rendered` in their mix."""
-    from training.rendering import render
-    from training.workspace import Workspace
+    from training.data.workspace import Workspace
+    from training.synthesis.rendering import render
 
     render(Workspace(work), faces, renderer, _machine(device, None))
 
@@ -78,8 +78,8 @@ def render(
 @app.command()
 def fit(recipes: Recipes, work: Work, device: Device = None, workers: Workers = None) -> None:
     """Train each recipe that the workspace does not hold yet. A run that was killed resumes."""
+    from training.data.workspace import Workspace
     from training.fit import fit, run_of
-    from training.workspace import Workspace
 
     workspace, machine = Workspace(work), _machine(device, workers)
     for recipe in [read_recipe(file) for file in recipes]:
@@ -100,8 +100,8 @@ def make(
     workers: Workers = None,
 ) -> None:
     """Pack if the workspace is new, train, export to int8, calibrate and write the model card."""
-    from training.release import release
-    from training.workspace import Workspace
+    from training.data.workspace import Workspace
+    from training.export.release import release
 
     read = [read_recipe(file) for file in recipes]
     if not Workspace(work).is_packed:
@@ -120,8 +120,8 @@ def calibrate(
     identity_model: Annotated[Path, Option(metavar="FOLDER", help="An ONNX face model with its manifest, or SFace.")],
 ) -> None:
     """Calibrate an outside identity model on the validation people, into its folder's manifest."""
-    from training.release import calibrate_slot
-    from training.workspace import Workspace
+    from training.data.workspace import Workspace
+    from training.export.release import calibrate_slot
 
     calibrate_slot(identity_model, Workspace(work))
 
@@ -139,8 +139,8 @@ def _publish(report: Path, title: str, measure: Callable[[], Sequence["Section"]
 @app.command()
 def evaluate(work: Work, report: Report, weights: Weights = SHIPPED_WEIGHTS, calls: Calls = None) -> None:
     """Measure swap detection on the workspace's test people: by method, by quality and by stated group."""
-    from training.evaluation import evaluate_swaps
-    from training.workspace import Workspace
+    from training.data.workspace import Workspace
+    from training.swap.evaluation import evaluate_swaps
 
     _publish(report, "Swap detection on test people", lambda: evaluate_swaps(Workspace(work), weights, calls))
 
@@ -148,8 +148,8 @@ def evaluate(work: Work, report: Report, weights: Weights = SHIPPED_WEIGHTS, cal
 @app.command()
 def trace(work: Work, report: Report, weights: Weights = SHIPPED_WEIGHTS, calls: Calls = None) -> None:
     """Measure tracing on the workspace's test people, as the FaceTracer paper does and as an investigator needs."""
+    from training.data.workspace import Workspace
     from training.tracing.evaluation import evaluate_tracing
-    from training.workspace import Workspace
 
     _publish(report, "Tracing on test people", lambda: evaluate_tracing(Workspace(work), weights, calls))
 
@@ -165,8 +165,8 @@ def ablate(
     workers: Workers = None,
 ) -> None:
     """Compare the tracer's variants, and its transfer between swap methods, in short runs."""
+    from training.data.workspace import Workspace
     from training.tracing.ablations import ablate
-    from training.workspace import Workspace
 
     short, machine = replace(read_recipe(recipe), steps=steps), _machine(device, workers)
     _publish(
@@ -182,8 +182,8 @@ def morph(
     calls: Annotated[list[Path] | None, Option(metavar="CALLS.csv", help="Labelled calls; may be repeated.")] = None,
 ) -> None:
     """Measure morph detection on the workspace's test people, beside the paper's baselines."""
-    from training.morphs.evaluation import evaluate_morphs
-    from training.workspace import Workspace
+    from training.data.workspace import Workspace
+    from training.morph.evaluation import evaluate_morphs
 
     _publish(report, "Morph detection on test people", lambda: evaluate_morphs(Workspace(work), weights, calls or []))
 
@@ -194,7 +194,7 @@ def lfw(
     identity_model: Annotated[str, Option(metavar="builtin|sface|FOLDER")] = "builtin",
 ) -> None:
     """Measure the identity model's ten-fold accuracy on LFW, through the path that the service runs."""
-    from training.lfw import ten_fold_accuracy
+    from training.identity.lfw import ten_fold_accuracy
 
     mean, deviation = ten_fold_accuracy(folder, identity_model)
     out.print(f"LFW ten-fold accuracy: {mean:.2%} ± {deviation:.2%}")

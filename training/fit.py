@@ -11,13 +11,13 @@ import torch
 from models import networks
 from models.catalogue import SHIPPED_WEIGHTS, TRAINING_RECORD, Network, weights_file
 from models.resnet import FaceResNet
-from training.finishing import finish
-from training.forge import Forge
-from training.likeness import likeness
+from training.data.look_alikes import look_alikes
+from training.data.workspace import Workspace, load_weights, save_weights
 from training.loop import Machine, train
 from training.recipe import Recipe, RecipeError
+from training.synthesis.pool import FacePool
 from training.tasks import task
-from training.workspace import Workspace, load_weights, save_weights
+from training.whitening import finish
 
 
 def runs(network: str, workspace: Workspace) -> list[dict[str, Any]]:
@@ -34,9 +34,9 @@ def fit(recipe: Recipe, workspace: Workspace, machine: Machine) -> list[float]:
     """Returns each step's loss."""
     started_s = time.monotonic()
     _check_sources(recipe, workspace)
-    forge = Forge(workspace, likeness(workspace, machine), "train")
+    pool = FacePool(workspace, look_alikes(workspace, machine), "train")
     torch.manual_seed(recipe.seed)
-    objective, samples = task(recipe, workspace, forge)
+    objective, samples = task(recipe, workspace, pool)
     earlier = _continue(objective.network, recipe, workspace) if recipe.continues else []
     losses = train(objective, samples, recipe, workspace.checkpoint(recipe.network), machine)
     if isinstance(objective.network, FaceResNet) and (recipe.whitening or recipe.anchor):
@@ -44,7 +44,7 @@ def fit(recipe: Recipe, workspace: Workspace, machine: Machine) -> list[float]:
     save_weights(objective.network, workspace.trained(recipe.network))
     record = {
         "recipe": asdict(recipe),
-        "sources": np.unique(forge.labels.source[forge.real]).tolist(),
+        "sources": np.unique(pool.labels.source[pool.real]).tolist(),
         "device": "CPU" if machine.device == "cpu" else torch.cuda.get_device_name(),
         "minutes": round((time.monotonic() - started_s) / 60, 1),
         "losses": [round(float(part.mean()), 4) for part in np.array_split(losses, min(len(losses), 10))],

@@ -74,7 +74,7 @@ def optimiser_for(objective: Objective, recipe: Recipe) -> Optimizer:
     return torch.optim.AdamW(members, betas=(0.9, 0.99), fused=True)
 
 
-def pace(recipe: Recipe, step: int) -> float:
+def rate_share(recipe: Recipe, step: int) -> float:
     """The share of the peak learning rate at a step."""
     if recipe.decay_every:
         return max(0.9 ** (step // recipe.decay_every), _LEAST_RATE / recipe.learning_rate)
@@ -82,10 +82,10 @@ def pace(recipe: Recipe, step: int) -> float:
     return min(done / 0.05, 1) * (1 + math.cos(math.pi * done)) / 2
 
 
-def descend(objective: Objective, optimiser: Optimizer, batch: Batch, pace: float, machine: Machine) -> Tensor:
+def descend(objective: Objective, optimiser: Optimizer, batch: Batch, rate_share: float, machine: Machine) -> Tensor:
     """One step. Returns the loss."""
     for group in optimiser.param_groups:
-        group["lr"] = group["peak"] * pace
+        group["lr"] = group["peak"] * rate_share
     with machine.half_precision():
         loss: Tensor = objective(batch)
     optimiser.zero_grad()
@@ -115,7 +115,7 @@ def train(
         bar = progress.add_task(recipe.network, total=recipe.steps, completed=first, loss=math.nan)
         for step, batch in enumerate(batches(samples, recipe.groups, range(first, recipe.steps), machine), first):
             torch.manual_seed(recipe.seed * recipe.steps + step)
-            losses[step] = descend(objective, optimiser, batch, pace(recipe, step), machine)
+            losses[step] = descend(objective, optimiser, batch, rate_share(recipe, step), machine)
             progress.advance(bar)
             if step % 20 == 0:  # reading the loss waits for the GPU
                 progress.update(bar, loss=losses[max(step - 20, 0) : step + 1].mean().item())

@@ -52,7 +52,7 @@ class Recipe:
     whitening: float = 0
     """How strongly an embedding is evened out over its directions after training."""
     anchor: float = 0
-    """The constant that an embedding is given after training, in mean lengths; see `training.finishing`."""
+    """The constant that an embedding is given after training, in mean lengths; see `training.whitening`."""
     continues: bool = False
     """Start from the workspace's last weights of this network, or the shipped ones, not from the published trunk."""
     optimiser: str = "adamw"

@@ -9,38 +9,41 @@ from models.morph import MorphNet
 from models.resnet import FaceResNet
 from models.tracer import Tracer
 from models.vit import ArtefactViT
-from training.forge import Forge
-from training.generator import FaceAutoencoder
+from training.data.workspace import Workspace, load_weights
+from training.identity.task import PersonObjective, PersonSamples
 from training.loop import Objective
-from training.morphs.objectives import PairObjective, TripletObjective
-from training.morphs.samples import PairSamples, TripletSamples
-from training.objectives import PersonObjective, RedrawObjective, TraceObjective
+from training.morph.objectives import PairObjective, TripletObjective
+from training.morph.samples import PairSamples, TripletSamples
 from training.recipe import Recipe
-from training.samples import FaceSamples, NamedSamples, PersonSamples, Samples, SwapSamples
+from training.swap.objective import ArtefactObjective
+from training.swap.samples import SwapSamples
+from training.synthesis.generator import FaceAutoencoder
+from training.synthesis.generator_task import FaceSamples, RedrawObjective
+from training.synthesis.pool import FacePool
+from training.synthesis.samples import NamedSamples, Samples
 from training.tracing.objective import TracerObjective
 from training.tracing.samples import TracerSamples
-from training.workspace import Workspace, load_weights
 
 
-def task(recipe: Recipe, workspace: Workspace, forge: Forge) -> tuple[Objective, Samples]:
+def task(recipe: Recipe, workspace: Workspace, pool: FacePool) -> tuple[Objective, Samples]:
     if recipe.network == "generator":
-        return RedrawObjective(FaceAutoencoder(), **recipe.loss), FaceSamples(forge, recipe)
+        return RedrawObjective(FaceAutoencoder(), **recipe.loss), FaceSamples(pool, recipe)
     if recipe.network == "swap":
         vit = ArtefactViT()
         load_weights(vit.trunk, workspace.start("vit"))
-        return TraceObjective(vit, **recipe.loss), SwapSamples(forge, recipe)
+        return ArtefactObjective(vit, **recipe.loss), SwapSamples(pool, recipe)
     start = FaceResNet()
     load_weights(start, workspace.start("resnet"))
-    forge.likeness.fold_into(start)
+    pool.look_alikes.fold_into(start)
     samples: NamedSamples
     if recipe.network == "identity":
-        samples = PersonSamples(forge, recipe)
+        samples = PersonSamples(pool, recipe)
         return PersonObjective(start, _centres(samples, start.project.out_features), **recipe.loss), samples
     if recipe.network == "tracer":
-        tracer, samples = Tracer(**recipe.model, start=start), TracerSamples(forge, recipe)
+        tracer, samples = Tracer(**recipe.model, start=start), TracerSamples(pool, recipe)
         return TracerObjective(tracer, _centres(samples, tracer.width), **recipe.loss), samples
     morph = MorphNet(**recipe.model, start=start)
-    samples = (TripletSamples if recipe.stage == "triplets" else PairSamples)(forge, recipe)
+    samples = (TripletSamples if recipe.stage == "triplets" else PairSamples)(pool, recipe)
     centres = _centres(samples, morph.trusted.identity.out_features)
     if recipe.stage == "triplets":
         return TripletObjective(morph, centres, **recipe.loss), samples
@@ -49,7 +52,9 @@ def task(recipe: Recipe, workspace: Workspace, forge: Forge) -> tuple[Objective,
 
 def _centres(samples: NamedSamples, width: int) -> Tensor:
     """Each person's class starts where the starting model puts them, in as many copies as fill the embedding."""
-    forge = samples.forge
-    means = [forge.likeness.embeddings[forge.by_person[name]].mean(axis=0, dtype=np.float32) for name in samples.people]
+    pool = samples.pool
+    means = [
+        pool.look_alikes.embeddings[pool.by_person[name]].mean(axis=0, dtype=np.float32) for name in samples.people
+    ]
     centres = torch.from_numpy(np.stack(means))
     return normalize(centres.repeat(1, width // centres.shape[1]))

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from models.arrays import Image
+from models.video import write_video
 from monitor.core.pictures import to_png
 from monitor.demo.cast import Cast
-from monitor.demo.encoding import write_video
 from monitor.demo.grid import gallery_view
 from monitor.inference.engine import Engine
 from monitor.sources.recordings import Recording

@@ -7,39 +7,20 @@ from pathlib import Path
 import cv2
 
 from models import blending
-from models.alignment import align
-from models.arrays import Image, Points
-from models.blending import Head, Outline
+from models.animation import FacePhoto
+from models.arrays import Image
+from models.blending import Outline
 from monitor.core.verdicts import Verdict
-from monitor.demo.puppet import Puppet
 from monitor.sources.photos import read_photo
 from monitor.vision.detection import Detector
 
 ASTRONAUT, ADMIRAL, BLENDED = "The astronaut", "The admiral", "A blended ID photo"
-_EYE_TO_MOUTH_SHARE = 0.14  # of the picture's height
-
-
-@dataclass(frozen=True)
-class Actor:
-    photo: Image
-    points: Points
-
-    @property
-    def head(self) -> Head:
-        return Head(*align(self.photo, self.points))
-
-    def wearing(self, head: Image) -> "Actor":
-        return Actor(blending.put_back(head, self.photo, self.points), self.points)
-
-    def puppet(self, size_px: tuple[int, int], seed: int = 0) -> Puppet:
-        scale = _EYE_TO_MOUTH_SHARE * size_px[1] / (self.points[3:, 1].mean() - self.points[:2, 1].mean())
-        return Puppet(self.photo, self.points, size_px, scale=float(scale), seed=seed)
 
 
 @dataclass(frozen=True)
 class Role:
     name: str
-    actor: Actor
+    actor: FacePhoto
     claims: str
     truth: Verdict
 
@@ -60,9 +41,9 @@ class Cast:
         ]
 
 
-def _actor(package: str, file: str, detector: Detector) -> Actor:
+def _actor(package: str, file: str, detector: Detector) -> FacePhoto:
     photo = read_photo(Path(str(distribution(package).locate_file(file))), file)
-    return Actor(photo, detector.detect(photo, min_face_px=60)[0].points)
+    return FacePhoto(photo, detector.detect(photo, min_face_px=60)[0].points)
 
 
 def label_synthetic(image: Image) -> Image:

@@ -6,10 +6,10 @@ from contextlib import AsyncExitStack, asynccontextmanager
 import cv2
 import httpx
 
+from models.animation import Puppet
 from models.arrays import Image
 from monitor.demo.cast import Cast, label_synthetic
 from monitor.demo.publisher import RenderedTrack, publishing
-from monitor.demo.puppet import Puppet
 
 CALL = "Synthetic demo"
 _SIZE_PX = (480, 360)

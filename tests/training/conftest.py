@@ -6,19 +6,20 @@ import torch
 from diffusers import AutoencoderKL
 
 from models import blending, networks
+from models.animation import FacePhoto
 from models.blending import Outline
 from models.catalogue import SHIPPED_WEIGHTS, Network, weights_file
-from monitor.demo.cast import Actor
 from monitor.sources.photos import read_photo
 from tests.media import film
-from training import cli, packing
-from training.datasets import read_table
+from training import cli
+from training.data import packing
+from training.data.datasets import read_table
+from training.data.folders import split_of
+from training.data.pretrained import pretrained
+from training.data.workspace import Workspace
 from training.fit import fit
-from training.folders import split_of
 from training.loop import Machine
-from training.pretrained import pretrained
 from training.recipe import Recipe
-from training.workspace import Workspace
 
 
 def save(actor, path):
@@ -36,7 +37,7 @@ def own_folder(test_data, tmp_path_factory):
         name = next(name for name in names if split_of(name) == split)
         for view in ("smiling_front", "neutral_front"):
             photo = read_photo(test_data / f"london/{view}/{person}.jpg", "")[60:420, 110:430].copy()
-            actor = Actor(photo, packing.central_face(photo).points)
+            actor = FacePhoto(photo, packing.central_face(photo).points)
             save(actor, folder / f"real/{name}/{view}.jpg")
         if donor:
             save(

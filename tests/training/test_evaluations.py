@@ -4,12 +4,12 @@ import numpy as np
 
 from tests.conftest import ROOT
 from training import cli
-from training.datasets import read_table
-from training.forge import Forge
-from training.likeness import likeness
+from training.data.datasets import read_table
+from training.data.look_alikes import look_alikes
 from training.loop import Machine
-from training.morphs.samples import TripletSamples
+from training.morph.samples import TripletSamples
 from training.recipe import read_recipe
+from training.synthesis.pool import FacePool
 from training.tracing import insides
 from training.tracing.ranking import Reader
 from training.tracing.trials import Trial
@@ -66,12 +66,12 @@ def test_ranking_leaves_out_the_worn_face_only_with_a_reference_and_counts_a_tie
 
 
 def test_triplet_takes_the_nearest_landmarks_of_someone_else(workspace):
-    forge = Forge(workspace, likeness(workspace, Machine("cpu", 0)), "train")
-    samples, labels = TripletSamples(forge, read_recipe(ROOT / "config/recipes/morph-1.toml")), forge.labels
-    for row in forge.real:
+    pool = FacePool(workspace, look_alikes(workspace, Machine("cpu", 0)), "train")
+    samples, labels = TripletSamples(pool, read_recipe(ROOT / "config/recipes/morph-1.toml")), pool.labels
+    for row in pool.real:
         distances = {
             other: np.abs(labels.landmarks[other] - labels.landmarks[row]).max()
-            for other in forge.real
+            for other in pool.real
             if labels.person[other] != labels.person[row]
         }
         assert distances[samples.nearest(row)] == min(distances.values())

@@ -17,19 +17,21 @@ from monitor.inference.engine import Engine
 from monitor.inference.onnx_runtime import Session
 from monitor.pipeline.replay import Replayer
 from tests.conftest import ROOT
-from training import cli, damage, loop, synthesis
-from training.datasets import read_table
-from training.export import export
+from training import cli, loop
+from training.data.datasets import read_table
+from training.data.look_alikes import look_alikes
+from training.data.packing import listed_photos
+from training.data.workspace import Workspace
+from training.export.graphs import export
+from training.export.release import release
 from training.fit import fit, run_of
-from training.forge import Forge
-from training.likeness import likeness
 from training.loop import Machine
-from training.objectives import margin_softmax
-from training.packing import listed_photos
+from training.losses import margin_softmax
 from training.recipe import RecipeError, read_recipe
-from training.release import release
-from training.samples import Samples, SwapSamples
-from training.workspace import Workspace
+from training.swap.samples import SwapSamples
+from training.synthesis import augment, pasting
+from training.synthesis.pool import FacePool
+from training.synthesis.samples import Samples
 
 MACHINE = Machine("cpu", workers=0)
 
@@ -131,10 +133,10 @@ def test_recording_gives_several_heads_and_test_people_are_not_packed(workspace)
 
 
 def test_region_labels_mark_the_patches_that_were_replaced(workspace, monkeypatch):
-    monkeypatch.setattr(damage, "meeting_filters", lambda image, *_: image)
-    monkeypatch.setattr(synthesis, "wear", lambda image, _: image)
-    forge = Forge(workspace, likeness(workspace, MACHINE), "train")
-    samples = SwapSamples(forge, tiny("swap-1", mix={"cross_blend": 1}))
+    monkeypatch.setattr(augment, "meeting_filters", lambda image, *_: image)
+    monkeypatch.setattr(pasting, "lower_quality", lambda image, _: image)
+    pool = FacePool(workspace, look_alikes(workspace, MACHINE), "train")
+    samples = SwapSamples(pool, tiny("swap-1", mix={"cross_blend": 1}))
     for group in map(samples.__getitem__, range(8)):
         real, forged = group["heads"].astype(np.float32)
         change = cv2.resize(

@@ -11,16 +11,16 @@ from scipy.interpolate import LinearNDInterpolator, RBFInterpolator
 
 from models.morph import MorphNet
 from models.tracer import Disentangler, Projection
-from training import warps
-from training.morphs.evaluation import bpcer_at
-from training.morphs.objectives import (
+from training.losses import margin_softmax
+from training.morph.evaluation import bpcer_at
+from training.morph.objectives import (
     PairObjective,
     TripletObjective,
     appearance_loss,
     information_bound,
     landmark_loss,
 )
-from training.objectives import margin_softmax
+from training.synthesis import warps
 
 
 def at_angles(*radians):

@@ -11,15 +11,15 @@ from numpy.random import default_rng
 from models.arrays import Floats, Image
 from models.tracer import Tracer
 from monitor.inference.engine import Engine
-from training.forge import Forge
-from training.likeness import likeness
+from training.data.look_alikes import look_alikes
+from training.data.workspace import Workspace
 from training.loop import Machine, train
 from training.recipe import Recipe, RecipeError
 from training.report import Section
+from training.synthesis.pool import FacePool
 from training.tasks import task
 from training.tracing.ranking import Reader, controls, scenarios
 from training.tracing.trials import SYNTHESISED, gallery_of, own_swaps, packed_sitters, synthesise
-from training.workspace import Workspace
 
 _MOST_PEOPLE = 150
 _OF_TWO_VIEWS = ("head_pairs", "head_teacher", "face_teacher")
@@ -57,15 +57,15 @@ def ablate(recipe: Recipe, workspace: Workspace, machine: Machine, only: str = "
     """`only` keeps the variants whose names hold it."""
     if recipe.network != "tracer":
         raise RecipeError(f"{recipe.network}: ablations are of a tracer's recipe.")
-    known, rng = likeness(workspace, machine), default_rng(0)
-    forge, held_out = Forge(workspace, known, "train"), Forge(workspace, known, "val")
+    known, rng = look_alikes(workspace, machine), default_rng(0)
+    pool, held_out = FacePool(workspace, known, "train"), FacePool(workspace, known, "val")
     names = [name for name, rows in held_out.by_person.items() if len(rows) > 1]
     with_swaps = set(held_out.labels.person[held_out.paired_swaps])
     drivers = packed_sitters(held_out, [name for name in names if name in with_swaps])
     sitters = packed_sitters(held_out, [name for name in names if name not in with_swaps][:_MOST_PEOPLE], photos=2)
     sets = {method: (gallery_of(drivers), trials) for method, trials in own_swaps(drivers).items()}
     sets |= {
-        kind: (gallery_of(sitters), synthesise(sitters, sitters, kind, forge.swapper, rng))
+        kind: (gallery_of(sitters), synthesise(sitters, sitters, kind, pool.synthesizer, rng))
         for kind in SYNTHESISED
         if sitters[1:]
     }
@@ -75,9 +75,9 @@ def ablate(recipe: Recipe, workspace: Workspace, machine: Machine, only: str = "
 
     rows = [(each.name, *cells(scenarios(each))) for each in controls(Engine(identity_model="builtin", device="cpu"))]
     for name, variant in variants(replace(recipe, continues=False)):
-        if only in name and (name != "paired_swap alone" or len(forge.paired_swaps)):
+        if only in name and (name != "paired_swap alone" or len(pool.paired_swaps)):
             torch.manual_seed(variant.seed)
-            objective, samples = task(variant, workspace, forge)
+            objective, samples = task(variant, workspace, pool)
             with tempfile.TemporaryDirectory(dir=workspace.folder) as scratch:
                 train(objective, samples, variant, Path(scratch, "checkpoint"), machine)
             assert isinstance(objective.network, Tracer)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from models.arrays import Image
-from training import damage
+from training.synthesis import augment
 
 LEVELS = range(1, 6)
 
@@ -23,10 +23,10 @@ def _jpeg(image: Image, level: int, _: Generator) -> Image:
 
 
 DISTORTIONS: dict[str, Callable[[Image, int, Generator], Image]] = {
-    "Gaussian noise, σ 5 to 25": lambda image, level, rng: damage.add_noise(image, rng, 5 * level),  # noqa: RUF001
+    "Gaussian noise, σ 5 to 25": lambda image, level, rng: augment.add_noise(image, rng, 5 * level),  # noqa: RUF001
     "salt and pepper, 1 to 5%": _salt_and_pepper,
     "Gaussian blur, σ 0.7 to 3.5": lambda image, level, _: cv2.GaussianBlur(image, (0, 0), 0.7 * level),  # noqa: RUF001
     "median blur, 3 to 11 px": lambda image, level, _: cv2.medianBlur(image, 2 * level + 1),
     "JPEG, quality 90 to 10": _jpeg,
-    "colour jitter, ±12 to 60%": lambda image, level, rng: damage.recolour(image, rng, 0.4 * level),
+    "colour jitter, ±12 to 60%": lambda image, level, rng: augment.recolour(image, rng, 0.4 * level),
 }

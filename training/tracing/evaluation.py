@@ -20,13 +20,14 @@ from monitor.core.settings import load_settings
 from monitor.evaluation.statistics import share
 from monitor.inference.engine import Engine
 from monitor.sources.recordings import Recording
-from training.datasets import DFDC_CLIPS, OWN, Photo
-from training.forge import Forge
-from training.likeness import likeness
+from training.data.datasets import DFDC_CLIPS, OWN, Photo
+from training.data.look_alikes import look_alikes
+from training.data.packing import central_face, listed_photos
+from training.data.workspace import Workspace
 from training.loop import Machine
-from training.packing import central_face, listed_photos
 from training.report import Section, percent, sweep
-from training.swapping import Swapper
+from training.synthesis.pool import FacePool
+from training.synthesis.swapping import SwapSynthesizer
 from training.tracing import insides
 from training.tracing.calls import calls_section
 from training.tracing.distortions import DISTORTIONS, LEVELS
@@ -43,7 +44,6 @@ from training.tracing.trials import (
     synthesise,
     unswapped,
 )
-from training.workspace import Workspace
 
 Sets: TypeAlias = Mapping[str, tuple[Mapping[str, Image], Sequence[Trial]]]
 _POOLS, _FRAMES, _DISTORTED_TRIALS = (500, 1000, 1500, 2000), (1, 2, 4, 8, 16), 150
@@ -58,16 +58,18 @@ def evaluate_tracing(workspace: Workspace, weights: Path, calls: Path | None) ->
         by_source.setdefault(sitter.source, []).append(sitter)
     if not (by_source := {source: group for source, group in by_source.items() if len(group) > 2}):
         raise InputError(f"{workspace.folder}: it has fewer than three test people with two photos. Pack more people.")
-    readers, swapper, rng = readers_of(engine), Swapper(workspace), default_rng(0)
+    readers, synthesizer, rng = readers_of(engine), SwapSynthesizer(workspace), default_rng(0)
     real: dict[str, tuple[Mapping[str, Image], Sequence[Trial]]] = {}
     made, plain, doubled = dict(real), dict(real), dict(real)
     for source, group in by_source.items():
         gallery = gallery_of(group)
         real |= {f"{source}: {method}": (gallery, trials) for method, trials in own_swaps(group).items()}
-        made |= {f"{source}: {kind}": (gallery, synthesise(group, group, kind, swapper, rng)) for kind in SYNTHESISED}
+        made |= {
+            f"{source}: {kind}": (gallery, synthesise(group, group, kind, synthesizer, rng)) for kind in SYNTHESISED
+        }
         plain[f"{source}: unswapped"] = gallery, unswapped(group)
         doubled |= {
-            f"{source}: {kind}": (gallery, synthesise(group, group, kind, swapper, rng, times=2))
+            f"{source}: {kind}": (gallery, synthesise(group, group, kind, synthesizer, rng, times=2))
             for kind in SYNTHESISED
         }
     main, shown = next(iter((real or made).values())), list(made.values())[-1]
@@ -81,7 +83,7 @@ def evaluate_tracing(workspace: Workspace, weights: Path, calls: Path | None) ->
         _same_photo(real | made, everyone, workspace, readers),
         _by_frames(photos, everyone, readers),
         _distorted(*main, readers),
-        _ranks("Within and across stated gender", "Driver first.", dict(_by_gender(everyone, swapper)), readers),
+        _ranks("Within and across stated gender", "Driver first.", dict(_by_gender(everyone, synthesizer)), readers),
         _ranks("Two swaps, one over the other", "The reference is of the second face.", doubled, readers),
         filter_section(engine, readers, real | dict(list(made.items())[-1:])),
         insides.clusters([readers[0], *readers[2:]], *main),
@@ -102,19 +104,19 @@ def _ranks(title: str, note: str, sets: Sets, readers: Sequence[Reader]) -> Sect
 
 def _same_photo(sets: Sets, sitters: Sequence[Sitter], workspace: Workspace, readers: Sequence[Reader]) -> Section:
     """The other test people fill the pool, then the validation people, then the training people."""
-    others, known = gallery_of(sitters), likeness(workspace, Machine())
+    others, known = gallery_of(sitters), look_alikes(workspace, Machine())
     for split in ("val", "train"):
-        forge = Forge(workspace, known, split)
-        others |= gallery_of(packed_sitters(forge, list(forge.by_person)[: _POOLS[-1] - len(others)], photos=1))
+        pool = FacePool(workspace, known, split)
+        others |= gallery_of(packed_sitters(pool, list(pool.by_person)[: _POOLS[-1] - len(others)], photos=1))
     curves = {}
     for name, (_, everything) in sets.items():
         trials = list({each.driver: each for each in everything if each.original is not None}.values())[: _POOLS[0]]
         own = {each.driver: each.original for each in trials if each.original is not None}
-        pool = list((own | others | own).items())
-        sizes = sorted({min(size, len(pool)) for size in _POOLS})
+        entries = list((own | others | own).items())
+        sizes = sorted({min(size, len(entries)) for size in _POOLS})
         if trials:
             curves[name] = {
-                each.name: {float(size): each.top_1(dict(pool[:size]), trials) for size in sizes} for each in readers
+                each.name: {float(size): each.top_1(dict(entries[:size]), trials) for size in sizes} for each in readers
             }
     note = "The watchlist holds the very picture that was swapped. Validation and training people fill the pool."
     return sweep("The paper's protocol", note, "pool", curves)
@@ -157,7 +159,7 @@ def _distorted(gallery: Mapping[str, Image], trials: Sequence[Trial], readers: S
 
 
 def _by_gender(
-    sitters: Sequence[Sitter], swapper: Swapper
+    sitters: Sequence[Sitter], synthesizer: SwapSynthesizer
 ) -> Iterator[tuple[str, tuple[Mapping[str, Image], Sequence[Trial]]]]:
     stated, rng = [each for each in sitters if each.gender], default_rng(0)
     groups = {
@@ -165,5 +167,5 @@ def _by_gender(
         for gender in sorted({each.gender for each in stated})
     }
     for (one, drivers), (other, donors) in product(groups.items(), repeat=2):
-        if trials := [each for kind in SYNTHESISED for each in synthesise(drivers, donors, kind, swapper, rng)]:
+        if trials := [each for kind in SYNTHESISED for each in synthesise(drivers, donors, kind, synthesizer, rng)]:
             yield f"{one} as {other}", (gallery_of(stated), trials)

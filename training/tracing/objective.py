@@ -6,7 +6,7 @@ from torch.nn import functional
 
 from models.tracer import Tracer
 from training.loop import Batch, Objective
-from training.objectives import margin_softmax, pick_own
+from training.losses import margin_softmax, pick_own
 
 
 class TracerObjective(Objective):

@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 from numpy.random import Generator
 
 from models.arrays import Image
-from training.datasets import DFDC_CLIPS, Photo
-from training.forge import Forge
-from training.landmarks import marked_head
-from training.packing import central_face, read_image
-from training.swapping import Swapper
-from training.validation import few_of_each
-from training.warps import MarkedHead
+from training.calibration.validation import few_of_each
+from training.data.datasets import DFDC_CLIPS, Photo
+from training.data.landmarks import marked_head
+from training.data.pack import MarkedHead
+from training.data.packing import central_face, read_image
+from training.synthesis.pool import FacePool
+from training.synthesis.swapping import SwapSynthesizer
 
 SYNTHESISED = ("cross_blend", "generated", "seamless")
 _PHOTOS_A_SITTER = 8
@@ -73,16 +73,16 @@ def sitters_in(photos: Sequence[Photo], workers: int) -> list[Sitter]:
     return [each for each in sitters.values() if len(each.photos) > 1]
 
 
-def packed_sitters(forge: Forge, names: Sequence[str], photos: int = _PHOTOS_A_SITTER) -> list[Sitter]:
-    labels, sitters = forge.labels, {}
+def packed_sitters(pool: FacePool, names: Sequence[str], photos: int = _PHOTOS_A_SITTER) -> list[Sitter]:
+    labels, sitters = pool.labels, {}
     for name in names:
-        rows = forge.by_person[name][:photos]
-        sitters[name] = Sitter(name, labels.source[rows[0]], photos=list(map(forge.head, rows)))
-    for row in forge.paired_swaps if photos > 1 else []:
+        rows = pool.by_person[name][:photos]
+        sitters[name] = Sitter(name, labels.source[rows[0]], photos=list(map(pool.head, rows)))
+    for row in pool.paired_swaps if photos > 1 else []:
         sitter = sitters.get(labels.person[row])
-        is_new = sitter and labels.original[row] != forge.by_person[sitter.name][0]
+        is_new = sitter and labels.original[row] != pool.by_person[sitter.name][0]
         if sitter and is_new and len(sitter.swaps.get(labels.method[row], ())) < photos:
-            sitter.add_swap(labels.method[row], forge.pack.head(row), None)
+            sitter.add_swap(labels.method[row], pool.pack.head(row), None)
     return list(sitters.values())
 
 
@@ -96,7 +96,13 @@ def unswapped(sitters: Sequence[Sitter]) -> list[Trial]:
 
 
 def synthesise(
-    drivers: Sequence[Sitter], donors: Sequence[Sitter], kind: str, swapper: Swapper, rng: Generator, *, times: int = 1
+    drivers: Sequence[Sitter],
+    donors: Sequence[Sitter],
+    kind: str,
+    synthesizer: SwapSynthesizer,
+    rng: Generator,
+    *,
+    times: int = 1,
 ) -> list[Trial]:
     """Each driver wears a random donor's face, as in the paper, or `times` faces one over the other."""
     trials = []
@@ -104,6 +110,8 @@ def synthesise(
         head = original = driver.photos[-1]
         if others := [each for each in donors if each is not driver]:
             for donor in (others[at] for at in rng.integers(len(others), size=times)):
-                head = MarkedHead(swapper.swap(kind, head, donor.photos[-1], rng).image, head.points, head.landmarks)
+                head = MarkedHead(
+                    synthesizer.swap(kind, head, donor.photos[-1], rng).image, head.points, head.landmarks
+                )
             trials.append(Trial(head.image, driver.name, original.image, donor.name, donor.photos[0].image))
     return trials

@@ -4,8 +4,8 @@ import subprocess
 import numpy as np
 import pytest
 
-from monitor.demo.cast import Actor
-from monitor.demo.encoding import write_video
+from models.animation import FacePhoto
+from models.video import write_video
 from monitor.demo.grid import gallery_view
 from monitor.pipeline.references import read_portrait
 from monitor.sources.photos import read_photo
@@ -22,7 +22,7 @@ def meeting(engine, cast, test_data, tmp_path_factory):
     """25 faces, the last a swap. They are shuffled after 3 s, and after 5 s one of them fills the picture."""
     photos = sorted((test_data / "london/smiling_front").glob("*.jpg"))[:24]
     images = [read_photo(each, "") for each in photos]
-    actors = [Actor(each, engine.detector.detect(each, min_face_px=100)[0].points) for each in images] + [cast.swap]
+    actors = [FacePhoto(each, engine.detector.detect(each, min_face_px=100)[0].points) for each in images] + [cast.swap]
     puppets = [actor.puppet((480, 270), seed) for seed, actor in enumerate(actors)]
     layouts = [range(25)] * 15 + [np.random.default_rng(0).permutation(25)] * 10 + [[3]] * 5
     file = tmp_path_factory.mktemp("gallery") / "meeting.mkv"

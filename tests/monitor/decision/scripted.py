@@ -63,7 +63,7 @@ def claim(morph_logit=-6, name="owner", face=OWNER):
 
 
 @dataclass
-class Actor:
+class FacePhoto:
     identity: np.ndarray
     left: float = 100
     size: float = 120

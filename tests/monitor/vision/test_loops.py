@@ -2,7 +2,7 @@
 
 import pytest
 
-from monitor.demo.encoding import write_video
+from models.video import write_video
 from monitor.sources.recordings import Recording
 from monitor.vision.loops import LoopDetector, Motion
 

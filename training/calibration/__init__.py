@@ -1,0 +1,1 @@
+"""Simulates validation calls and fits the limits on them."""

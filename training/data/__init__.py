@@ -1,0 +1,1 @@
+"""The photos that training reads, and the workspace that holds their aligned heads."""

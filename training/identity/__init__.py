@@ -1,0 +1,1 @@
+"""The identity network: its samples, its loss and LFW's protocol."""

@@ -1,0 +1,117 @@
+"""Pairs of a photo in question and a trusted face, by the AMSL protocol or from labelled calls."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from pathlib import Path
+
+import cv2
+import numpy as np
+from numpy.random import default_rng
+
+from models.animation import FacePhoto
+from models.arrays import Image
+from monitor.core.errors import InputError
+from monitor.core.frames import Frame
+from monitor.decision.features import Claim, Reference, TrackFeatures
+from monitor.evaluation.figures import truth_of
+from monitor.inference.engine import Engine
+from monitor.pipeline.references import find_portrait
+from monitor.pipeline.replay import Replayer, follow
+from monitor.sources.batch import Row
+from monitor.sources.recordings import Recording
+from training.calibration import simulation
+from training.data.datasets import DFDC_CLIPS, Photo
+from training.data.landmarks import marked_head
+from training.data.packing import read_image
+from training.synthesis.morphing import landmark_morph
+
+_VIEWS = {"neutral_front": 0, "smiling_front": 1}  # of the London set: the photo in question, and the trusted one
+_MOST_PEOPLE, _MOST_BYTES = 100, 15_000
+
+
+@dataclass(frozen=True)
+class Pair:
+    person: str
+    is_morph: bool
+    questioned: Image
+    reference: Reference
+    trusted: Image
+    live: TrackFeatures
+    partner: str = ""
+    """Who else is in the morph, where that is known."""
+
+    @property
+    def claim(self) -> Claim:
+        return Claim("", (self.reference,))
+
+
+@dataclass(frozen=True)
+class _Subject:
+    name: str
+    groups: tuple[str, ...]
+    photo: FacePhoto
+    trusted: Image
+    live: TrackFeatures
+
+
+def _filed(actor: FacePhoto, head: Image, engine: Engine) -> tuple[Image, Reference] | None:
+    """Morphs and bona fide photos alike are set back into their picture, and saved as a passport's chip holds them."""
+    photo = actor.wearing(head).photo[..., ::-1]
+    files = (cv2.imencode(".jpg", photo, [cv2.IMWRITE_JPEG_QUALITY, quality])[1] for quality in range(95, 0, -5))
+    smallest = next((each for each in files if len(each) <= _MOST_BYTES), None)
+    try:
+        portrait = find_portrait(
+            actor.wearing(head).photo if smallest is None else np.asarray(cv2.imdecode(smallest, cv2.IMREAD_COLOR_RGB)),
+            "",
+            engine.detector,
+        )
+    except InputError:
+        return None
+    return portrait.head, engine.reference(portrait.head, portrait.quality)
+
+
+def _subjects(photos: Sequence[Photo], engine: Engine) -> Iterator[_Subject]:
+    by_person: dict[str, list[Photo]] = {}
+    for photo in sorted(photos, key=lambda each: _VIEWS.get(each.path.parent.name, len(_VIEWS))):
+        if not photo.method and photo.source != DFDC_CLIPS:
+            by_person.setdefault(photo.person, []).append(photo)
+    for name, (first, second, *_) in [each for each in by_person.items() if len(each[1]) > 1][:_MOST_PEOPLE]:
+        questioned, trusted = (simulation.face_photo(read_image(each.path)) for each in (first, second))
+        if questioned and trusted and (live := simulation.watch([Frame(trusted.photo, 0)], engine)):
+            yield _Subject(name, first.groups, questioned, trusted.head.image, live)
+
+
+def amsl_pairs(photos: Sequence[Photo], engine: Engine, *, morphs_a_person: int) -> list[Pair]:
+    """Even spliced morphs within a stated gender and ethnicity, each against both. The most alike first."""
+    subjects, rng, pairs = list(_subjects(photos, engine)), default_rng(0), []
+    heads = {each.name: marked_head(each.photo.photo, each.photo.points) for each in subjects}
+    for each in subjects:
+        if filed := _filed(each.photo, heads[each.name].image, engine):
+            pairs.append(Pair(each.name, False, *filed, each.trusted, each.live))
+    couples = [(one, other) for one, other in combinations(subjects, 2) if one.groups == other.groups]
+    couples.sort(key=lambda couple: -np.vdot(*(np.asarray(each.live.identity) for each in couple)))
+    for host, partner in couples[: morphs_a_person * len(subjects)]:
+        morph = landmark_morph(heads[host.name], heads[partner.name], rng, 0.5, spliced=True)
+        if filed := _filed(host.photo, morph, engine):
+            pairs += [
+                Pair(one.name, True, *filed, one.trusted, one.live, other.name)
+                for one, other in ((host, partner), (partner, host))
+            ]
+    return pairs
+
+
+def call_pair(row: Row, replayer: Replayer, per_second: float) -> Pair | None:
+    """None where the product refuses the reference or finds no usable face."""
+    clip, reference = row.path("clip"), row.path("reference")
+    if not clip or not reference:
+        return None
+    try:
+        claim, heads = replayer.claim(Path(reference))
+        faces = follow(Recording(clip), claim, replayer.engine, per_second).faces
+    except InputError:
+        return None
+    if not faces or not (pictures := faces[0][0].best_pictures()):
+        return None
+    person = row.cells.get("driver") or row.cells["clip"]
+    return Pair(person, truth_of(row) == "morph", heads[0], claim.references[0], pictures[0].head, faces[0][0].whole)

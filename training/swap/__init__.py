@@ -1,0 +1,1 @@
+"""The swap network: its samples, its loss and its evaluation."""

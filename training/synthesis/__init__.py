@@ -1,0 +1,1 @@
+"""Synthetic swaps and morphs, augmentation, and the samples drawn from them."""
