@@ -1,12 +1,11 @@
 # From the root of the checkout:
 #   docker build -f config/Dockerfile -t unmask .
-#   docker build -f config/Dockerfile -t unmask:cuda --build-arg TORCH_INDEX=https://pypi.org/simple .
+#   docker build -f config/Dockerfile -t unmask:cuda --build-arg EXTRAS=cluster,gpu .
 FROM python:3.11-slim-bookworm AS build
-# PyPI's torch brings the CUDA libraries along, so the host needs only NVIDIA's driver and container toolkit.
-ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu
+# The gpu extra brings the CUDA libraries along, so the host needs only NVIDIA's driver and container toolkit.
+ARG EXTRAS=cluster
 ENV PATH=/opt/unmask/bin:$PATH
-# hadolint ignore=DL3013
-RUN python -m venv /opt/unmask && pip install --no-cache-dir --index-url "$TORCH_INDEX" 'torch>=2.9,<3' torchvision
+RUN python -m venv /opt/unmask
 WORKDIR /source
 COPY pyproject.toml README.md LICENSE NOTICE ./
 COPY models models
@@ -15,7 +14,7 @@ COPY training training
 COPY web web
 # KubeRay's probes and autoscaler need Ray's agents.
 # hadolint ignore=DL3013
-RUN pip install --no-cache-dir '.[cluster]' 'ray[default]==2.61.0'
+RUN pip install --no-cache-dir ".[$EXTRAS]" 'ray[default]==2.61.0'
 
 FROM python:3.11-slim-bookworm
 # FFmpeg pulls SRT, and KubeRay probes with wget.

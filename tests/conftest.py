@@ -8,7 +8,6 @@ from types import SimpleNamespace
 
 import cv2
 import pytest
-from hypothesis import settings
 
 from monitor.alerts.records import finding_of
 from monitor.core.settings import load_settings
@@ -22,11 +21,24 @@ from monitor.sources.recordings import Recording
 from monitor.tracing.leads import leads_of
 from monitor.tracing.watchlist import Watchlist
 from tests.media import film, for_streaming
-from tests.peers import Postgres
 
 ROOT = Path(__file__).parents[1]
-settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
-settings.load_profile("quick")
+
+
+def pytest_configure(config):
+    if config.option.markexpr != "gpu":
+        from hypothesis import settings
+
+        settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
+        settings.load_profile("quick")
+
+
+def pytest_ignore_collect(collection_path, config):
+    """`-m gpu` imports only the files that use that mark, so it needs no more than pytest and the gpu extra."""
+    if config.option.markexpr == "gpu":
+        files = [collection_path] if collection_path.suffix == ".py" else collection_path.rglob("test_*.py")
+        return not any("mark.gpu" in each.read_text(encoding="utf-8") for each in files) or None
+    return None
 
 
 @pytest.hookimpl(wrapper=True)
@@ -74,6 +86,8 @@ def media(cast, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def postgres(tmp_path_factory):
+    from tests.peers import Postgres
+
     with Postgres(tmp_path_factory.mktemp("database")) as server:
         yield server
 

@@ -9,7 +9,7 @@ from typer import Argument, Option, Typer
 
 from models.catalogue import SHIPPED_WEIGHTS, Network
 from monitor.cli.terminal import out, run_command
-from monitor.core.errors import InputError
+from monitor.core.errors import InputError, needs_extra
 from training.recipe import read_recipe
 
 if TYPE_CHECKING:
@@ -200,8 +200,15 @@ def lfw(
     out.print(f"LFW ten-fold accuracy: {mean:.2%} ± {deviation:.2%}")
 
 
+def _run() -> None:
+    try:
+        app()
+    except ModuleNotFoundError as error:
+        raise InputError(f"unmask-train lacks {error.name}: {needs_extra('train')}") from error
+
+
 def main() -> None:
-    run_command(app)
+    run_command(_run)
 
 
 if __name__ == "__main__":

@@ -1,13 +1,15 @@
 """The peers, which check identity alone. The fastest is OpenCV's YuNet at 320 px with SFace."""
 
+import logging
 import statistics
 import time
+from importlib.util import find_spec
 from pathlib import Path
 
 import cv2
 
 from models.arrays import Floats, Image
-from monitor.core.errors import InputError
+from monitor.core.errors import InputError, needs_extra
 from monitor.inference.hub import download
 
 _FILES = {
@@ -46,8 +48,11 @@ class OpenCvPipeline:
         )
 
 
-def facenet_ms(image: Image) -> float:
+def facenet_ms(image: Image) -> float | None:
     """The CPU for one frame with facenet-pytorch's defaults. FaceNet's weights are random, which costs the same."""
+    if not find_spec("facenet_pytorch"):
+        logging.getLogger(__name__).warning("facenet-pytorch is not measured: %s", needs_extra("train"))
+        return None
     import torch
     from facenet_pytorch import MTCNN, InceptionResnetV1
 

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 
-from monitor.core.errors import NEEDS_CLUSTER_EXTRA, InputError
+from monitor.core.errors import InputError, needs_extra
 from monitor.core.settings import LOOPBACK, Settings, usable_cores
 
 LOCAL = "local"
@@ -56,7 +56,7 @@ def _address(settings: Settings, head: str | None) -> str | None:
 def _prepare(settings: Settings, address: str | None) -> None:
     """Ray reads these when it is imported, and its processes inherit them."""
     if not find_spec("ray"):
-        raise InputError(f"cluster: {NEEDS_CLUSTER_EXTRA}")
+        raise InputError(f"cluster: {needs_extra('cluster')}")
     token = settings.cluster_token.get_secret_value() if settings.cluster_token else None
     if not token and settings.cluster != LOCAL:
         raise InputError("cluster_token: every node needs the same one. Make it with `openssl rand -hex 32`.")

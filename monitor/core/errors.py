@@ -1,6 +1,8 @@
 """The errors that users see."""
 
-NEEDS_CLUSTER_EXTRA = "it needs the cluster extra. Run `pip install '.[cluster]'` in the checkout."
+
+def needs_extra(name: str) -> str:
+    return f"it needs the {name} extra. Run `pip install '.[{name}]'` in the checkout."
 
 
 class InputError(Exception):

@@ -1,7 +1,6 @@
-"""The demo's people, from the public-domain portraits that scikit-image and matplotlib ship."""
+"""The demo's people, made from two public-domain portraits."""
 
 from dataclasses import dataclass
-from importlib.metadata import distribution
 from pathlib import Path
 
 import cv2
@@ -27,8 +26,8 @@ class Role:
 
 class Cast:
     def __init__(self, detector: Detector) -> None:
-        self.astronaut = _actor("scikit-image", "skimage/data/astronaut.png", detector)
-        self.admiral = _actor("matplotlib", "matplotlib/mpl-data/sample_data/grace_hopper.jpg", detector)
+        self.astronaut = _actor("astronaut.webp", detector)
+        self.admiral = _actor("admiral.jpg", detector)
         self.swap = self.admiral.wearing(blending.swap(self.admiral.head, self.astronaut.head, Outline()))
         self.morph = self.admiral.wearing(blending.morph(self.admiral.head, self.astronaut.head, Outline()))
         self.references = {ASTRONAUT: self.astronaut.photo, BLENDED: self.morph.photo}
@@ -41,8 +40,8 @@ class Cast:
         ]
 
 
-def _actor(package: str, file: str, detector: Detector) -> FacePhoto:
-    photo = read_photo(Path(str(distribution(package).locate_file(file))), file)
+def _actor(file: str, detector: Detector) -> FacePhoto:
+    photo = read_photo(Path(__file__).with_name(file), file)
     return FacePhoto(photo, detector.detect(photo, min_face_px=60)[0].points)
 
 

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import gammaincinv
 
 from models.arrays import Floats
 
@@ -56,11 +55,21 @@ def share(hits: Sequence[bool], people: Sequence[str]) -> Estimate | None:
     return Estimate(estimate.value, max(estimate.value - reach, 0), min(estimate.value + reach, 1), estimate.cases)
 
 
+def _poisson_mean(events: int, chance: float) -> float:
+    """The mean at which a Poisson count has this chance of being `events` or fewer, by bisection."""
+    low, high = 0.0, 2.0 * events + 20
+    for _ in range(60):
+        mean = (low + high) / 2
+        log_chances = np.cumsum([-mean, *np.log(mean / np.arange(1, events + 1))])
+        low, high = (mean, high) if np.exp(log_chances).sum() > chance else (low, mean)
+    return mean
+
+
 def event_rate(events: int, exposure: float, cases: int) -> Estimate | None:
     """With Poisson's exact interval, which bounds the rate even where nothing happened."""
     if not exposure:
         return None
-    low, high = gammaincinv(events, 0.025) if events else 0, gammaincinv(events + 1, 0.975)
+    low, high = _poisson_mean(events - 1, 0.975) if events else 0, _poisson_mean(events, 0.025)
     return Estimate(events / exposure, float(low / exposure), float(high / exposure), cases)
 
 

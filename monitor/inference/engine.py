@@ -1,9 +1,11 @@
 """All the networks together, and the one step that takes frames of any number of streams through them."""
 
+import logging
 import math
 import shutil
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal, TypeAlias
 
@@ -12,7 +14,7 @@ import cv2
 from models.alignment import Crop
 from models.arrays import Floats, Image
 from models.catalogue import DISENTANGLER, SHIPPED_WEIGHTS, Network, model_id, weights_file
-from monitor.core.errors import InputError
+from monitor.core.errors import InputError, needs_extra
 from monitor.core.frames import Frame
 from monitor.core.rates import ErrorRates
 from monitor.core.rolling import unit
@@ -33,7 +35,11 @@ IDENTITY_CALIBRATION, FORGERY_CALIBRATION = "identity-calibration.json", "forger
 _FORGERY_FILES = (*FORGERY_NETWORKS, DISENTANGLER)
 
 
+@cache
 def _has_cuda() -> bool:
+    if not find_spec("timm"):
+        logging.getLogger(__name__).warning("The NVIDIA GPU is not used: %s", needs_extra("gpu"))
+        return False
     import torch
 
     return torch.cuda.is_available()
@@ -42,8 +48,10 @@ def _has_cuda() -> bool:
 def _pick_device(device: Device) -> str:
     if device == "auto":  # importing torch takes seconds, which a host with no NVIDIA driver is spared
         return "cuda" if shutil.which("nvidia-smi") and _has_cuda() else "cpu"
+    if device == "cuda" and not find_spec("timm"):
+        raise InputError(f"device = cuda: {needs_extra('gpu')}")
     if device == "cuda" and not _has_cuda():
-        raise InputError("--device cuda: torch finds no CUDA device. Use --device cpu.")
+        raise InputError("device = cuda: torch finds no CUDA device. Set device to cpu.")
     return device
 
 

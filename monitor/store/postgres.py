@@ -9,7 +9,7 @@ from pydantic_core import to_json
 from sqlalchemy import URL, Connection, Engine, create_engine, event, func, make_url, select
 from sqlalchemy.exc import ArgumentError
 
-from monitor.core.errors import NEEDS_CLUSTER_EXTRA, InputError
+from monitor.core.errors import InputError, needs_extra
 from monitor.core.settings import LOOPBACK
 
 CHANNEL = "unmask"
@@ -58,7 +58,7 @@ def _begin(connection: Connection) -> None:
 
 def engine_of(url: URL) -> Engine:
     if not find_spec("psycopg"):
-        raise InputError(f"database_url: {NEEDS_CLUSTER_EXTRA}")
+        raise InputError(f"database_url: {needs_extra('cluster')}")
     engine = create_engine(
         url,
         isolation_level="REPEATABLE READ",  # a reader sees one moment

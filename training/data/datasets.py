@@ -17,6 +17,9 @@ OWN, DFDC_CLIPS = "own", "dfdc-clips"
 """The sources that may hold recordings."""
 _LAST_CFP_TRAINING_PERSON = 450
 _LONDON_VALIDATION_PEOPLE = 10
+_CELEBA_VALIDATION_EVERY = 25
+# Children's ages are left out, and a spreadsheet has turned some of those into dates.
+_FAIRFACE_ADULTS = {"20-29", "30-39", "40-49", "50-59", "60-69", "more than 70"}
 # Model-labelled, by comparing the faces of the two sets.
 _IN_LFW_BY_ANOTHER_NAME = {"beyonce", "cristinafernandezdekirchner", "diegomaradona", "receperdogen", "ziyizhang"}
 
@@ -34,17 +37,21 @@ class Photo:
     original: Path | None = None
     """The same moment before it was forged."""
     groups: tuple[str, ...] = ()
-    """What the person said of themselves, such as `gender: female`."""
+    """What the set says of the person, such as `gender: female`."""
 
 
 def public_photos(data: Path, lists: Path, swaps_per_original: int = 1) -> list[Photo]:
-    """`data` holds dfdc, ff-crops, lfw and cfp; `lists` holds london, dfdc-people.csv and lfw-reserved.txt."""
+    """`data` holds a folder a set; `lists` holds london, dfdc-people.csv and lfw-reserved.txt."""
     try:
         return [
             *_dfdc(data / "dfdc", lists, swaps_per_original),
             *_face_forensics(data),
             *_celebrities(data, lists),
             *_london(lists / "london"),
+            *_celeba(data),
+            *_fairface(data / "fairface"),
+            *_uadfv(data),
+            *_sharp_faces(data),
         ]
     except OSError as error:
         raise InputError(f"{error.filename}: {error.strerror}. See docs/training.md for the layout.") from error
@@ -121,3 +128,38 @@ def _london(folder: Path) -> Iterator[Photo]:
         for path in sorted(folder.glob(f"*/{row['person']}.jpg")):
             groups = tuple(f"{name}: {row[name]}" for name in ("gender", "ethnicity") if row.get(name))
             yield Photo(path, "london", split, f"london:{row['person']}", groups=groups)
+
+
+def _celeba(data: Path) -> Iterator[Photo]:
+    for path in sorted(data.glob("celeba/*.jpg")):
+        number = int(path.name.partition("_")[0])
+        yield Photo(path, "celeba", "train" if number % _CELEBA_VALIDATION_EVERY else "val", f"celeba:{number}")
+
+
+def _fairface(folder: Path) -> Iterator[Photo]:
+    """It names nobody, so each photo counts as a person."""
+    for table in sorted(folder.glob("labels/*.csv")):
+        for row in read_table(table):
+            if row["age"] in _FAIRFACE_ADULTS:
+                split: Split = "val" if row["file"].startswith("val/") else "train"
+                groups = (f"race: {row['race'].replace('_', ' ')}",)
+                yield Photo(folder / row["file"], "fairface", split, f"fairface:{row['file']}", groups=groups)
+
+
+def _uadfv(data: Path) -> Iterator[Photo]:
+    """A clip and its swap count as one person."""
+    for path in sorted(data.glob("uadfv/*/frames/*/*.png")):
+        clip, _, fake = path.parent.name.partition("_")
+        yield Photo(path, "uadfv", "train", f"uadfv:{clip}", "uadfv" if fake else "")
+
+
+def _sharp_faces(data: Path) -> Iterator[Photo]:
+    """StyleGAN's faces share a source with the retouched set's real ones, so that sharpness is no clue."""
+    # A composite's name ends in a digit each for the two eyes, the nose and the mouth: 1 where that part is replaced.
+    patterns = {
+        "": "retouched/*/real/*.jpg",
+        "retouched": "retouched/*/fake/*_111?.jpg",
+        "stylegan": "stylegan/*/fake/*.jpg",
+    }
+    for method, pattern in patterns.items():
+        yield from (Photo(path, "sharp", "train", method=method) for path in sorted(data.glob(pattern)))

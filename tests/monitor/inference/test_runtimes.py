@@ -48,11 +48,14 @@ def crops(cast):
 @pytest.mark.parametrize("device", ["cpu", CUDA])
 @pytest.mark.parametrize("model", ["builtin", "sface"])
 def test_torch_agrees_with_onnx_runtime_from_the_unaligned_crop_on(
-    crops, model, device, peer_models, tmp_path, monkeypatch
+    crops, model, device, request, tmp_path, monkeypatch
 ):
     monkeypatch.setattr(torch_runtime, "_STAGED_PIXELS", sum(each.window.size for each in crops) // 5)  # two uploads
     engine = Engine(
-        identity_model=model if model == "builtin" else str(sface_folder(peer_models, tmp_path)), device="cpu"
+        identity_model=model
+        if model == "builtin"
+        else str(sface_folder(request.getfixturevalue("peer_models"), tmp_path)),
+        device="cpu",
     )
     reader = TorchReader(SHIPPED_WEIGHTS, engine.identity, device)
     ours, theirs = (
