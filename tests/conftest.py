@@ -14,13 +14,13 @@ from monitor.core.settings import load_settings
 from monitor.demo.cast import Cast
 from monitor.inference.engine import Engine
 from monitor.pipeline.replay import BATCH_COLUMNS, Replayer, follow
-from monitor.pipeline.storage import Store
 from monitor.sources.batch import read_batch
 from monitor.sources.photos import read_photo
 from monitor.sources.recordings import Recording
 from monitor.tracing.leads import leads_of
 from monitor.tracing.watchlist import Watchlist
 from tests.media import film, for_streaming
+from tests.stores import WiredStore
 
 ROOT = Path(__file__).parents[1]
 
@@ -106,7 +106,7 @@ def either_database(request, own_settings):
 
 @pytest.fixture
 def store(engine):
-    with closing(Store(load_settings(), engine)) as store:
+    with closing(WiredStore(load_settings(), engine)) as store:
         yield store
 
 

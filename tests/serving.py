@@ -8,7 +8,7 @@ import sys
 from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 
-from monitor.api.server import Server
+from monitor.app import App
 from monitor.core.settings import load_settings
 from monitor.demo.meeting import api_client
 from monitor.demo.publisher import RenderedTrack
@@ -25,7 +25,7 @@ def camera(actor, per_second=10):
 async def serving(engine, **settings):
     """Yields the server and a client that has its token. A task that outlives the service fails the test."""
     before = asyncio.all_tasks()
-    server = Server(load_settings(**{"port": 0, "admin_token": TOKEN} | settings), engine)
+    server = App(load_settings(**{"port": 0, "admin_token": TOKEN} | settings), engine)
     async with server.running(), api_client(server.url, TOKEN) as client:
         yield server, client
     if leaked := asyncio.all_tasks() - before:

@@ -18,7 +18,7 @@ from monitor.store.evidence import EvidenceStore, StoredFrame
 from monitor.store.tables import AlertRow, FindingRow, LikenessRow, NoteRow, PortraitRow, from_blob
 
 _TIMELINE = TypeAdapter(list[Moment])
-_MOST_LINKED = 50
+_MOST_IN_GROUP = 50
 _SAME_FACE_RATE = 0.05
 
 
@@ -31,7 +31,7 @@ class Note:
 
 
 @dataclass(frozen=True)
-class Linked:
+class DriverGroup:
     """The incidents of one driver, this one among them."""
 
     summary: str
@@ -47,12 +47,12 @@ class AlertDetail:
     exhibits: list[Exhibit]
     damaged_frames: int
     """Those whose files are gone, or no longer have their hashes."""
-    linked: Linked | None
+    linked: DriverGroup | None
     notes: list[Note]
     models: dict[str, str]
 
 
-def dossier(database: Database, engine: Engine, alert_id: int) -> AlertDetail:
+def load_detail(database: Database, engine: Engine, alert_id: int) -> AlertDetail:
     with database.read() as session:
         alert, finding = load_alert(session, alert_id), session.get_one(FindingRow, alert_id)
         likeness, timeline = session.get(LikenessRow, alert_id), _TIMELINE.validate_python(finding.timeline)
@@ -60,7 +60,7 @@ def dossier(database: Database, engine: Engine, alert_id: int) -> AlertDetail:
         query = select(NoteRow.at, NoteRow.author, NoteRow.action, NoteRow.text).where(NoteRow.alert_id == alert_id)
         notes, linked = (
             [Note(*row) for row in session.execute(query.order_by(NoteRow.id))],
-            _linked(session, alert, engine),
+            _driver_group(session, alert, engine),
         )
     stored, evidence = [StoredFrame(**each) for each in (likeness.frames if likeness else [])], EvidenceStore(database)
     whole = [(each.at_s, png) for each in stored if (png := evidence.read(each))]
@@ -74,11 +74,11 @@ def dossier(database: Database, engine: Engine, alert_id: int) -> AlertDetail:
     )
 
 
-def _linked(session: Session, alert: Alert, engine: Engine) -> Linked | None:
+def _driver_group(session: Session, alert: Alert, engine: Engine) -> DriverGroup | None:
     if alert.link is None or alert.status is Status.FALSE_ALERT:
         return None
     group = AlertRow.link == alert.link, AlertRow.status != Status.FALSE_ALERT
-    query = alerts_query().where(*group, AlertRow.id != alert.id).order_by(AlertRow.id.desc()).limit(_MOST_LINKED)
+    query = alerts_query().where(*group, AlertRow.id != alert.id).order_by(AlertRow.id.desc()).limit(_MOST_IN_GROUP)
     if not (others := [alert_of(*row) for row in session.execute(query)]):
         return None
     faces: list[Floats] = []
@@ -89,4 +89,4 @@ def _linked(session: Session, alert: Alert, engine: Engine) -> Linked | None:
     count, name = session.execute(select(func.count(), func.max(AlertRow.lead)).where(*group)).one()
     who = f"One person, traced to {name}," if name else "The same unknown person"
     wearing = f", wearing {len(faces)} face{'s' * (len(faces) > 1)}" if faces else ""
-    return Linked(f"{who} seems to be behind these {count} incidents{wearing}.", others)
+    return DriverGroup(f"{who} seems to be behind these {count} incidents{wearing}.", others)

@@ -5,15 +5,17 @@ import logging
 import secrets
 from contextlib import suppress
 from datetime import timedelta
+from functools import partial
 
 import httpx
 import standardwebhooks
 from sqlalchemy import delete, func, select, update
-from sqlalchemy.exc import OperationalError, SQLAlchemyError
+from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
 from monitor.alerts.messages import message
 from monitor.alerts.records import Alert
+from monitor.core.jobs import Job
 from monitor.core.settings import Settings, Webhook
 from monitor.store.database import Database
 from monitor.store.tables import OutboxRow, now
@@ -29,7 +31,7 @@ class Outbox:
         self._database, self._hooks, self._public_url = database, settings.webhooks, settings.public_url
         self._wakers = {hook.name: asyncio.Event() for hook in self._hooks}
 
-    def post(self, session: Session, alert: Alert, *, is_new: bool, is_news: bool) -> None:
+    def enqueue(self, session: Session, alert: Alert, *, is_new: bool, is_news: bool) -> None:
         """Chats get only what `is_news`, and nobody is called for a recording that an analyst uploaded."""
         for hook in self._hooks if alert.recording_id is None else []:
             if is_news or hook.format == "standard":
@@ -45,26 +47,21 @@ class Outbox:
             counts = session.execute(select(OutboxRow.hook, func.count()).group_by(OutboxRow.hook))
             return dict.fromkeys(self._wakers, 0) | {hook: count for hook, count in counts}  # noqa: C416
 
-    async def run(self) -> None:
-        """Each receiver has a task, so a dead one holds up no other."""
-        async with asyncio.TaskGroup() as tasks:
-            for hook in self._hooks:
-                tasks.create_task(self._serve(hook, self._wakers[hook.name]))
+    @property
+    def jobs(self) -> list[Job]:
+        """One for each receiver, so that a dead one holds up no other."""
+        return [(partial(self._send_all, hook), None) for hook in self._hooks]
 
-    async def _serve(self, hook: Webhook, waker: asyncio.Event) -> None:
+    async def _send_all(self, hook: Webhook) -> None:
+        waker = self._wakers[hook.name]
         async with httpx.AsyncClient(timeout=_TIMEOUT_S) as client:
             while True:
                 waker.clear()
-                try:
+                with suppress(OperationalError):  # the periodic tasks log that the store is away
                     while row := await asyncio.to_thread(self._due, hook):
                         await asyncio.to_thread(self._settle, row, await _send(client, hook, row))
-                except OperationalError:
-                    pass  # the other routines log that the store is away
-                except SQLAlchemyError:
-                    log.exception("The outbox could not be used.")
                 with suppress(TimeoutError):
-                    async with asyncio.timeout(_POLL_EVERY_S):
-                        await waker.wait()
+                    await asyncio.wait_for(waker.wait(), _POLL_EVERY_S)
 
     def _due(self, hook: Webhook) -> OutboxRow | None:
         query = select(OutboxRow).where(OutboxRow.hook == hook.name, OutboxRow.due_at <= now())

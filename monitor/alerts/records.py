@@ -25,7 +25,7 @@ REVISION = "alerts"
 
 
 class Kind(StrEnum):
-    """The gravest last."""
+    """The most severe last."""
 
     UNVERIFIED = "unverified"
     MORPH = "morph"
@@ -81,6 +81,12 @@ class Finding:
     identity: Floats | None = None
     portrait_id: int | None = None
     recording_id: int | None = None
+    incident: int = 0
+    """Its number among the incidents of its stream."""
+
+    @property
+    def matches(self) -> list[str]:
+        return [lead.person for lead in self.leads.traced if lead.match]
 
 
 def finding_of(
@@ -124,6 +130,7 @@ class Alert:
     traced: list[Lead]
     contributor: Lead | None
     link: int | None
+    """The id of its driver group."""
     recording_id: int | None
     thumbnail: str | None
     created_at: datetime

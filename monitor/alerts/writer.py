@@ -1,117 +1,190 @@
-"""Raises and changes alerts. Dashboards hear of them from the store, so nothing is shown that is not stored."""
+"""The one writer of alerts. It stores an alert with its evidence, driver group and webhook messages, all or none.
+
+Dashboards read alerts from the store, so nothing is shown that is not stored.
+"""
 
 import asyncio
 import logging
 import time
-from dataclasses import dataclass, field
+from dataclasses import asdict
 
+from sqlalchemy import select, update
 from sqlalchemy.exc import SQLAlchemyError
+from sqlalchemy.orm import Session
 
-from monitor.alerts.casework import Change, amend
+from models.arrays import Floats
+from monitor.alerts.drivers import ClaimOf, Drivers
+from monitor.alerts.incidents import Incidents
 from monitor.alerts.messages import withhold
-from monitor.alerts.records import Alert, Finding
-from monitor.alerts.resuming import RESUMES_WITHIN_S, Resumable
-from monitor.pipeline.metrics import Metrics
-from monitor.pipeline.storage import Store
+from monitor.alerts.outbox import Outbox
+from monitor.alerts.records import Alert, Finding, Kind, Status, load_alert, touch
+from monitor.alerts.triage import Change, amend
+from monitor.core.jobs import Job
+from monitor.core.metrics import Metrics
+from monitor.core.pictures import thumbnail_jpeg, to_png
+from monitor.inference.engine import Engine
 from monitor.store.audit import siem
+from monitor.store.database import Database
+from monitor.store.evidence import EvidenceStore
+from monitor.store.tables import AlertRow, FindingRow, LikenessRow, NoteRow, PortraitRow, now
+from monitor.tracing.watchlist import Watchlist
 
 log = logging.getLogger(__name__)
+SYSTEM = "Unmask"
+_NOTE_SEEN_EVERY_S = 5.0
 _MOST_WAITING = 500
 _PATIENCE_S, _RETRY_S = 0.5, 1.0
 
 
-@dataclass(eq=False)
-class Case:
-    """A live incident's tie to its alert."""
-
-    stream_alerts: set[int] = field(default_factory=set)
-    """Shared by the cases of one stream, none of which resumes another's alert."""
-    resumes_within_s: float = RESUMES_WITHIN_S
-    alert_id: int | None = None
-    is_resumed: bool = False
-    stored: asyncio.Event = field(default_factory=asyncio.Event)
+def _log(alert: Alert, event: str = "alert.updated") -> None:
+    siem.info(event, extra={"fields": {"alert": withhold(alert)}})
 
 
 class AlertWriter:
-    def __init__(self, store: Store, metrics: Metrics) -> None:
-        self._store, self._metrics = store, metrics
-        self.news = asyncio.Event()
+    def __init__(self, database: Database, engine: Engine, outbox: Outbox, metrics: Metrics) -> None:
+        self._database, self._engine, self._outbox, self._metrics = database, engine, outbox, metrics
+        self._evidence, self.drivers = EvidenceStore(database), Drivers(database, engine, outbox)
+        self.changed = asyncio.Event()
         """Set when the store has alerts that the dashboards have not."""
-        self._waiting: dict[Case, tuple[float, Finding]] = {}
+        self._waiting: dict[tuple[Incidents, int], tuple[Finding, float, asyncio.Event]] = {}
         self._has_work, self._is_behind = asyncio.Event(), False
         self._seen: set[int] = set()
+        self.jobs: list[Job] = [(self.run, None), (self.note_seen, _NOTE_SEEN_EVERY_S)]
 
-    async def raise_alert(self, finding: Finding, alert_id: int | None = None) -> Alert:
-        with self._metrics.alert_s.time():
-            alert = await asyncio.to_thread(self._store.alerts.save, finding, alert_id)
-        self._tell(alert, is_new=not alert_id)
-        return alert
-
-    def _tell(self, alert: Alert, *, is_new: bool) -> None:
-        self.announce(alert, "alert.created" if is_new else "alert.updated")
-        if is_new:
-            self._metrics.alerts.labels(alert.kind).inc()
-
-    async def follow(self, case: Case, finding: Finding) -> bool:
+    async def submit(self, finding: Finding, incidents: Incidents) -> bool:
         """Stores a live finding, however long the store is away. False if too many wait, and it must come again."""
-        if case not in self._waiting and len(self._waiting) >= _MOST_WAITING:
+        before = self._waiting.get(key := (incidents, finding.incident))
+        if not before and len(self._waiting) >= _MOST_WAITING:
             return False
-        self._waiting[case] = self._waiting.get(case, (time.monotonic(),))[0], finding
-        case.stored.clear()
+        self._waiting[key] = finding, before[1] if before else time.monotonic(), (stored := asyncio.Event())
         self._has_work.set()
         if not self._is_behind:  # frames must not wait for a store that is away
             try:
-                await asyncio.wait_for(case.stored.wait(), _PATIENCE_S)
+                await asyncio.wait_for(stored.wait(), _PATIENCE_S)
             except TimeoutError:
                 self._is_behind = True
         return True
 
-    def see(self, case: Case) -> None:
-        """The incident goes on."""
-        if case.alert_id:
-            self._seen.add(case.alert_id)
-
-    async def note_seen(self) -> None:
-        if seen := set(self._seen):
-            await asyncio.to_thread(self._store.alerts.note_seen, seen)
-            self._seen -= seen
-
     async def run(self) -> None:
-        while await self._has_work.wait():
-            self._has_work.clear()
+        while True:
             while self._waiting:
-                case, waiting = next(iter(self._waiting.items()))
+                key, (finding, since_s, stored) = next(iter(self._waiting.items()))
                 try:
-                    await self._store_case(case, waiting[1])
+                    await self.write(finding, key[0], since_s)
                 except (SQLAlchemyError, OSError) as error:
                     log.warning("An alert could not be stored (%s). It is tried again.", type(error).__name__)
-                    self._is_behind, self._waiting[case] = True, self._waiting.pop(case)
+                    self._is_behind, self._waiting[key] = True, self._waiting.pop(key)
                     await asyncio.sleep(_RETRY_S)
                     continue
                 except Exception:
                     log.exception("An alert could not be stored.")
-                self._metrics.alert_s.observe(time.monotonic() - waiting[0])
-                if self._waiting[case] is waiting:
-                    del self._waiting[case]
-                    case.stored.set()
+                if self._waiting[key][0] is finding:
+                    del self._waiting[key]
+                stored.set()
             self._is_behind = False
+            self._has_work.clear()
+            await self._has_work.wait()
 
-    async def _store_case(self, case: Case, finding: Finding) -> None:
-        alerts, is_new = self._store.alerts, False
-        if case.alert_id:
-            alert = await asyncio.to_thread(alerts.save, finding, case.alert_id)
-        else:
-            resumable = Resumable(case.resumes_within_s, frozenset(case.stream_alerts))
-            alert, is_new = await asyncio.to_thread(alerts.resume_or_save, finding, resumable)
-            case.stream_alerts.add(alert.id)
-            case.alert_id, case.is_resumed = alert.id, not is_new
-        self._tell(alert, is_new=is_new)
-
-    async def change(self, alert_id: int, change: Change, author: str) -> Alert:
-        alert = await asyncio.to_thread(amend, self._store.database, self._store.outbox, alert_id, change, author)
-        self.announce(alert)
+    async def write(self, finding: Finding, incidents: Incidents | None = None, since_s: float | None = None) -> Alert:
+        since_s = since_s or time.monotonic()
+        alert = await asyncio.to_thread(self.save, finding, incidents)
+        self._metrics.alert_s.observe(time.monotonic() - since_s)
+        self.changed.set()
         return alert
 
-    def announce(self, alert: Alert, event: str = "alert.updated") -> None:
-        self.news.set()
-        siem.info(event, extra={"fields": {"alert": withhold(alert)}})
+    async def change(self, alert_id: int, change: Change, author: str) -> Alert:
+        _log(alert := await asyncio.to_thread(amend, self._database, self._outbox, alert_id, change, author))
+        self.changed.set()
+        return alert
+
+    async def name_drivers(self, watchlist: Watchlist, last_id: int, claim_of: ClaimOf) -> None:
+        for alert in await asyncio.to_thread(list, self.drivers.name(watchlist, last_id, claim_of)):
+            _log(alert)
+            self.changed.set()
+
+    def see(self, alert_id: int | None) -> None:
+        """Its incident goes on, so another worker may still resume it."""
+        if alert_id:
+            self._seen.add(alert_id)
+
+    async def note_seen(self) -> None:
+        def write() -> None:
+            with self._database.write() as session:
+                session.execute(update(AlertRow).where(AlertRow.id.in_(seen)).values(seen_at=now()))
+
+        if seen := set(self._seen):
+            await asyncio.to_thread(write)
+            self._seen -= seen
+
+    def save(self, finding: Finding, incidents: Incidents | None = None) -> Alert:
+        """It is on disk when this returns. Without a live stream's `incidents`, it is always a new alert."""
+        driver = self.drivers.driver_of(finding)
+        is_first = incidents is not None and finding.incident not in incidents.alert_ids
+        with self._database.write() as session:
+            row = incidents.alert_of(session, finding, self._engine) if incidents else None
+            if row and is_first and finding.kind.severity <= Kind(row.kind).severity:
+                alert = load_alert(session, row.id)  # a resumed alert changes only to become more severe
+            else:
+                alert = self._write(session, finding, row, driver)
+            if is_first:
+                session.get_one(AlertRow, alert.id).seen_at = now()
+        if incidents and is_first:
+            incidents.resumed |= {finding.incident} if row else set()
+            incidents.alert_ids[finding.incident] = alert.id
+        _log(alert, "alert.updated" if row else "alert.created")
+        if not row:
+            self._metrics.alerts.labels(alert.kind).inc()
+        return alert
+
+    def _write(self, session: Session, finding: Finding, known: AlertRow | None, driver: Floats | None) -> Alert:
+        row = known or AlertRow(status=Status.OPEN, revision=0, words="")
+        before = row.kind, row.lead
+        rise = finding.kind.severity - Kind(row.kind).severity if known else 1
+        if rise < 0 or (rise == 0 and Status(row.status).is_closed):
+            return load_alert(session, row.id)
+        row.call, row.participant, row.claims = finding.call, finding.participant, finding.claims
+        row.kind, row.recording_id = finding.kind, finding.recording_id
+        row.lead = next(iter(finding.matches), None)
+        session.add(row)
+        session.flush()
+        if known and rise:
+            if Status(row.status).is_closed:
+                row.status, row.closed_at = Status.OPEN, None
+            session.add(NoteRow(alert_id=row.id, author=SYSTEM, action="raised", text=finding.reason))
+        session.merge(self._finding_row(session, row.id, finding))
+        if rise and finding.pictures:
+            self._add_evidence(session, row.id, finding)
+        if driver is not None:
+            self.drivers.record(session, row, finding, driver)
+        touch(session, row)
+        alert = load_alert(session, row.id)
+        if (row.kind, row.lead) != before:
+            self._outbox.enqueue(session, alert, is_new=not known, is_news=True)
+        return alert
+
+    def _finding_row(self, session: Session, alert_id: int, finding: Finding) -> FindingRow:
+        leads = finding.leads
+        return FindingRow(
+            alert_id=alert_id,
+            reason=finding.reason,
+            scores=asdict(finding.scores),
+            checks=[asdict(each) for each in finding.checks],
+            traced=[asdict(each) for each in leads.traced],
+            contributor=asdict(leads.contributor) if leads.contributor else None,
+            models=self._engine.versions,
+            # The reference may have been erased since the frame was analysed.
+            portrait_id=session.scalar(select(PortraitRow.id).where(PortraitRow.id == finding.portrait_id)),
+            at_s=finding.at_s,
+            timeline=[vars(each) for each in finding.timeline],
+        )
+
+    def _add_evidence(self, session: Session, alert_id: int, finding: Finding) -> None:
+        likeness = session.get(LikenessRow, alert_id)
+        likeness = likeness or LikenessRow(alert_id=alert_id, frames=[], models=self._engine.id, quality=0)
+        frames = [self._evidence.write(session, to_png(each.head), each.at_s) for each in finding.pictures]
+        if finding.kind is Kind.MORPH:
+            reference = select(PortraitRow.head_png).where(PortraitRow.id == finding.portrait_id)
+            frames += [self._evidence.write(session, png, None) for png in session.scalars(reference).all()]
+        likeness.frames = [*map(asdict, frames), *likeness.frames]
+        likeness.thumbnail_jpeg = thumbnail_jpeg(finding.pictures[0].head)
+        session.add(likeness)

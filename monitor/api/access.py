@@ -1,4 +1,4 @@
-"""Tokens, participants' links and the audit log."""
+"""Tokens, join links and the audit log."""
 
 import asyncio
 from dataclasses import dataclass
@@ -7,11 +7,12 @@ from datetime import timedelta
 from fastapi import APIRouter, Request
 from pydantic import BaseModel, ConfigDict, Field
 
-from monitor.api.common import Before, Caller, Id, Limit, Listing, Running, base_url
+from monitor.api.common import Before, Caller, Id, Limit, Listing, ThePeople, TheStore, TheTokens, TheWorkers, base_url
 from monitor.core.names import clean_name
 from monitor.core.streams import StreamSpec
+from monitor.pipeline.worker import Worker
 from monitor.store.audit import AuditEntry
-from monitor.store.tokens import Holder, Role, Tokens
+from monitor.store.tokens import Holder, Role
 
 router = APIRouter(prefix="/api")
 
@@ -24,7 +25,7 @@ class NewToken(BaseModel):
     days: float | None = Field(None, gt=0, le=3650, description="Until it expires; by default it does not.")
 
 
-class NewLink(BaseModel):
+class NewJoinLink(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     call: str
@@ -41,62 +42,57 @@ class Issued(Holder):
     url: str | None = None
 
 
-def _tokens(request: Request) -> Tokens:
-    tokens: Tokens = request.state.tokens
-    return tokens
-
-
 @router.get("/me")
 async def who_am_i(caller: Caller) -> Holder:
     return caller
 
 
 @router.delete("/me", status_code=204)
-def sign_out(request: Request, caller: Caller) -> None:
+def sign_out(tokens: TheTokens, caller: Caller) -> None:
     """Ends a session that began with OpenID Connect. Any other token stays valid."""
     if caller.kind == "session":
-        _tokens(request).revoke(caller.id)
+        tokens.revoke(caller.id)
 
 
 @router.get("/tokens")
-async def list_tokens(request: Request) -> Listing[Holder]:
-    return Listing(_tokens(request).everyone())
+async def list_tokens(tokens: TheTokens) -> Listing[Holder]:
+    return Listing(tokens.everyone())
 
 
 @router.post("/tokens", status_code=201)
-def issue_token(request: Request, wanted: NewToken) -> Issued:
+def issue_token(request: Request, tokens: TheTokens, wanted: NewToken) -> Issued:
     lasts = timedelta(days=wanted.days) if wanted.days else None
-    holder, token = _tokens(request).issue(clean_name(wanted.name), wanted.role, "token", lasts=lasts)
+    holder, token = tokens.issue(clean_name(wanted.name), wanted.role, "token", lasts=lasts)
     request.state.audit_detail = f"#{holder.id}, {holder.name}, {holder.role}"
     return Issued(**vars(holder), token=token)
 
 
 @router.delete("/tokens/{token_id}", status_code=204)
-async def revoke_token(request: Request, service: Running, token_id: Id) -> None:
+async def revoke_token(request: Request, tokens: TheTokens, workers: TheWorkers, token_id: Id) -> None:
     """Its event sockets and its streams end too."""
-    request.state.audit_detail = (await asyncio.to_thread(_tokens(request).revoke, token_id)).name
-    posts = [post for post in service.board.posts.values() if not post.is_silent]
-    await asyncio.gather(*(post.worker.revoke(token_id) for post in posts), return_exceptions=True)
+    request.state.audit_detail = (await asyncio.to_thread(tokens.revoke, token_id)).name
+    handles = [handle for handle in workers.handles.values() if not handle.is_silent]
+    await asyncio.gather(*(handle.worker.call(Worker.revoke, token_id) for handle in handles), return_exceptions=True)
 
 
 @router.post("/links", status_code=201)
-async def issue_link(request: Request, service: Running, wanted: NewLink) -> Issued:
+async def issue_join_link(request: Request, people: ThePeople, tokens: TheTokens, wanted: NewJoinLink) -> Issued:
     """A page and a token with which one participant can publish to one call, under a claim that they cannot change."""
-    claims = await service.claimed(wanted.claims)
-    seat = StreamSpec.checked(wanted.call, wanted.participant, claims, wanted.gallery)
+    claims = await people.enrolled_name(wanted.claims)
+    spec = StreamSpec.checked(wanted.call, wanted.participant, claims, wanted.gallery)
     holder, token = await asyncio.to_thread(
-        _tokens(request).issue,
-        seat.participant,
+        tokens.issue,
+        spec.participant,
         Role.INGEST,
         "link",
         lasts=timedelta(minutes=wanted.minutes),
-        seat=seat,
+        seat=spec,
     )
-    request.state.audit_detail = f"#{holder.id}, {seat.participant} in {seat.call}, claims {claims or 'nobody'}"
+    request.state.audit_detail = f"#{holder.id}, {spec.participant} in {spec.call}, claims {claims or 'nobody'}"
     return Issued(**vars(holder), token=token, url=f"{base_url(request)}/join.html#token={token}")
 
 
 @router.get("/audit")
-def audit_log(service: Running, limit: Limit = 100, before: Before = None) -> Listing[AuditEntry]:
+def audit_log(store: TheStore, limit: Limit = 100, before: Before = None) -> Listing[AuditEntry]:
     """The newest first."""
-    return Listing(service.store.audit.newest(limit, before))
+    return Listing(store.audit.newest(limit, before))

@@ -6,36 +6,36 @@ from contextlib import suppress
 
 from fastapi import APIRouter, WebSocket, WebSocketDisconnect
 
-from monitor.api.common import Running
+from monitor.api.common import TheStore, TheWorkers
 from monitor.api.middleware import token_of
 from monitor.core.errors import FullError, InputError
 from monitor.core.streams import StreamSpec
-from monitor.pipeline.worker import Worker
+from monitor.pipeline.bots import KEEP_ALIVE_S, BotSocket, Platform
+from monitor.pipeline.worker import Worker, WorkerClient
 from monitor.pipeline.worker_registry import WorkerHandle
 from monitor.sources.attendee import Webhook
-from monitor.sources.bots import KEEP_ALIVE_S, BotSocket, Platform
 
 router = APIRouter(prefix="/bots")
 _NORMAL, _NOT_ALLOWED, _TRY_AGAIN = 1000, 1008, 1013
 
 
 @router.post("/attendee/{call}", status_code=204)
-def name_attendee(service: Running, call: str, webhook: Webhook) -> None:
+def name_attendee(store: TheStore, call: str, webhook: Webhook) -> None:
     """Attendee's `participant_events.join_leave` webhook, which alone has the participants' names."""
     if row := webhook.row(StreamSpec.checked(call, "bot", None, False).call):
-        service.store.attendees.note(row)
+        store.attendees.note(row)
 
 
 @router.websocket("/{platform}/{call}")
 @router.websocket("/{platform}/{call}/")  # Recall.ai wants a slash before the query
-async def listen(service: Running, socket: WebSocket, platform: Platform, call: str) -> None:
-    async def start(post: WorkerHandle) -> Worker:
-        await post.worker.hear_bot(bot, None)
-        return post.worker
+async def listen(workers: TheWorkers, socket: WebSocket, platform: Platform, call: str) -> None:
+    async def start(handle: WorkerHandle) -> WorkerClient:
+        await handle.worker.call(Worker.relay_bot, bot, None)
+        return handle.worker
 
     try:
         bot = BotSocket(secrets.token_hex(8), platform, StreamSpec.checked(call, "bot", None, False).call)
-        worker = await service.board.place(lambda key: key[0] == bot.call, start)
+        worker = await workers.assign(lambda key: key[0] == bot.call, start)
     except InputError as error:
         await socket.close(_TRY_AGAIN if isinstance(error, FullError) else _NOT_ALLOWED)
         return
@@ -48,10 +48,10 @@ async def listen(service: Running, socket: WebSocket, platform: Platform, call: 
             await socket.close(_TRY_AGAIN)
     finally:
         with suppress(FullError):
-            await worker.lose_bot(bot, has_left)
+            await worker.call(Worker.close_bot, bot, has_left)
 
 
-async def _relay(socket: WebSocket, worker: Worker, bot: BotSocket) -> bool:
+async def _relay(socket: WebSocket, worker: WorkerClient, bot: BotSocket) -> bool:
     """Returns whether the bot ended the socket on purpose."""
     token = token_of(socket.scope)
     while socket.state.tokens.holder(token):
@@ -62,6 +62,6 @@ async def _relay(socket: WebSocket, worker: Worker, bot: BotSocket) -> bool:
             message = {"type": "nothing"}
         if message["type"] == "websocket.disconnect":
             return bool(message["code"] == _NORMAL)
-        await worker.hear_bot(bot, message.get("text") or message.get("bytes"))
+        await worker.call(Worker.relay_bot, bot, message.get("text") or message.get("bytes"))
     await socket.close(_NOT_ALLOWED, "The token is no longer valid.")
     return True

@@ -8,14 +8,14 @@ from typing import Annotated
 
 from fastapi import APIRouter, Body, Query, Request, WebSocket, WebSocketDisconnect
 
-from monitor.alerts.events import Subscription
-from monitor.api.common import Before, Limit, Listing, Running
+from monitor.api.common import Before, Limit, Listing, TheBroadcast, ThePeople, TheStore, TheWorkers
+from monitor.api.events import Subscription
 from monitor.api.middleware import token_of
 from monitor.core.errors import NotFoundError
 from monitor.core.names import clean_name
 from monitor.core.verdicts import Verdict
-from monitor.pipeline.session import Detail
-from monitor.pipeline.views import CallView, ParticipantView
+from monitor.pipeline.views import CallView, Detail, ParticipantView
+from monitor.pipeline.worker import Worker
 from monitor.pipeline.worker_registry import MOST_SHOWN
 from monitor.store.history import Span
 from monitor.store.tables import now
@@ -33,33 +33,37 @@ class Verification:
 
 
 @router.get("/calls")
-async def list_calls(service: Running, call: str | None = None, limit: Limit = MOST_SHOWN) -> Listing[CallView]:
-    """Past `limit` participants, those with the gravest verdicts."""
-    return Listing(await service.board.calls(Detail.TIMELINES, clean_name(call) if call else None, limit))
+async def list_calls(workers: TheWorkers, call: str | None = None, limit: Limit = MOST_SHOWN) -> Listing[CallView]:
+    """Past `limit` participants, those with the most severe verdicts."""
+    return Listing(await workers.calls(Detail.TIMELINES, clean_name(call) if call else None, limit))
 
 
 @router.put("/calls/{call}/{participant}/claim")
 async def set_claim(
     request: Request,
-    service: Running,
+    people: ThePeople,
+    workers: TheWorkers,
+    store: TheStore,
     call: str,
     participant: str,
     claims: Annotated[str | None, Body(embed=True)] = None,
 ) -> ParticipantView:
     """Null claims nobody. A swap or a loop keeps its verdict, and any stored alert stays open."""
-    name, key = await service.claimed(claims), (clean_name(call), clean_name(participant))
-    before, view = await (await service.board.holder(key)).worker.set_claim(key, name)
-    await asyncio.to_thread(service.store.pulls.set_claim, key, name)
+    name, key = await people.enrolled_name(claims), (clean_name(call), clean_name(participant))
+    before, view = await (await workers.holder(key)).worker.call(Worker.set_claim, key, name)
+    await asyncio.to_thread(store.pulls.set_claim, key, name)
     request.state.audit_detail = f"from {before or 'nobody'} to {name or 'nobody'}"
     return view
 
 
 @router.get("/verification")
-async def verify(request: Request, service: Running, call: str, participant: str, person: str) -> Verification:
+async def verify(
+    request: Request, people: ThePeople, workers: TheWorkers, call: str, participant: str, person: str
+) -> Verification:
     """Whether the participant is verified as `person` at this moment. The answer goes into the audit log."""
-    wanted = (await service.desk.claim(person)).name
+    wanted = (await people.claim(person)).name
     try:
-        view = await service.board.ask_about((clean_name(call), clean_name(participant)))
+        view = await workers.ask_about((clean_name(call), clean_name(participant)))
     except NotFoundError as error:
         answer = Verification(False, Verdict.UNDECIDED, str(error), None, now())
     else:
@@ -74,7 +78,7 @@ async def verify(request: Request, service: Running, call: str, participant: str
 
 @router.get("/history")
 def history(
-    service: Running,
+    store: TheStore,
     limit: Limit = 100,
     before: Before = None,
     call: str | None = None,
@@ -82,13 +86,13 @@ def history(
     q: Annotated[str, Query(max_length=200, description="Words in the call, participant or claim.")] = "",
 ) -> Listing[Span]:
     """Each stretch of time in which a participant had one verdict, the newest first."""
-    return Listing(service.store.history.newest(limit, before=before, call=call, participant=participant, text=q))
+    return Listing(store.history.newest(limit, before=before, call=call, participant=participant, text=q))
 
 
 @router.websocket("/events")
-async def events(service: Running, socket: WebSocket, call: str | None = None) -> None:
-    with service.broadcast.events.subscribe(call) as subscription:
-        first = await service.broadcast.calls_event(Detail.TIMELINES, call)
+async def events(broadcast: TheBroadcast, socket: WebSocket, call: str | None = None) -> None:
+    with broadcast.events.subscribe(call) as subscription:
+        first = await broadcast.calls_event(Detail.TIMELINES, call)
         await socket.accept("unmask" if "unmask" in socket.scope["subprotocols"] else None)
         async with asyncio.TaskGroup() as tasks:
             sending = tasks.create_task(_send(socket, first, subscription))

@@ -1,14 +1,24 @@
 """What the routes share."""
 
 from dataclasses import dataclass
-from typing import Annotated, Generic, TypeVar
+from typing import Annotated, Any, Generic, TypeVar
 
 from fastapi import Depends, Path, Query
 from starlette.requests import HTTPConnection
 
+from monitor.alerts.outbox import Outbox
 from monitor.alerts.search import LARGEST_ID
-from monitor.pipeline.service import Service
-from monitor.store.tokens import Holder
+from monitor.alerts.writer import AlertWriter
+from monitor.api.broadcast import Broadcast
+from monitor.core.metrics import Metrics
+from monitor.inference.engine import Engine
+from monitor.pipeline.enrolment import Enroller
+from monitor.pipeline.people_cache import PeopleCache
+from monitor.pipeline.uploads import Uploads
+from monitor.pipeline.watchlist import StoredWatchlist
+from monitor.pipeline.worker_registry import WorkerRegistry
+from monitor.store.store import Store
+from monitor.store.tokens import Holder, Tokens
 
 T = TypeVar("T")
 
@@ -18,18 +28,27 @@ class Listing(Generic[T]):
     items: list[T]
 
 
-async def _service(connection: HTTPConnection) -> Service:
-    service: Service = connection.state.service
-    return service
+def _from_state(name: str) -> Any:
+    async def get(connection: HTTPConnection) -> object:
+        return getattr(connection.state, name)
+
+    return Depends(get)
 
 
-async def _caller(connection: HTTPConnection) -> Holder:
-    caller: Holder = connection.state.caller
-    return caller
-
-
-Running = Annotated[Service, Depends(_service)]
-Caller = Annotated[Holder, Depends(_caller)]
+# A route names the parts that it needs. `monitor.app` provides them.
+TheStore = Annotated[Store, _from_state("store")]
+TheEngine = Annotated[Engine, _from_state("engine")]
+TheTokens = Annotated[Tokens, _from_state("tokens")]
+ThePeople = Annotated[PeopleCache, _from_state("people")]
+TheEnroller = Annotated[Enroller, _from_state("enroller")]
+TheWatchlist = Annotated[StoredWatchlist, _from_state("watchlist")]
+TheWriter = Annotated[AlertWriter, _from_state("writer")]
+TheOutbox = Annotated[Outbox, _from_state("outbox")]
+TheWorkers = Annotated[WorkerRegistry, _from_state("workers")]
+TheUploads = Annotated[Uploads, _from_state("uploads")]
+TheBroadcast = Annotated[Broadcast, _from_state("broadcast")]
+TheMetrics = Annotated[Metrics, _from_state("metrics")]
+Caller = Annotated[Holder, _from_state("caller")]
 Id = Annotated[int, Path(ge=1, le=LARGEST_ID)]
 Limit = Annotated[int, Query(ge=1, le=1000)]
 Before = Annotated[int | None, Query(ge=1, le=LARGEST_ID, description="Only those with a lower id.")]

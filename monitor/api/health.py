@@ -6,45 +6,47 @@ from fastapi import APIRouter, HTTPException, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from sqlalchemy.exc import SQLAlchemyError
 
-from monitor.api.common import Running
-from monitor.pipeline.metrics import Merged
+from monitor.api.common import TheBroadcast, TheEngine, TheMetrics, TheOutbox, TheWatchlist, TheWorkers
+from monitor.core.metrics import Merged
+from monitor.pipeline.worker import Worker
 
 router = APIRouter()
 
 
 @router.get("/healthz")
-async def health(request: Request, service: Running) -> dict[str, str]:
+async def health(request: Request, engine: TheEngine) -> dict[str, str]:
     sign_in = "oidc" if request.state.settings.oidc else "token"
-    return {"status": "ok", "identity_model": service.engine.identity.name, "sign_in": sign_in}
+    return {"status": "ok", "identity_model": engine.identity.name, "sign_in": sign_in}
 
 
 @router.get("/readyz")
-async def readiness(service: Running) -> dict[str, str]:
+async def readiness(outbox: TheOutbox, workers: TheWorkers) -> dict[str, str]:
     """503 while a new stream would not be served."""
     try:
-        await asyncio.to_thread(service.store.outbox.waiting)
+        await asyncio.to_thread(outbox.waiting)
     except SQLAlchemyError as error:
         raise HTTPException(503, "The store cannot be read.") from error
-    await service.board.refresh()
-    if not any(post.takes_streams and not post.report.overloaded for post in service.board.posts.values()):
+    await workers.refresh()
+    if not any(handle.takes_streams and not handle.report.overloaded for handle in workers.handles.values()):
         raise HTTPException(503, "The service can take no more streams.")
     return {"status": "ready"}
 
 
 @router.get("/metrics", response_class=Response)
-async def metrics(service: Running) -> Response:
-    metrics = service.desk.metrics
-    for verdict, count in service.board.totals().verdicts.items():
+async def metrics(
+    metrics: TheMetrics, workers: TheWorkers, outbox: TheOutbox, broadcast: TheBroadcast, watchlist: TheWatchlist
+) -> Response:
+    for verdict, count in workers.totals().verdicts.items():
         metrics.participants.labels(verdict).set(count)
     for gauge, name in ((metrics.load, "load"), (metrics.eased, "eased")):
         gauge.clear()
-        for post in service.board.posts.values():
-            gauge.labels(post.name).set(getattr(post.report, name))
-    for hook, count in (await asyncio.to_thread(service.store.outbox.waiting)).items():
+        for handle in workers.handles.values():
+            gauge.labels(handle.name).set(getattr(handle.report, name))
+    for hook, count in (await asyncio.to_thread(outbox.waiting)).items():
         metrics.outbox.labels(hook).set(count)
-    metrics.dashboards.set(len(service.broadcast.events.subscriptions))
-    metrics.watchlist.set(len(service.store.watched.watchlist))
-    posts = [post for post in service.board.posts.values() if post.is_remote and not post.is_silent]
-    answers = await asyncio.gather(*(post.worker.metrics() for post in posts), return_exceptions=True)
-    remote = {post.name: each for post, each in zip(posts, answers, strict=True) if isinstance(each, list)}
+    metrics.dashboards.set(len(broadcast.events.subscriptions))
+    metrics.watchlist.set(len(watchlist.index))
+    handles = [handle for handle in workers.handles.values() if handle.is_remote and not handle.is_silent]
+    answers = await asyncio.gather(*(handle.worker.call(Worker.metrics) for handle in handles), return_exceptions=True)
+    remote = {handle.name: each for handle, each in zip(handles, answers, strict=True) if isinstance(each, list)}
     return Response(generate_latest(Merged(metrics.registry, remote)), media_type=CONTENT_TYPE_LATEST)

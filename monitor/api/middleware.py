@@ -12,7 +12,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from monitor.api.auditing import Auditor
 from monitor.api.rules import Rule, Throttle, rule_for
 from monitor.core.settings import Settings
-from monitor.pipeline.service import Service
+from monitor.pipeline.worker_registry import WorkerRegistry
+from monitor.store.store import Store
 from monitor.store.tokens import Holder, Tokens
 
 _TOKEN_PROTOCOL = "bearer."
@@ -65,12 +66,12 @@ def token_of(scope: Scope) -> str:
     return ""
 
 
-class Gate:
-    def __init__(self, app: ASGIApp, tokens: Tokens, service: Service, settings: Settings) -> None:
-        self._app, self._tokens, self._auditor = app, tokens, Auditor(service.store.audit)
-        self._is_in_use = service.board.is_in_use
+class AccessControl:
+    def __init__(self, app: ASGIApp, tokens: Tokens, store: Store, workers: WorkerRegistry, settings: Settings) -> None:
+        self._app, self._tokens, self._auditor = app, tokens, Auditor(store.audit)
+        self._is_in_use = workers.is_in_use
         self._throttle, self._public_url = Throttle(settings.requests_per_second), settings.public_url
-        self._is_shared = service.store.database.is_shared
+        self._is_shared = store.database.is_shared
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":

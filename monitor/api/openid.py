@@ -9,7 +9,7 @@ from authlib.integrations.starlette_client import OAuth
 from fastapi import APIRouter, Request
 from fastapi.responses import RedirectResponse
 
-from monitor.api.common import Running, base_url
+from monitor.api.common import TheStore, base_url
 from monitor.core.settings import OpenId
 from monitor.store.tokens import Role
 
@@ -46,7 +46,7 @@ def sign_in_routes(provider: OpenId) -> APIRouter:
         return redirect
 
     @router.get("/callback")
-    async def callback(request: Request, service: Running) -> RedirectResponse:
+    async def callback(request: Request, store: TheStore) -> RedirectResponse:
         try:
             granted = await client.authorize_access_token(request)
             claims = granted["userinfo"]
@@ -62,9 +62,7 @@ def sign_in_routes(provider: OpenId) -> APIRouter:
         role = next(
             (each for each in reversed(Role) if any(provider.roles.get(str(value)) == each for value in values)), None
         )
-        await asyncio.to_thread(
-            service.store.audit.record, name, "sign-in", f"as {role}" if role else "refused: no role"
-        )
+        await asyncio.to_thread(store.audit.record, name, "sign-in", f"as {role}" if role else "refused: no role")
         if role is None:
             return _to_page(problem="no-role")
         return _to_page(

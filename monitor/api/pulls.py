@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from fastapi import APIRouter, Request
 from pydantic import BaseModel, ConfigDict, Field
 
-from monitor.api.common import Id, Listing, Running
+from monitor.api.common import Id, Listing, ThePeople, TheStore, TheWorkers
 from monitor.core.errors import InputError
 from monitor.core.streams import StreamSpec
 from monitor.sources.streams import srt_program
@@ -42,30 +42,34 @@ class PullView:
 
 
 def _view(pull: Pull) -> PullView:
-    return PullView(pull.id, **vars(pull.place), server=shown_url(pull.url), worker=pull.worker, problem=pull.problem)
+    return PullView(pull.id, **vars(pull.spec), server=shown_url(pull.url), worker=pull.worker, problem=pull.problem)
 
 
 @router.get("")
-def list_pulls(service: Running) -> Listing[PullView]:
+def list_pulls(store: TheStore) -> Listing[PullView]:
     """Zoom's meetings are among them while they last."""
-    return Listing([_view(each) for each in service.store.pulls.all()])
+    return Listing([_view(each) for each in store.pulls.all()])
 
 
 @router.post("", status_code=201)
-async def start_pull(request: Request, service: Running, wanted: NewPull) -> PullView:
+async def start_pull(
+    request: Request, people: ThePeople, workers: TheWorkers, store: TheStore, wanted: NewPull
+) -> PullView:
     """It is connected again whenever it breaks, also after a restart, until it is deleted."""
     url = check_url(wanted.url)
-    place = StreamSpec.checked(wanted.call, wanted.participant, await service.claimed(wanted.claims), wanted.gallery)
+    spec = StreamSpec.checked(
+        wanted.call, wanted.participant, await people.enrolled_name(wanted.claims), wanted.gallery
+    )
     if wanted.token and url.partition(":")[0] not in WHEP_SCHEMES:
         raise InputError("Only WHEP takes a token. Put a user and password into the URL.")
     if url.startswith("srt:"):
         await asyncio.to_thread(srt_program, request.state.settings.ffmpeg)
-    worker = await service.worker_for(place.key)
-    pull = await asyncio.to_thread(service.store.pulls.put, place, url, worker, secret=wanted.token or None)
-    request.state.audit_detail = f"#{pull.id}, {shown_url(url)} as {place.participant} in {place.call}"
+    worker = await workers.assign_pull(spec.key)
+    pull = await asyncio.to_thread(store.pulls.put, spec, url, worker, secret=wanted.token or None)
+    request.state.audit_detail = f"#{pull.id}, {shown_url(url)} as {spec.participant} in {spec.call}"
     return _view(pull)
 
 
 @router.delete("/{pull_id}", status_code=204)
-def stop_pull(service: Running, pull_id: Id) -> None:
-    service.store.pulls.remove(pull_id)
+def stop_pull(store: TheStore, pull_id: Id) -> None:
+    store.pulls.remove(pull_id)

@@ -5,7 +5,7 @@ import tempfile
 
 from fastapi import APIRouter, Request
 
-from monitor.api.common import Before, Id, Limit, Listing, Running
+from monitor.api.common import Before, Id, Limit, Listing, ThePeople, TheStore, TheUploads
 from monitor.core.errors import InputError
 from monitor.core.names import clean_name
 from monitor.decision.gallery_claims import GalleryAssigner
@@ -16,32 +16,38 @@ _BINARY = {"application/octet-stream": {"schema": {"type": "string", "format": "
 
 
 @router.post("", status_code=202, openapi_extra={"requestBody": {"required": True, "content": _BINARY}})
-async def upload(request: Request, service: Running, name: str, claims: str = "", gallery: bool = False) -> Review:
+async def upload(
+    request: Request,
+    people: ThePeople,
+    uploads: TheUploads,
+    store: TheStore,
+    name: str,
+    claims: str = "",
+    gallery: bool = False,
+) -> Review:
     """The body is the video. It is reviewed in the background, and not kept."""
     if claims and gallery:
         raise InputError("A gallery claims nobody as a whole. Its faces are looked for among everyone enrolled.")
-    name, claim = clean_name(name), await service.desk.claim(claims) if claims else None
-    service.uploads.check_room()
-    file = tempfile.TemporaryFile(dir=service.store.database.folder)  # noqa: SIM115
+    name, claim = clean_name(name), await people.claim(claims) if claims else None
+    uploads.check_room()
+    file = tempfile.TemporaryFile(dir=store.database.folder)  # noqa: SIM115
     try:
         async for chunk in request.stream():
             await asyncio.to_thread(file.write, chunk)
         file.seek(0)
-        return await service.uploads.add(
-            name, file, GalleryAssigner(service.desk.directory.identity_index) if gallery else claim
-        )
+        return await uploads.add(name, file, GalleryAssigner(people.directory.identity_index) if gallery else claim)
     except BaseException:
         file.close()
         raise
 
 
 @router.get("")
-def list_recordings(service: Running, limit: Limit = 100, before: Before = None) -> Listing[Review]:
+def list_recordings(uploads: TheUploads, limit: Limit = 100, before: Before = None) -> Listing[Review]:
     """The newest first, without their timelines."""
-    return Listing(service.uploads.newest(limit, before))
+    return Listing(uploads.newest(limit, before))
 
 
 @router.get("/{recording_id}")
-def show_recording(service: Running, recording_id: Id) -> Review:
+def show_recording(uploads: TheUploads, recording_id: Id) -> Review:
     """Its incidents are in `/api/alerts?recording_id=`."""
-    return service.uploads.review(recording_id)
+    return uploads.review(recording_id)

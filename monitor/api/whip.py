@@ -4,16 +4,15 @@ from urllib.parse import quote
 
 from fastapi import APIRouter, HTTPException, Request, Response
 
-from monitor.api.common import Caller, Running
+from monitor.api.common import Caller, ThePeople, TheWorkers
 from monitor.core.errors import NotFoundError
 from monitor.core.names import clean_name
 from monitor.core.streams import Key, StreamSpec, stream_name
-from monitor.pipeline.service import Service
-from monitor.pipeline.worker import Worker
-from monitor.pipeline.worker_registry import WorkerHandle
+from monitor.pipeline.whip import NO_SESSION, ReplacedError
+from monitor.pipeline.worker import Worker, WorkerClient
+from monitor.pipeline.worker_registry import WorkerHandle, WorkerRegistry
 from monitor.sources.ice import server_links
 from monitor.sources.offers import MalformedError
-from monitor.sources.whip import NO_SESSION, ReplacedError
 from monitor.store.tokens import Holder
 
 router = APIRouter(prefix="/whip/{call}/{participant}")
@@ -31,25 +30,25 @@ async def _read(request: Request, kind: str) -> str:
 
 
 def _allowed(caller: Holder, asked: StreamSpec) -> StreamSpec:
-    if not (seat := caller.seat):
+    if not (allowed := caller.seat):
         return asked
-    if asked.key != seat.key or asked.claims not in (None, seat.claims) or asked.gallery > seat.gallery:
+    if asked.key != allowed.key or asked.claims not in (None, allowed.claims) or asked.gallery > allowed.gallery:
         raise HTTPException(403, "This link is for another call, participant or claim.")
-    return seat
+    return allowed
 
 
 def _with_servers(request: Request, response: Response) -> Response:
-    for link in server_links(request.state.settings):
-        response.headers.append("Link", link)
+    for server in server_links(request.state.settings):
+        response.headers.append("Link", server)
     return response
 
 
-def _session(service: Service, call: str, participant: str, session: str) -> tuple[Worker, Key, str]:
+def _session(workers: WorkerRegistry, call: str, participant: str, session: str) -> tuple[WorkerClient, Key, str]:
     """A session's address names its worker, so that any node can pass a request on."""
     worker, _, session_id = session.rpartition(".")
-    if worker not in service.board.posts:
+    if worker not in workers.handles:
         raise NotFoundError(NO_SESSION)
-    return service.board.posts[worker].worker, (clean_name(call), clean_name(participant)), session_id
+    return workers.handles[worker].worker, (clean_name(call), clean_name(participant)), session_id
 
 
 @router.options("", response_class=Response)
@@ -66,7 +65,8 @@ async def probe(call: str, participant: str) -> None:
 @router.post("", status_code=201, response_class=Response, openapi_extra=_body_of(_SDP))
 async def publish(
     request: Request,
-    service: Running,
+    people: ThePeople,
+    workers: TheWorkers,
     caller: Caller,
     call: str,
     participant: str,
@@ -78,44 +78,44 @@ async def publish(
         await _read(request, _SDP),
         _allowed(caller, StreamSpec.checked(call, participant, claims or None, gallery)),
     )
-    place = StreamSpec(*asked.key, await service.claimed(asked.claims), asked.gallery)
+    spec = StreamSpec(*asked.key, await people.enrolled_name(asked.claims), asked.gallery)
 
-    async def start(post: WorkerHandle) -> tuple[str, str]:
-        session_id, answer = await post.worker.publish(place, offer, caller.id)
-        return f"{post.name}.{session_id}", answer
+    async def start(handle: WorkerHandle) -> tuple[str, str]:
+        session_id, answer = await handle.worker.call(Worker.publish, spec, offer, caller.id)
+        return f"{handle.name}.{session_id}", answer
 
-    session, answer = await service.board.place(lambda key: place.key in (key, (key[0], stream_name(key[1]))), start)
-    request.state.audit_detail = "a gallery" if place.gallery else f"claims {place.claims or 'nobody'}"
+    session, answer = await workers.assign(lambda key: spec.key in (key, (key[0], stream_name(key[1]))), start)
+    request.state.audit_detail = "a gallery" if spec.gallery else f"claims {spec.claims or 'nobody'}"
     location = f"/whip/{quote(call, safe='')}/{quote(participant, safe='')}/{session}"
     headers = {"Location": location, "ETag": f'"{session}"', "Accept-Patch": _FRAGMENT}
     return _with_servers(request, Response(answer, 201, headers, _SDP))
 
 
 @router.get("/{session}", status_code=204)
-async def probe_session(service: Running, call: str, participant: str, session: str) -> None:
-    worker, key, session_id = _session(service, call, participant, session)
+async def probe_session(workers: TheWorkers, call: str, participant: str, session: str) -> None:
+    worker, key, session_id = _session(workers, call, participant, session)
     try:
-        await worker.check_session(key, session_id)
+        await worker.call(Worker.check_session, key, session_id)
     except ReplacedError as error:
         raise HTTPException(409, str(error)) from error
 
 
 @router.patch("/{session}", status_code=204, openapi_extra=_body_of(_FRAGMENT))
-async def trickle(request: Request, service: Running, call: str, participant: str, session: str) -> None:
+async def trickle(request: Request, workers: TheWorkers, call: str, participant: str, session: str) -> None:
     """Takes further ICE candidates. An ICE restart gets 422: publish again instead."""
-    worker, key, session_id = _session(service, call, participant, session)
+    worker, key, session_id = _session(workers, call, participant, session)
     fragment, tags = await _read(request, _FRAGMENT), request.headers.get("if-match")
     if tags is None:
         raise HTTPException(428, "Send the session's ETag in If-Match.")
     if not {each.strip() for each in tags.split(",")} & {"*", '"*"', f'"{session}"'}:
         raise HTTPException(412, "This is not the session's ETag.")
     try:
-        await worker.trickle(key, session_id, fragment)
+        await worker.call(Worker.trickle, key, session_id, fragment)
     except MalformedError as error:
         raise HTTPException(400, str(error)) from error
 
 
 @router.delete("/{session}", response_class=Response)
-async def hang_up(service: Running, call: str, participant: str, session: str) -> None:
-    worker, key, session_id = _session(service, call, participant, session)
-    await worker.hang_up(key, session_id)
+async def hang_up(workers: TheWorkers, call: str, participant: str, session: str) -> None:
+    worker, key, session_id = _session(workers, call, participant, session)
+    await worker.call(Worker.hang_up, key, session_id)

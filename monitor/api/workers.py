@@ -5,8 +5,9 @@ from typing import Annotated
 
 from fastapi import APIRouter, Body
 
-from monitor.api.common import Listing, Running
+from monitor.api.common import Listing, TheWorkers
 from monitor.core.errors import NotFoundError
+from monitor.pipeline.worker import Worker
 from monitor.pipeline.worker_registry import WorkerHandle
 
 router = APIRouter(prefix="/api/workers")
@@ -24,29 +25,29 @@ class WorkerView:
     takes_streams: bool
 
 
-def _view(post: WorkerHandle) -> WorkerView:
-    last = post.report
+def _view(handle: WorkerHandle) -> WorkerView:
+    last = handle.report
     return WorkerView(
-        post.name,
+        handle.name,
         last.address,
-        not post.is_silent,
+        not handle.is_silent,
         last.streams,
         round(last.load, 2),
         last.draining,
-        post.takes_streams,
+        handle.takes_streams,
     )
 
 
 @router.get("")
-async def list_workers(service: Running) -> Listing[WorkerView]:
-    return Listing([_view(post) for post in service.board.posts.values()])
+async def list_workers(workers: TheWorkers) -> Listing[WorkerView]:
+    return Listing([_view(handle) for handle in workers.handles.values()])
 
 
 @router.patch("/{name}")
-async def drain(service: Running, name: str, draining: Annotated[bool, Body(embed=True)]) -> WorkerView:
+async def drain(workers: TheWorkers, name: str, draining: Annotated[bool, Body(embed=True)]) -> WorkerView:
     """A draining worker takes no new stream. Its pulls move at once, and its other streams stay until they end."""
-    if not (post := service.board.posts.get(name)):
+    if not (handle := workers.handles.get(name)):
         raise NotFoundError("There is no such worker.")
-    await post.worker.drain(draining)
-    post.report = await post.worker.report()
-    return _view(post)
+    await handle.worker.call(Worker.drain, draining)
+    handle.report = await handle.worker.report()
+    return _view(handle)

@@ -9,11 +9,12 @@ from typing import Annotated
 from fastapi import APIRouter, HTTPException, Request
 from pydantic import BaseModel, Field, ValidationError
 
-from monitor.api.common import Running
+from monitor.api.common import TheStore, TheWorkers
 from monitor.core.errors import InputError, NotFoundError
 from monitor.core.settings import Zoom, is_private
 from monitor.core.streams import StreamSpec, usable_name
-from monitor.pipeline.service import Service
+from monitor.pipeline.worker_registry import WorkerRegistry
+from monitor.store.store import Store
 
 router = APIRouter(prefix="/hooks")
 _MOST_AGE_S = 300
@@ -52,7 +53,7 @@ async def _verified(request: Request, app: Zoom) -> _Webhook:
 
 
 @router.post("/zoom")
-async def hear_zoom(request: Request, service: Running) -> dict[str, str]:
+async def zoom_webhook(request: Request, store: TheStore, workers: TheWorkers) -> dict[str, str]:
     if not (app := request.state.settings.zoom):
         raise NotFoundError("Zoom is not set up. See docs/zoom.md.")
     webhook = await _verified(request, app)
@@ -60,26 +61,26 @@ async def hear_zoom(request: Request, service: Running) -> dict[str, str]:
     if webhook.event == "endpoint.url_validation":
         return {"plainToken": payload.plain_token, "encryptedToken": _signature(app, payload.plain_token.encode())}
     if webhook.event.startswith("meeting.rtms_") and payload.rtms_stream_id:
-        await _follow(service, webhook.event.removeprefix("meeting.rtms_"), payload.rtms_stream_id, payload)
+        await _follow(store, workers, webhook.event.removeprefix("meeting.rtms_"), payload.rtms_stream_id, payload)
     return {}
 
 
-async def _follow(service: Service, event: str, stream_id: str, payload: _Payload) -> None:
-    pulls = service.store.pulls
+async def _follow(store: Store, workers: WorkerRegistry, event: str, stream_id: str, payload: _Payload) -> None:
+    pulls = store.pulls
     known = await asyncio.to_thread(pulls.of_stream, stream_id)
     if event == "started":
         if not payload.meeting_uuid or not is_private(payload.server_urls, "ws"):
             raise InputError("The event needs a meeting_uuid, and server_urls that begin with wss://.")
-        place = (
-            known.place
+        spec = (
+            known.spec
             if known
             else StreamSpec(usable_name(f"Zoom {payload.meeting_id or payload.meeting_uuid}") or "Zoom", stream_id)
         )
-        worker = known.worker if known else await service.worker_for(place.key)
-        await asyncio.to_thread(pulls.put, place, payload.server_urls, worker, meeting=payload.meeting_uuid)
-        await asyncio.to_thread(service.store.audit.record, "Zoom", "meeting.rtms_started", place.call)
+        worker = known.worker if known else await workers.assign_pull(spec.key)
+        await asyncio.to_thread(pulls.put, spec, payload.server_urls, worker, meeting=payload.meeting_uuid)
+        await asyncio.to_thread(store.audit.record, "Zoom", "meeting.rtms_started", spec.call)
     elif known and event == "interrupted":
-        await asyncio.to_thread(pulls.put, known.place, known.url, known.worker, meeting=known.meeting)
+        await asyncio.to_thread(pulls.put, known.spec, known.url, known.worker, meeting=known.meeting)
     elif known and event == "stopped":
         with suppress(NotFoundError):
             await asyncio.to_thread(pulls.remove, known.id)

@@ -1,4 +1,4 @@
-"""Measures the fraud desk through its real sockets: how soon an alert is pushed, and how quickly many are searched."""
+"""Measures alerts through the real sockets: how soon one is pushed, and how quickly many are searched."""
 
 import asyncio
 import json
@@ -14,17 +14,20 @@ import numpy as np
 import websockets
 from sqlalchemy import insert, select
 
+from monitor.alerts.outbox import Outbox
 from monitor.alerts.records import REVISION, Finding, Kind, Status
-from monitor.api.server import Server
+from monitor.alerts.writer import AlertWriter
+from monitor.app import App
 from monitor.bench.figure import Figure
+from monitor.core.metrics import Metrics
 from monitor.core.rolling import unit
 from monitor.core.settings import Settings
 from monitor.decision.face import Picture
 from monitor.demo.cast import Cast
 from monitor.demo.meeting import api_client
 from monitor.inference.engine import Engine
-from monitor.pipeline.storage import Store
 from monitor.store.database import bump
+from monitor.store.store import Store
 from monitor.store.tables import AlertRow, FindingRow, LikenessRow
 from monitor.tracing.leads import Leads
 from monitor.tracing.suspects import Suspect
@@ -40,9 +43,9 @@ _SEARCHES = (
 )
 
 
-def _fill(store: Store, finding: Finding, alerts: int) -> None:
+def _fill(store: Store, writer: AlertWriter, finding: Finding, alerts: int) -> None:
     """With copies of one stored alert, under other names."""
-    store.alerts.save(finding)
+    writer.save(finding)
     with store.database.write() as session:
         connection, ids = session.connection(), range(2, alerts + 1)
         alert, *others = (
@@ -68,15 +71,15 @@ def _fill(store: Store, finding: Finding, alerts: int) -> None:
         bump(session, REVISION, alerts)
 
 
-async def _pushes_ms(server: Server, token: str, finding: Finding) -> list[float]:
+async def _pushes_ms(app: App, token: str, finding: Finding, width: int) -> list[float]:
     """Until the last of the reading dashboards has each alert. They share this process, so their work counts too."""
 
     async def receive(socket: websockets.ClientConnection) -> None:
         while json.loads(await socket.recv())["type"] != "alert":
             pass
 
-    url, headers = f"ws{server.url[4:]}/api/events", {"Authorization": f"Bearer {token}"}
-    rng, service, times_ms = np.random.default_rng(0), server.service, []
+    url, headers = f"ws{app.url[4:]}/api/events", {"Authorization": f"Bearer {token}"}
+    rng, times_ms = np.random.default_rng(0), []
     async with AsyncExitStack() as held:
         stalled, *reading = [
             await held.enter_async_context(
@@ -86,10 +89,10 @@ async def _pushes_ms(server: Server, token: str, finding: Finding) -> list[float
         ]
         stalled.transport.pause_reading()
         for _ in range(_PUSHES):
-            suspect, start_s = Suspect(unit(rng.normal(size=service.engine.tracer.width)), 1), time.perf_counter()
-            traced = await asyncio.to_thread(service.store.watched.watchlist.trace, suspect)
+            suspect, start_s = Suspect(unit(rng.normal(size=width)), 1), time.perf_counter()
+            traced = await asyncio.to_thread(app.people.watchlist.index.trace, suspect)
             await asyncio.gather(
-                service.desk.herald.raise_alert(replace(finding, leads=Leads(suspect, traced))), *map(receive, reading)
+                app.writer.write(replace(finding, leads=Leads(suspect, traced))), *map(receive, reading)
             )
             times_ms.append(1000 * (time.perf_counter() - start_s))
         stalled.transport.abort()
@@ -103,20 +106,24 @@ def finding_for(engine: Engine) -> Finding:
     return replace(finding, pictures=[Picture(head, 1, 0)] * 3, identity=engine.identify(head))
 
 
-async def measure_desk(engine: Engine, settings: Settings, alerts: int) -> AsyncIterator[Figure]:
+async def measure_alerts(engine: Engine, settings: Settings, alerts: int) -> AsyncIterator[Figure]:
     token, finding = secrets.token_urlsafe(), finding_for(engine)
     with tempfile.TemporaryDirectory(prefix="unmask-bench-") as data:
         settings = settings.apart(Path(data), token).model_copy(update={"port": 0})
-        with closing(Store(settings, engine)) as store:
-            _fill(store, finding, alerts)
-        server, search_ms = Server(settings, engine), {}
-        async with server.running(), api_client(server.url, token) as client:
+        with closing(Store(settings)) as store:
+            _fill(
+                store, AlertWriter(store.database, engine, Outbox(store.database, settings), Metrics()), finding, alerts
+            )
+        app, search_ms = App(settings, engine), {}
+        async with app.running(), api_client(app.url, token) as client:
             for search in _SEARCHES:
                 replies = [(await client.get(f"/api/alerts?{search}")).raise_for_status() for _ in range(5)]
                 search_ms[search or "the newest"] = 1000 * float(
                     np.median([each.elapsed.total_seconds() for each in replies])
                 )
-            median_ms, p99_ms = np.percentile(await _pushes_ms(server, token, finding), (50, 99)).tolist()
+            median_ms, p99_ms = np.percentile(
+                await _pushes_ms(app, token, finding, engine.tracer.width), (50, 99)
+            ).tolist()
     yield Figure(f"decision to the last of {_DASHBOARDS} dashboards, median", median_ms, "ms")
     yield Figure("the same, p99", p99_ms, "ms")
     for search, milliseconds in search_ms.items():

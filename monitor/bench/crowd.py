@@ -7,8 +7,9 @@ import tempfile
 import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import httpx
 import numpy as np
@@ -16,21 +17,20 @@ import websockets
 from pydantic import SecretStr
 
 from monitor.alerts.records import Finding
-from monitor.api.server import Server
+from monitor.app import App
 from monitor.bench.alerts import finding_for
 from monitor.bench.figure import Figure
-from monitor.bench.simulated import A_WORKER, Stage, one_of
+from monitor.bench.simulated import A_WORKER, Simulation
 from monitor.cluster.nodes import LOCAL, node
 from monitor.core.pictures import data_url, thumbnail_jpeg
 from monitor.core.settings import Settings
 from monitor.demo.cast import Cast
 from monitor.demo.meeting import api_client, enroll
 from monitor.inference.engine import Engine
-from monitor.pipeline.storage import Store
-from monitor.pipeline.worker import Worker
 from monitor.pipeline.worker_registry import WorkerHandle
 from monitor.store.database import Database
 from monitor.store.moving import check_empty
+from monitor.store.store import Store
 from monitor.store.tables import Table
 
 _WARM_S, _MOST_ALERTS, _ALERT_EVERY_S = 8.0, 40, 0.5
@@ -59,40 +59,44 @@ def _polls_a_second(store: Store) -> float:
     return 1000 / (time.perf_counter() - start_s)
 
 
-async def _alert_ms(stage: Any, events: websockets.ClientConnection, call: str) -> float:
+async def _alert_ms(simulation: Any, events: websockets.ClientConnection, call: str) -> float:
     start_s = time.perf_counter()
-    await stage.alert.remote(call)
+    await simulation.alert.remote(call)
     while json.loads(await events.recv()).get("alert", {}).get("call") != call:
         pass
     return 1000 * (time.perf_counter() - start_s)
 
 
-async def _measure(server: Server, client: httpx.AsyncClient, stage: Any, alerts: int) -> AsyncIterator[Figure]:
-    url, headers = f"ws{server.url[4:]}/api/events", {"Authorization": client.headers["Authorization"]}
-    asked, posts = {"call": "Call 0", "participant": "Caller 0", "person": "Someone"}, server.service.board.posts
+async def _measure(app: App, client: httpx.AsyncClient, simulation: Any, alerts: int) -> AsyncIterator[Figure]:
+    url, headers = f"ws{app.url[4:]}/api/events", {"Authorization": client.headers["Authorization"]}
+    asked, handles = {"call": "Call 0", "participant": "Caller 0", "person": "Someone"}, app.workers.handles
     alerts_ms, answers_ms, ages_s = [], [], []
     async with websockets.connect(url, additional_headers=headers, proxy=None, max_size=None, max_queue=None) as events:
         await asyncio.sleep(_WARM_S)
-        await _alert_ms(stage, events, "first")
-        (rounds, stage_s), own_s, start_s = await stage.progress.remote(), time.process_time(), time.perf_counter()
+        await _alert_ms(simulation, events, "first")
+        (rounds, simulation_s), own_s, start_s = (
+            await simulation.progress.remote(),
+            time.process_time(),
+            time.perf_counter(),
+        )
         for number in range(alerts):
             await asyncio.sleep(_ALERT_EVERY_S)
-            alerts_ms.append(await _alert_ms(stage, events, str(number)))
+            alerts_ms.append(await _alert_ms(simulation, events, str(number)))
             answer = (await client.get("/api/verification", params=asked)).raise_for_status()
             answers_ms.append(1000 * answer.elapsed.total_seconds())
-            ages_s += [time.monotonic() - post.heard_s for post in posts.values()]
-        after, seconds = await stage.progress.remote(), time.perf_counter() - start_s
-    yield Figure("participants listed", server.service.board.totals().participants, f"on {len(posts)} workers")
+            ages_s += [time.monotonic() - handle.answered_s for handle in handles.values()]
+        after, seconds = await simulation.progress.remote(), time.perf_counter() - start_s
+    yield Figure("participants listed", app.workers.totals().participants, f"on {len(handles)} workers")
     yield Figure("age of a worker's report at the API, p99", float(np.percentile(ages_s, 99, method="higher")), "s")
     for name, times_ms in (("a worker's alert to the dashboard", alerts_ms), ("a verification", answers_ms)):
         yield Figure(f"{name}, median", float(np.median(times_ms)), "ms")
         yield Figure(f"{name}, slowest", max(times_ms), "ms")
     yield Figure("all workers' history is saved every", seconds / max(after[0] - rounds, 1), "s")
     yield Figure("cores of the API node, with a dashboard", (time.process_time() - own_s) / seconds)
-    yield Figure("cores of the simulation", (after[1] - stage_s) / seconds)
+    yield Figure("cores of the simulation", (after[1] - simulation_s) / seconds)
 
 
-async def _staged(
+async def _simulated(
     settings: Settings, engine: Engine, participants: int, finding: Finding, alerts: int
 ) -> AsyncIterator[Figure]:
     import ray  # only once the node has set its environment
@@ -100,19 +104,19 @@ async def _staged(
     from monitor.cluster.remote import RemoteWorker
 
     thumbnail = data_url(thumbnail_jpeg(finding.pictures[0].head))
-    stage: Any = ray.remote(Stage).remote(settings, participants, finding, thumbnail)
-    await stage.progress.remote()
-    server = Server(settings, engine)
-    server.service.board.posts = {
-        str(at): WorkerHandle(str(at), cast(Worker, RemoteWorker(str(at), one_of(stage, at))), is_remote=True)
-        for at in range(-(-participants // A_WORKER))
-    }
+    simulation: Any = ray.remote(Simulation).remote(settings, participants, finding, thumbnail)
+    await simulation.progress.remote()
+    app = App(settings, engine)
+    app.workers.handles.clear()
+    for at in range(-(-participants // A_WORKER)):
+        worker = RemoteWorker(str(at), partial(simulation.report.remote, at), partial(simulation.call.remote, at))
+        app.workers.handles[str(at)] = WorkerHandle(str(at), worker, is_remote=True)
     assert settings.admin_token
-    async with server.running(), api_client(server.url, settings.admin_token.get_secret_value()) as client:
+    async with app.running(), api_client(app.url, settings.admin_token.get_secret_value()) as client:
         await enroll(client, "Someone", Cast(engine.detector).astronaut.photo)
-        async for figure in _measure(server, client, stage, alerts):
+        async for figure in _measure(app, client, simulation, alerts):
             yield figure
-    ray.kill(stage)
+    ray.kill(simulation)
 
 
 async def crowd(
@@ -123,11 +127,11 @@ async def crowd(
         changes = {"port": 0, "database_url": SecretStr(database) if database else None}
         settings = settings.apart(Path(data), secrets.token_urlsafe()).model_copy(update=changes)
         local = settings.model_copy(update={"cluster": LOCAL})
-        with _borrowed(settings), node(local, head=None, port=0, cpus=1, gpus=0) as own:
+        with _borrowed(settings), node(local, head_node=None, port=0, cpus=1, gpus=0) as own:
             from monitor.cluster.supervisor import connected
 
             with connected(own):
-                async for figure in _staged(settings, engine, participants, finding_for(engine), alerts):
+                async for figure in _simulated(settings, engine, participants, finding_for(engine), alerts):
                     yield figure
-            with closing(Store(settings, engine)) as store:
+            with closing(Store(settings)) as store:
                 yield Figure("workers' polls of the store, from one thread", _polls_a_second(store), "a second")

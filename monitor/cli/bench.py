@@ -68,7 +68,7 @@ def bench(
             "workers": lambda: workers.workers(footage, settings),
             "crowd": lambda: crowd.crowd(engine, settings, size or 10_000, database, seconds),
             "watchlist": lambda: watchlist.measure_watchlist(engine, size or 1_000_000),
-            "desk": lambda: alerts.measure_desk(engine, settings, size or 100_000),
+            "desk": lambda: alerts.measure_alerts(engine, settings, size or 100_000),
         }
         if unknown := set(parts) - measures.keys():
             raise InputError(f"{min(unknown)}: the parts are {', '.join(measures)}.")

@@ -63,12 +63,12 @@ def serve(
 @app.command()
 def node(
     cluster: Annotated[
-        str | None, Option(metavar="HOST:PORT", help="The head to join. Without it, this node is the head.")
+        str | None, Option(metavar="HOST:PORT", help="The head node to join. Without it, this node is the head node.")
     ] = None,
     node_address: Annotated[
-        str | None, Option(metavar="IP", help="This machine's private address. A head is on 127.0.0.1 by default.")
+        str | None, Option(metavar="IP", help="This machine's private address. A head node is on 127.0.0.1 by default.")
     ] = None,
-    port: Annotated[int, Option(min=0, max=65535, help="The head's.")] = 6379,
+    port: Annotated[int, Option(min=0, max=65535, help="The head node's.")] = 6379,
     cpus: Annotated[int | None, Option(min=0, help="The workers that it runs; by default one a core.")] = None,
     gpus: Annotated[int | None, Option(min=0, help="By default all.")] = None,
     config: Config = None,
@@ -172,6 +172,21 @@ def bench(
 
     settings = settings_from(config, identity_model=identity_model or "builtin")
     bench(parts or [], size, call, seconds, baseline, database, settings, as_json=as_json)
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print(f"unmask {version('unmask')}")
+        raise Exit
+
+
+@app.callback()
+def options(
+    version: Annotated[bool, Option("--version", callback=_print_version, help="Print the version, and exit.")] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -5,17 +5,16 @@ import secrets
 import tempfile
 from pathlib import Path
 
-from monitor.alerts.events import Subscription
 from monitor.alerts.search import Search, find
-from monitor.api.server import Server
+from monitor.api.events import Subscription
+from monitor.app import App
 from monitor.cli.serve import until_stopped
 from monitor.cli.terminal import out
 from monitor.core.settings import load_settings
 from monitor.demo.cast import Cast
 from monitor.demo.meeting import api_client, meeting
 from monitor.inference.engine import Engine
-from monitor.pipeline.service import Service
-from monitor.pipeline.session import Detail
+from monitor.pipeline.views import Detail
 
 
 async def demo(port: int, seconds: float | None) -> None:
@@ -23,30 +22,30 @@ async def demo(port: int, seconds: float | None) -> None:
     with tempfile.TemporaryDirectory(prefix="unmask-demo-") as data:
         settings = load_settings(port=port, identity_model="builtin").apart(Path(data), token)
         engine = Engine.from_settings(settings)
-        server, cast = Server(settings, engine), Cast(engine.detector)
+        app, cast = App(settings, engine), Cast(engine.detector)
         out.print("A synthetic meeting: two public-domain portraits, set in motion and sent over WebRTC.")
-        out.print(f"Dashboard: {server.url}/#token={token}")
+        out.print(f"Dashboard: {app.url}/#token={token}")
         out.print(f"It ends after {seconds:g} s.\n" if seconds else "Press Ctrl-C to end it.\n")
         async with (
-            server.running(),
-            api_client(server.url, token) as client,
+            app.running(),
+            api_client(app.url, token) as client,
             meeting(client, cast),
             asyncio.TaskGroup() as tasks,
         ):
-            with server.service.broadcast.events.subscribe() as changes:
-                narrating = tasks.create_task(_narrate(server.service, changes))
+            with app.broadcast.events.subscribe() as changes:
+                narrating = tasks.create_task(_narrate(app, changes))
                 await until_stopped(seconds)
                 narrating.cancel()
-            out.print(f"\nAlerts stored: {len(find(server.service.store.database, Search()))}")
+            out.print(f"\nAlerts stored: {len(find(app.store.database, Search()))}")
 
 
-async def _narrate(service: Service, changes: Subscription) -> None:
+async def _narrate(app: App, changes: Subscription) -> None:
     said: set[str] = set()
     async for _ in changes:
-        alerts = await asyncio.to_thread(find, service.store.database, Search())
+        alerts = await asyncio.to_thread(find, app.store.database, Search())
         lines = [
             f"{each.participant:<9} {each.verdict:<9} claims {each.claims}. {each.reason}"
-            for call in await service.board.calls(Detail.VERDICTS)
+            for call in await app.workers.calls(Detail.VERDICTS)
             for each in call.participants
             if each.verdict != "undecided"
         ]

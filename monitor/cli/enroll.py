@@ -12,10 +12,11 @@ from monitor.core.settings import Settings
 from monitor.core.threads import mapped
 from monitor.decision.identity_index import IdentityIndex
 from monitor.inference.engine import Engine
+from monitor.pipeline.enrolment import Enroller
 from monitor.pipeline.references import Portrait, read_portrait
-from monitor.pipeline.storage import Store
 from monitor.sources.photos import photos_by_person
 from monitor.store.people import MOST_REFERENCES
+from monitor.store.store import Store
 
 
 def audit(store: Store, action: str, detail: str = "") -> None:
@@ -34,9 +35,15 @@ def _portraits(files: list[Path], engine: Engine) -> list[Portrait] | None:
 
 
 def _store(
-    name: str, portraits: list[Portrait], store: Store, *, watchlist: bool, others: IdentityIndex | None = None
+    name: str,
+    portraits: list[Portrait],
+    store: Store,
+    enroller: Enroller,
+    *,
+    watchlist: bool,
+    others: IdentityIndex | None = None,
 ) -> None:
-    person = store.people.enroll(name, portraits, watchlist=watchlist, others=others)
+    person = enroller.enroll(name, portraits, watchlist=watchlist, others=others)
     audit(store, "enroll", f"person {person.id}, {person.name}")
     where = "on the watchlist" if person.watchlist else "enrolled"
     out.print(f"{person.name} is {where}, with {person.references} reference{'s' * (person.references > 1)}.")
@@ -48,31 +55,32 @@ def enroll(name: str, files: list[Path], settings: Settings, *, watchlist: bool)
     name, engine = clean_name(name), Engine.from_settings(settings)
     if not (portraits := _portraits(files, engine)):
         return BAD_INPUT
-    with closing(Store(settings, engine)) as store:
-        _store(name, portraits, store, watchlist=watchlist)
+    with closing(Store(settings)) as store:
+        _store(name, portraits, store, Enroller(store.people, engine), watchlist=watchlist)
     return 0
 
 
 def enroll_folder(folder: Path, settings: Settings) -> int:
     photos, engine, status = sorted(photos_by_person(folder)), Engine.from_settings(settings), 0
-    with closing(Store(settings, engine)) as store:
+    with closing(Store(settings)) as store:
         people = [(name, [file for _, file in own]) for name, own in groupby(photos, key=lambda each: each[0])]
         read = mapped(lambda person: _portraits(person[1], engine), people, settings.workers, 4 * settings.workers)
-        others = IdentityIndex(store.people.directory().claims.values())
+        enroller = Enroller(store.people, engine)
+        others = IdentityIndex(enroller.directory().claims.values())
         for (name, _), portraits in zip(people, read, strict=True):
             try:
                 if not portraits:
                     raise InputError(f"{name} is not enrolled.")
-                _store(name, portraits, store, watchlist=False, others=others)
+                _store(name, portraits, store, enroller, watchlist=False, others=others)
             except InputError as error:
                 err.print(plain(str(error)))
                 status = BAD_INPUT
     return status
 
 
-def list_people(store: Store) -> None:
+def list_people(store: Store, engine: Engine) -> None:
     audit(store, "people list")
-    for person in store.people.everyone():
+    for person in Enroller(store.people, engine).everyone():
         watched = ", on the watchlist" * person.watchlist
         out.print(f"{plain(person.name)}: {person.references} of {MOST_REFERENCES} references{watched}")
 

@@ -13,23 +13,24 @@ from monitor.core.pictures import to_png
 from monitor.core.settings import Settings
 from monitor.decision.features import Claim
 from monitor.decision.gallery_claims import GalleryAssigner
+from monitor.pipeline.directory import Directory
+from monitor.pipeline.enrolment import Enroller
 from monitor.pipeline.replay import PhotoOf, Replayer
-from monitor.pipeline.storage import Store
-from monitor.store.directory import Directory
 from monitor.store.sqlite import STORE_FILE
+from monitor.store.store import Store
 
 
 @contextmanager
-def attendance(
+def expected_people(
     references: Sequence[Path], claims: Sequence[str], replayer: Replayer, settings: Settings
 ) -> Iterator[tuple[GalleryAssigner, PhotoOf]]:
     """A reference is named by its file, and stands in for an enrolled person of that name."""
     with ExitStack() as held:
         store, people, heads = None, {}, {}
         if settings.database_url or (settings.data / STORE_FILE).exists():
-            store = held.enter_context(closing(Store(settings, replayer.engine)))
+            store = held.enter_context(closing(Store(settings)))
             audit(store, "replay --gallery")
-            people = dict(store.people.directory().claims)
+            people = dict(Enroller(store.people, replayer.engine).directory().claims)
         for name, photos in groupby(sorted(references, key=lambda each: each.stem), key=lambda each: each.stem):
             claim, heads[clean_name(name)] = replayer.claim(*photos)
             people[name_key(name)] = replace(claim, name=clean_name(name))

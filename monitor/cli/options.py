@@ -12,7 +12,7 @@ from monitor.core.errors import InputError
 if TYPE_CHECKING:
     from monitor.core.settings import Settings
     from monitor.inference.engine import Engine
-    from monitor.pipeline.storage import Store
+    from monitor.store.store import Store
 
 Config = Annotated[Path | None, Option(metavar="FILE", envvar="UNMASK_CONFIG", help="Settings, as TOML.")]
 Data = Annotated[Path | None, Option(metavar="DIR", help="Where people and alerts are stored.")]
@@ -31,10 +31,10 @@ def settings_from(config: Path | None, **flags: object) -> "Settings":
 @contextmanager
 def opened(settings: "Settings") -> Iterator[tuple["Store", "Engine"]]:
     from monitor.inference.engine import Engine
-    from monitor.pipeline.storage import Store
+    from monitor.store.store import Store
 
     engine = Engine.from_settings(settings)
-    with closing(Store(settings, engine)) as store:
+    with closing(Store(settings)) as store:
         yield store, engine
 
 

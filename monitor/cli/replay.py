@@ -68,11 +68,11 @@ def replay_one(clip: Path, references: list[Path], watchlist: Path | None, setti
 def replay_gallery(
     clip: Path, references: list[Path], claims: list[str], watchlist: Path | None, settings: Settings, outputs: Outputs
 ) -> int:
-    from monitor.cli.gallery import attendance  # the store is slow to import
+    from monitor.cli.gallery import expected_people  # the store is slow to import
 
     replayer = replayer_for(settings, watchlist, detailed=bool(outputs.page), every_frame=bool(outputs.video))
     with (
-        attendance(references, claims, replayer, settings) as (assigner, photo_of),
+        expected_people(references, claims, replayer, settings) as (assigner, photo_of),
         _following(outputs.video) as on_frame,
     ):
         report = replayer.replay_gallery(plain(clip.stem), clip, assigner, photo_of, on_frame)

@@ -35,13 +35,13 @@ def _cluster(settings: Settings) -> Iterator[Node | None]:
         return
     own: AbstractContextManager[Node]
     if settings.cluster == LOCAL:
-        own = node(settings.model_copy(update={"node_address": None}), head=None, port=0, cpus=None, gpus=None)
+        own = node(settings.model_copy(update={"node_address": None}), head_node=None, port=0, cpus=None, gpus=None)
     elif not settings.database_url:
         raise InputError("cluster: its nodes share their store, so it needs database_url. See docs/cluster.md.")
     elif is_near(settings.cluster):
         own = nullcontext(near_node(settings, settings.cluster))
     else:
-        own = node(settings, head=settings.cluster, port=0, cpus=0, gpus=0)
+        own = node(settings, head_node=settings.cluster, port=0, cpus=0, gpus=0)
     with own as started:
         from monitor.cluster.supervisor import connected  # only now, since Ray reads the environment as it is imported
 
@@ -54,21 +54,23 @@ async def serve(settings: Settings) -> None:
         log_as_json()
     with ThreadPoolExecutor(1) as thread:  # the models load while the rest is imported
         loading = thread.submit(Engine.from_settings, settings)
-        from monitor.api.server import Server
+        from monitor.app import App
     engine = loading.result()
     with _cluster(settings) as own:
-        server = Server(settings, engine)
-        if token := server.tokens.generated:
+        app = App(settings, engine)
+        if token := app.tokens.generated:
             out.print(f"Admin token, shown only this once: {token}")
-        async with server.running():
-            database = server.service.store.database
+        async with app.running():
+            database = app.store.database
             data = database.name if database.is_shared else settings.data
             out.print(f"Identity model: {engine.identity.name}, on {engine.device}. Data: {data}")
-            out.print(f"Dashboard: {server.url}/{f'#token={token}' if token else ''}")
+            out.print(f"Dashboard: {app.url}/{f'#token={token}' if token else ''}")
             await until_stopped(node=own)
 
 
-async def run_node(settings: Settings, head: str | None, port: int, cpus: int | None, gpus: int | None) -> None:
-    with node(settings.model_copy(update={"cluster": head}), head=head, port=port, cpus=cpus, gpus=gpus) as own:
-        out.print(f"{'Joined' if head else 'Head of'} the cluster at {own.head}. Ray's logs: {own.folder}")
+async def run_node(settings: Settings, head_node: str | None, port: int, cpus: int | None, gpus: int | None) -> None:
+    with node(
+        settings.model_copy(update={"cluster": head_node}), head_node=head_node, port=port, cpus=cpus, gpus=gpus
+    ) as own:
+        out.print(f"{'Joined' if head_node else 'Head of'} the cluster at {own.head_node}. Ray's logs: {own.folder}")
         await until_stopped(node=own)

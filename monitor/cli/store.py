@@ -30,8 +30,8 @@ def list_people(data: Data = None, config: Config = None, identity_model: Identi
     """Print everyone who is enrolled."""
     from monitor.cli.enroll import list_people
 
-    with opened(settings_from(config, data=data, identity_model=identity_model)) as (store, _):
-        list_people(store)
+    with opened(settings_from(config, data=data, identity_model=identity_model)) as (store, engine):
+        list_people(store, engine)
 
 
 @people.command()
@@ -78,7 +78,7 @@ def export(file: Annotated[Path, Argument(metavar="FILE.npz")], data: Data = Non
     from monitor.cli.watchlist import export
 
     with opened(settings_from(config, data=data, **_NO_IDENTITY)) as (store, engine):
-        export(file, store, engine.tracer)
+        export(file, store, engine)
 
 
 @watchlist.command()

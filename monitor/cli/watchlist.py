@@ -12,14 +12,15 @@ from monitor.core.names import clean_name
 from monitor.inference.engine import Engine
 from monitor.inference.tracer import TracerModel
 from monitor.pipeline.references import read_watched, read_watched_folder
-from monitor.pipeline.storage import Store
+from monitor.pipeline.watchlist import StoredWatchlist, entry_of
 from monitor.store.evidence import open_privately
-from monitor.store.watched import Entry, entry_of
+from monitor.store.store import Store
+from monitor.store.watched import Entry
 
 
 def add(name: str, photos: list[Path], store: Store, engine: Engine, *, keep_photos: bool) -> None:
     portraits = [read_watched(photo, str(photo), engine) for photo in photos]
-    _add([entry_of(name, each, engine.tracer, keep_photo=keep_photos) for each in portraits], store, name)
+    _add([entry_of(name, each, engine.tracer, keep_photo=keep_photos) for each in portraits], store, engine, name)
 
 
 def import_entries(source: Path, store: Store, engine: Engine, workers: int, *, keep_photos: bool) -> int:
@@ -31,12 +32,12 @@ def import_entries(source: Path, store: Store, engine: Engine, workers: int, *, 
         entries = [entry_of(name, each, engine.tracer, keep_photo=keep_photos) for name, each in portraits]
     for refusal in sorted(refusals):
         err.print(plain(refusal))
-    _add(entries, store, str(source))
+    _add(entries, store, engine, str(source))
     return BAD_INPUT if refusals else 0
 
 
-def _add(entries: list[Entry], store: Store, source: str) -> None:
-    added = store.watched.add(entries)
+def _add(entries: list[Entry], store: Store, engine: Engine, source: str) -> None:
+    added = StoredWatchlist(store.watched, engine).add(entries)
     audit(store, "watchlist add", f"{added} from {plain(source)}")
     out.print(f"Watchlist entries added: {added:,}. There already: {len(entries) - added:,}.")
 
@@ -56,9 +57,9 @@ def _read_embeddings(file: Path, tracer: TracerModel) -> list[Entry]:
     return [Entry(clean_name(name), each) for name, each in zip(names.tolist(), embeddings, strict=True)]
 
 
-def export(file: Path, store: Store, tracer: TracerModel) -> None:
-    store.watched.embed_again()
-    parts = list(store.watched.entries())
+def export(file: Path, store: Store, engine: Engine) -> None:
+    StoredWatchlist(store.watched, engine).embed_again()
+    tracer, parts = engine.tracer, list(store.watched.entries())
     own = [(names, embeddings) for made_by, _, names, embeddings in parts if made_by == tracer.id]
     if not own:
         raise InputError("The watchlist has no entry of the present tracer.")

@@ -7,6 +7,7 @@ import logging
 import os
 import time
 from collections import deque
+from collections.abc import Awaitable
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from logging.handlers import QueueHandler
@@ -16,17 +17,20 @@ import ray
 from pydantic import SecretStr
 
 from models.arrays import Floats, Image
+from monitor.alerts.outbox import Outbox
+from monitor.alerts.writer import AlertWriter
 from monitor.cluster.nodes import LOCAL
 from monitor.cluster.replicas import Batches, RemoteReader
 from monitor.core.errors import InputError
+from monitor.core.metrics import Metrics
 from monitor.core.settings import Settings, load_settings
 from monitor.inference.engine import Engine
-from monitor.pipeline.desk import Desk
-from monitor.pipeline.routines import Job, keep_running
-from monitor.pipeline.storage import Store
+from monitor.pipeline.people_cache import PeopleCache
+from monitor.pipeline.tasks import supervise
 from monitor.pipeline.views import Report
-from monitor.pipeline.worker import Worker
+from monitor.pipeline.worker import Method, P, R, Worker
 from monitor.store.audit import siem
+from monitor.store.store import Store
 
 log = logging.getLogger(__name__)
 _OF_THE_MACHINE = {"data", "weights", "ffmpeg", "public_address", "media_ports"}
@@ -37,7 +41,7 @@ _MOST_LOG_RECORDS = 1000  # the oldest are dropped
 
 @dataclass(frozen=True)
 class ActorConfig:
-    """What an API node tells the actors that it starts."""
+    """What an API node gives the actors that it starts."""
 
     settings: Settings
     models: str
@@ -84,16 +88,16 @@ class _Records(QueueHandler):
 
 
 class _Actor:
-    def __init__(self, brief: ActorConfig) -> None:
-        self._brief = brief
+    def __init__(self, config: ActorConfig) -> None:
+        self._config = config
 
     async def origin(self) -> tuple[str, float]:
-        return self._brief.digest, self._brief.made_at
+        return self._config.digest, self._config.made_at
 
-    def _live_by(self, *jobs: Job | tuple[float, Job]) -> None:
+    def _run_or_exit(self, work: Awaitable[None]) -> None:
         async def run() -> None:
             try:
-                await keep_running(*jobs)
+                await work
             except Exception:
                 log.exception("An actor has failed.")
             os._exit(1)  # Ray starts it again
@@ -102,38 +106,41 @@ class _Actor:
 
 
 class WorkerActor(_Actor):
-    def __init__(self, name: str, brief: ActorConfig) -> None:
-        super().__init__(brief)
+    def __init__(self, name: str, config: ActorConfig) -> None:
+        super().__init__(config)
         self._log = _Records()
         logging.getLogger().addHandler(self._log)
-        settings, address = brief.here()
+        settings, address = config.here()
         if settings.json_logs:
             siem.setLevel(logging.INFO)
         settings = settings.model_copy(update={"workers": 1, "device": "cpu"})
-        engine = brief.engine(settings)
-        desk = Desk(settings, engine, Store(settings, engine))
-        engine.reader = reader = RemoteReader(engine.reader, desk.metrics.replica_faces)
-        self._worker = Worker(name, settings, desk, address)
-        self._live_by(desk.run, self._worker.run, (RemoteReader.LOOK_EVERY_S, reader.find_replicas))
+        engine = config.engine(settings)
+        store, metrics = Store(settings), Metrics()
+        writer = AlertWriter(store.database, engine, Outbox(store.database, settings), metrics)
+        people = PeopleCache(store, engine, writer.drivers)
+        engine.reader = reader = RemoteReader(engine.reader, metrics.replica_faces)
+        self._worker = Worker(name, address, settings, engine, store, people, writer, metrics)
+        finding_replicas = reader.find_replicas, RemoteReader.LOOK_EVERY_S
+        self._run_or_exit(supervise(*writer.jobs, *people.jobs, *self._worker.jobs, finding_replicas))
 
     async def report(self) -> tuple[Report, list[logging.LogRecord]]:
         """With its log since the last report, which the API node that asks writes as its own."""
         records = self._log.records
         return await self._worker.report(), [records.popleft() for _ in range(len(records))]
 
-    async def call(self, method: str, *arguments: object) -> object:
+    async def call(self, method: Method[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R | InputError:
         """A refusal is returned, since Ray would wrap one that is raised."""
         try:
-            return await getattr(self._worker, method)(*arguments)
+            return await self._worker.call(method, *args, **kwargs)
         except InputError as error:
             return error
 
 
 class ReplicaActor(_Actor):
-    def __init__(self, name: str, brief: ActorConfig) -> None:
-        super().__init__(brief)
-        self._batches = Batches(brief.engine(brief.here()[0]).reader)
-        self._live_by(self._batches.run)
+    def __init__(self, name: str, config: ActorConfig) -> None:
+        super().__init__(config)
+        self._batches = Batches(config.engine(config.here()[0]).reader)
+        self._run_or_exit(self._batches.run())  # after a CUDA error, only a new process is sound
 
     async def read(self, heads: Image, full: bool) -> list[Floats]:
         return await self._batches.read(heads, full)

@@ -19,7 +19,7 @@ from monitor.core.settings import LOOPBACK, Settings, usable_cores
 
 LOCAL = "local"
 _OBJECT_STORE_BYTES = 256 * 2**20  # only crops and bots' pictures pass through it
-_START_S, _HEAD_S = 90, 10
+_START_S, _HEAD_NODE_S = 90, 10
 _TUNING = {
     # A node that is silent for about 8 s is dead, and its workers start elsewhere. Ray's own default is a minute.
     "RAY_health_check_period_ms": "1000",
@@ -33,24 +33,26 @@ _TUNING = {
 
 @dataclass(frozen=True)
 class Node:
-    head: str
+    head_node: str
     process: subprocess.Popen[bytes] | None = None
-    """None where the node is the head's own, on this machine."""
+    """None where the node is the head node's own, on this machine."""
     folder: Path | None = None
-    """Its sockets and logs. It also tells this node from others on the machine."""
+    """Its sockets and logs. It also distinguishes this node from others on the machine."""
 
 
-def is_near(head: str) -> bool:
-    return head.rpartition(":")[0].strip("[]") in LOOPBACK
+def is_near(head_node: str) -> bool:
+    return head_node.rpartition(":")[0].strip("[]") in LOOPBACK
 
 
-def _address(settings: Settings, head: str | None) -> str | None:
+def _address(settings: Settings, head_node: str | None) -> str | None:
     """None leaves Ray to take the address of the machine's default route."""
     if settings.node_address and settings.node_address.is_global:
         raise InputError(f"node_address: {settings.node_address} is public, and Ray is for private networks only.")
-    if head and is_near(head):
-        raise InputError(f"{head}: no node can join on loopback. Start the head with --node-address, and name that.")
-    return str(settings.node_address or "") or (None if head else "127.0.0.1")
+    if head_node and is_near(head_node):
+        raise InputError(
+            f"{head_node}: no node can join on loopback. Start the head node with --node-address, and name that."
+        )
+    return str(settings.node_address or "") or (None if head_node else "127.0.0.1")
 
 
 def _prepare(settings: Settings, address: str | None) -> None:
@@ -70,38 +72,40 @@ def _prepare(settings: Settings, address: str | None) -> None:
     )
 
 
-def _await_head(head: str) -> None:
+def _await_head_node(head_node: str) -> None:
     """It may be starting too. Ray itself would keep trying for many minutes."""
-    (host, _, port), deadline_s = head.rpartition(":"), time.monotonic() + _HEAD_S
+    (host, _, port), deadline_s = head_node.rpartition(":"), time.monotonic() + _HEAD_NODE_S
     while True:
         try:
             return socket.create_connection((host.strip("[]"), int(port)), 2).close()
         except OSError as error:
             if time.monotonic() > deadline_s:
-                raise InputError(f"{head}: no head answers there ({error}). Start one with `unmask node`.") from error
+                raise InputError(
+                    f"{head_node}: no head node answers there ({error}). Start one with `unmask node`."
+                ) from error
             time.sleep(0.5)
 
 
-def near_node(settings: Settings, head: str) -> Node:
+def near_node(settings: Settings, head_node: str) -> Node:
     _prepare(settings, "127.0.0.1")
-    _await_head(head)
-    return Node(head)
+    _await_head_node(head_node)
+    return Node(head_node)
 
 
 @contextmanager
-def node(settings: Settings, *, head: str | None, port: int, cpus: int | None, gpus: int | None) -> Iterator[Node]:
-    """Joins `head`, or else is the head, on `port`. Ray counts the GPUs where `gpus` is None."""
-    address = _address(settings, head)
+def node(settings: Settings, *, head_node: str | None, port: int, cpus: int | None, gpus: int | None) -> Iterator[Node]:
+    """Joins `head_node`, or else is the head node, on `port`. Ray counts the GPUs where `gpus` is None."""
+    address = _address(settings, head_node)
     _prepare(settings, address)
-    if head:
-        _await_head(head)
+    if head_node:
+        _await_head_node(head_node)
     folder = Path(tempfile.mkdtemp(prefix="unmask-"))
     # Ray knows a container's share of the cores, and not those that a process is bound to.
     bound = usable_cores() if usable_cores() != os.cpu_count() else None
     flags = {
-        "address": head,
-        "port": None if head else port,
-        "include-dashboard": None if head else "false",
+        "address": head_node,
+        "port": None if head_node else port,
+        "include-dashboard": None if head_node else "false",
         "node-ip-address": address,
         "num-cpus": bound if cpus is None else cpus,
         "num-gpus": gpus,
@@ -112,7 +116,9 @@ def node(settings: Settings, *, head: str | None, port: int, cpus: int | None, g
         "temp-dir": folder,
     }
     command = [sys.executable, "-m", "ray.scripts.scripts", "start", "--block", "--disable-usage-stats"]
-    command += ["--head"] * (not head) + [f"--{name}={value}" for name, value in flags.items() if value is not None]
+    command += ["--head"] * (not head_node) + [
+        f"--{name}={value}" for name, value in flags.items() if value is not None
+    ]
     with (folder / "start.log").open("wb") as log:
         # Its standard input is a pipe that closes when this process dies, however that happens.
         process = subprocess.Popen(
@@ -123,17 +129,17 @@ def node(settings: Settings, *, head: str | None, port: int, cpus: int | None, g
             start_new_session=True,
         )
     try:
-        yield Node(_await_start(process, folder, head), process, folder)
+        yield Node(_await_start(process, folder, head_node), process, folder)
     finally:
         process.communicate()
     shutil.rmtree(folder, ignore_errors=True)
 
 
-def _await_start(process: subprocess.Popen[bytes], folder: Path, head: str | None) -> str:
+def _await_start(process: subprocess.Popen[bytes], folder: Path, head_node: str | None) -> str:
     written, deadline_s = folder / "ray_current_cluster", time.monotonic() + _START_S
     while process.poll() is None and time.monotonic() < deadline_s:
         if written.exists() and (address := written.read_text().strip()):
             return address
         time.sleep(0.05)
-    cause = f"Has {head} the same cluster_token and release?" if head else "Is its port free?"
+    cause = f"Has {head_node} the same cluster_token and release?" if head_node else "Is its port free?"
     raise InputError(f"cluster: Ray did not start. {cause} Its log is {folder / 'start.log'}.")

@@ -18,7 +18,7 @@ def main() -> int:
         threading.Thread(target=end, daemon=True).start()
         status = process.wait()
     with suppress(ProcessLookupError):
-        os.killpg(process.pid, signal.SIGKILL)  # Ray's agents outlive a raylet that has lost its head
+        os.killpg(process.pid, signal.SIGKILL)  # Ray's agents outlive a raylet that has lost its head node
     return status
 
 

@@ -1,44 +1,51 @@
-"""A worker in another process, with the methods of one in this."""
+"""Reaches a worker in another process."""
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable
-from functools import partial
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
 from typing import Any
 
 from ray.exceptions import RayError, RayTaskError
 
 from monitor.core.errors import InputError, UnreachableError
 from monitor.pipeline.views import Report
+from monitor.pipeline.worker import Method, P, R, Worker
 
 _ANSWER_S, _NEGOTIATION_S = 3.0, 8.0  # an answer may wait five seconds for a STUN server
 
 
 class RemoteWorker:
-    def __init__(self, name: str, actor: Any) -> None:
-        self._name, self._actor = name, actor
+    """A `WorkerClient`. `report` and `call` are the remote methods of a `WorkerActor`."""
 
-    async def _ask(self, method: Any, *arguments: object, patience_s: float = _ANSWER_S) -> Any:
+    def __init__(
+        self,
+        name: str,
+        report: Callable[[], Awaitable[tuple[Report, list[logging.LogRecord]]]],
+        call: Callable[..., Awaitable[Any]],
+    ) -> None:
+        self._name, self._report, self._call = name, report, call
+
+    @asynccontextmanager
+    async def _answered(self, within_s: float) -> AsyncIterator[None]:
         try:
-            async with asyncio.timeout(patience_s):
-                return await method.remote(*arguments)
+            async with asyncio.timeout(within_s):
+                yield
         except RayTaskError:
             raise
         except (RayError, TimeoutError) as error:
             raise UnreachableError(f"{self._name}: the worker does not answer.") from error
 
     async def report(self) -> Report:
-        answer: tuple[Report, list[logging.LogRecord]] = await self._ask(self._actor.report)
-        for record in answer[1]:
+        async with self._answered(_ANSWER_S):
+            report, records = await self._report()
+        for record in records:
             logging.getLogger(record.name).handle(record)
-        return answer[0]
+        return report
 
-    async def _call(self, method: str, *arguments: object) -> object:
-        patience_s = _NEGOTIATION_S if method == "publish" else _ANSWER_S
-        answer: object = await self._ask(self._actor.call, method, *arguments, patience_s=patience_s)
+    async def call(self, method: Method[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
+        async with self._answered(_NEGOTIATION_S if method.__name__ == Worker.publish.__name__ else _ANSWER_S):
+            answer: R | InputError = await self._call(method, *args, **kwargs)
         if isinstance(answer, InputError):
             raise answer
         return answer
-
-    def __getattr__(self, method: str) -> Callable[..., Awaitable[object]]:
-        return partial(self._call, method)

@@ -1,4 +1,4 @@
-"""Keeps an API node's board in step with Ray's named actors, and starts and ends them. Every API node does the same."""
+"""Keeps an API node's registry in step with Ray's named actors, and starts and ends them. Every API node does so."""
 
 import asyncio
 import logging
@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from typing import Any, cast
+from typing import Any
 
 import ray
 from ray.exceptions import ActorDiedError, RayError
@@ -30,9 +30,9 @@ def connected(node: Node) -> Iterator[None]:
     options["_temp_dir"] = node.folder and str(node.folder)
     try:
         with ThreadPoolExecutor(1) as thread:  # off the main thread, Ray leaves the signal handlers alone
-            thread.submit(ray.init, node.head, **options).result()
+            thread.submit(ray.init, node.head_node, **options).result()
     except ConnectionError as error:
-        raise InputError(f"cluster: has {node.head} the same cluster_token?") from error
+        raise InputError(f"cluster: has {node.head_node} the same cluster_token?") from error
     try:
         yield
     finally:
@@ -40,19 +40,19 @@ def connected(node: Node) -> Iterator[None]:
 
 
 class ActorSupervisor:
-    def __init__(self, board: WorkerRegistry, brief: ActorConfig) -> None:
-        self._board, self._brief, self._digest, self._scaler = board, brief, brief.digest, Scaler()
+    def __init__(self, workers: WorkerRegistry, config: ActorConfig) -> None:
+        self._workers, self._config, self._digest, self._scaler = workers, config, config.digest, Scaler()
         self._actors: dict[str, Any] = {}
         self._origins: dict[str, asyncio.Future[tuple[str, float]]] = {}
         """Of each actor, until it has said whose it is. One that waits for a machine has not."""
         self._classes: dict[str, Any] = {WORKER: ray.remote(WorkerActor), REPLICA: ray.remote(ReplicaActor)}
 
-    async def tend(self) -> None:
+    async def reconcile(self) -> None:
         names, resources = await asyncio.to_thread(lambda: (ray.util.list_named_actors(), ray.cluster_resources()))
         await self._follow(set(map(str, names)))
-        settings, posts = self._brief.settings, self._board.posts
+        settings, handles = self._config.settings, self._workers.handles
         workers = {
-            int(name.removeprefix(WORKER)): None if posts[name].is_silent else posts[name].report
+            int(name.removeprefix(WORKER)): None if handles[name].is_silent else handles[name].report
             for name in self._actors
             if name.startswith(WORKER)
         }
@@ -64,7 +64,7 @@ class ActorSupervisor:
             await self._start(WORKER, number, num_cpus=1)
         for number in steps.drain:
             with suppress(UnreachableError):
-                await posts[f"{WORKER}{number}"].worker.drain(True)
+                await handles[f"{WORKER}{number}"].worker.call(Worker.drain, True)
         for number in steps.end:
             await self._end(f"{WORKER}{number}")
         for number in range(1, 1 + int(resources.get("GPU", 0)) * (settings.device != "cpu")):
@@ -80,18 +80,18 @@ class ActorSupervisor:
         for name in sorted(names - self._actors.keys()):
             with suppress(ValueError):  # it has just ended
                 self._adopt(name, await asyncio.to_thread(ray.get_actor, name))
-        for name, post in list(self._board.posts.items()):
-            if name not in self._actors and not post.orphans and not post.report.standings:
-                del self._board.posts[name]
-            elif name in self._actors and post.is_silent and name not in self._origins:
+        for name, handle in list(self._workers.handles.items()):
+            if name not in self._actors and not handle.orphans and not handle.report.statuses:
+                del self._workers.handles[name]
+            elif name in self._actors and handle.is_silent and name not in self._origins:
                 with suppress(ValueError):  # another node may have put a new actor under its name
                     self._adopt(name, await asyncio.to_thread(ray.get_actor, name))
 
     def _adopt(self, name: str, actor: Any) -> None:
         self._actors[name], self._origins[name] = actor, asyncio.wrap_future(actor.origin.remote().future())
         if name.startswith(WORKER):
-            worker = cast(Worker, RemoteWorker(name, actor))
-            self._board.posts.setdefault(name, WorkerHandle(name, worker, is_remote=True)).worker = worker
+            worker = RemoteWorker(name, actor.report.remote, actor.call.remote)
+            self._workers.handles.setdefault(name, WorkerHandle(name, worker, is_remote=True)).worker = worker
 
     async def _check_origin(self, name: str, origin: asyncio.Future[tuple[str, float]]) -> None:
         """The API node that started last decides on the settings and the release."""
@@ -102,7 +102,7 @@ class ActorSupervisor:
                 log.error("%s could not start: %s", name, str(error).strip().splitlines()[-1])
             self._actors.pop(name, None)
             return
-        if digest != self._digest and made_at < self._brief.made_at and name in self._actors:
+        if digest != self._digest and made_at < self._config.made_at and name in self._actors:
             log.warning("%s has other settings, and is replaced.", name)
             await self._end(name)
 
@@ -111,7 +111,7 @@ class ActorSupervisor:
         options = self._classes[kind].options(
             name=name, get_if_exists=True, lifetime="detached", max_restarts=-1, scheduling_strategy="SPREAD", **needs
         )
-        self._adopt(name, await asyncio.to_thread(options.remote, name, self._brief))
+        self._adopt(name, await asyncio.to_thread(options.remote, name, self._config))
 
     async def _end(self, name: str) -> None:
         await asyncio.to_thread(ray.kill, self._actors.pop(name))

@@ -2,6 +2,7 @@
 
 import unicodedata
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import TypeAlias
 
 from monitor.core.errors import InputError
@@ -10,6 +11,21 @@ from monitor.core.names import MOST_CHARACTERS, clean_name
 Key: TypeAlias = tuple[str, str]
 """A call, and a participant in it."""
 _ROOM_FOR_A_NUMBER = 12
+
+
+class ConnectionState(StrEnum):
+    CONNECTING = "connecting"
+    LIVE = "live"
+    STALLED = "stalled"
+    """The sender answers, but sends no picture."""
+    WAITING = "waiting"
+    """Its turn has not come, where a meeting gives one participant at a time."""
+    REFUSED = "refused"
+    """The meeting sends its video, and there is no room for it."""
+    LOST = "lost"
+    STALE = "stale"
+    """Its worker does not answer."""
+    LEFT = "left"
 
 
 @dataclass(frozen=True)
@@ -22,14 +38,14 @@ class StreamSpec:
 
     @classmethod
     def checked(cls, call: str, participant: str, claims: str | None, gallery: bool) -> "StreamSpec":
-        place = cls(clean_name(call), clean_name(participant), claims, gallery)
-        if any("/" in each or each in (".", "..") for each in place.key):
+        spec = cls(clean_name(call), clean_name(participant), claims, gallery)
+        if any("/" in each or each in (".", "..") for each in spec.key):
             raise InputError("A call's and a participant's name are parts of an address, so they can hold no slash.")
         if gallery and claims:
             raise InputError("A gallery claims nobody as a whole. Name its faces once they are listed.")
-        if gallery and len(place.participant) > (most := MOST_CHARACTERS - _ROOM_FOR_A_NUMBER):
+        if gallery and len(spec.participant) > (most := MOST_CHARACTERS - _ROOM_FOR_A_NUMBER):
             raise InputError(f"A gallery's name may have {most} characters at most.")
-        return place
+        return spec
 
     @property
     def key(self) -> Key:

@@ -37,8 +37,11 @@ class Stream(Protocol):
     def prepare(self, arrival: Arrival) -> bool:
         """Called while no thread uses the analyser. False if this frame need not be analysed."""
 
+    def review(self, arrival: Arrival) -> None:
+        """Called on the analysis thread, straight after the analysis."""
+
     async def analysed(self, arrival: Arrival, *, failed: bool) -> None:
-        """Called after it. The stream's next frame waits until this returns."""
+        """Called after that, on the event loop. The stream's next frame waits until this returns."""
 
 
 class Batcher:
@@ -83,8 +86,10 @@ class Batcher:
                 await self._has_work.wait()
                 continue
             self._busy.update(streams)
-            await self._serve({stream: self._waiting.pop(stream) for stream in streams}, pool)
-            self._busy.difference_update(streams)
+            try:
+                await self._serve({stream: self._waiting.pop(stream) for stream in streams}, pool)
+            finally:
+                self._busy.difference_update(streams)
             self._has_work.set()
 
     async def _serve(self, batch: dict[Stream, Arrival], pool: ThreadPoolExecutor) -> None:
@@ -111,7 +116,14 @@ class Batcher:
             self._engine.analyse([(stream.analyser, self._frame(stream, each)) for stream, each in batch.items()])
         except Exception:
             if len(batch) > 1:
-                return {failed for stream, each in batch.items() for failed in self._analyse({stream: each})}
+                return {one for stream, each in batch.items() for one in self._analyse({stream: each})}
             log.exception("A frame could not be analysed.")
             return set(batch)
-        return set()
+        failed = set()
+        for stream, arrival in batch.items():
+            try:
+                stream.review(arrival)
+            except Exception:
+                log.exception("A stream's result could not be reviewed.")
+                failed.add(stream)
+        return failed

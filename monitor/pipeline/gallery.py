@@ -3,15 +3,15 @@
 from dataclasses import dataclass, replace
 from weakref import WeakKeyDictionary
 
-from monitor.core.streams import StreamSpec, face_name
+from monitor.core.streams import face_name
 from monitor.core.verdicts import Decision
+from monitor.decision.analyser import StreamAnalyser
 from monitor.decision.face import NO_FACE, Face
 from monitor.decision.features import Claim
 from monitor.decision.gallery_claims import GalleryAssigner
 from monitor.decision.score_history import ScoreHistory
-from monitor.pipeline.desk import Desk
-from monitor.pipeline.session import HISTORY_MOMENTS, Detail, Seen, StreamSession, moments_of
-from monitor.pipeline.views import ParticipantView
+from monitor.pipeline.session import HISTORY_MOMENTS, FaceSnapshot, StreamSession, moments_of
+from monitor.pipeline.views import Detail, ParticipantView
 
 
 @dataclass(frozen=True)
@@ -23,19 +23,19 @@ class _Judged:
 
 
 class Gallery(StreamSession):
-    def __init__(self, place: StreamSpec, desk: Desk) -> None:
-        self._assigner = GalleryAssigner(desk.directory.identity_index)
-        super().__init__(place, desk.engine.analyser(self._assigner), desk)
+    def _start_analysis(self) -> StreamAnalyser:
+        self._assigner = GalleryAssigner(self._people.directory.identity_index)
         self._score_histories: WeakKeyDictionary[Face, ScoreHistory] = WeakKeyDictionary()
         self._judged: dict[int, _Judged] = {}
         self._named: dict[int, str | None] = {}
         """What analysts have said, until an analysis has used it."""
+        return self._engine.analyser(self._assigner)
 
     def claim(self, participant: str, name: str | None) -> None:
         self._named |= {track: name for track in self._judged if face_name(self.name, track) == participant}
 
     def _set_claims(self) -> None:
-        self._assigner.identity_index = self._desk.directory.identity_index
+        self._assigner.identity_index = self._people.directory.identity_index
         for track, name in self._named.items():
             if track not in self._judged or self._judged[track].name != name:
                 self.analyser.drop_claim(track)
@@ -61,10 +61,10 @@ class Gallery(StreamSession):
             return [replace(self._view(self.name, None, nobody, [], None, detail), gallery=self.name)]
         return [self._face(each, detail) for each in sorted(self._seen, key=lambda each: each.track)]
 
-    def _face(self, seen: Seen, detail: Detail) -> ParticipantView:
+    def _face(self, seen: FaceSnapshot, detail: Detail) -> ParticipantView:
         judged = self._judged[seen.track]
         claims = self._named.get(seen.track, judged.name)
-        doubt = self._desk.doubt_about(claims, judged.claim)
+        doubt = self._people.doubt_about(claims, judged.claim)
         view = self._view(face_name(self.name, seen.track), claims, seen.decision, [seen], doubt, detail)
         recognised = judged.recognised and seen.track not in self._named
         return replace(

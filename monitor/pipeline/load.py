@@ -52,8 +52,8 @@ class LoadMonitor:
         """1 is full. Frames that wait count too, since other programs may have the processors."""
         return max(0.0 if each.mean is None else float(each.mean) for each in (self._use, self._wait))
 
-    def has_room(self, streams: int, negotiating: int = 0) -> bool:
+    def has_room(self, streams: int, promised: int = 0) -> bool:
         """Streams that came too lately to have been measured count in advance, or a rush would all be let in."""
-        late = min(len(self._admitted_at_s) + negotiating, streams)
+        late = min(len(self._admitted_at_s) + promised, streams)
         each = max(self.level / max(streams, _ALWAYS_ROOM_FOR), _LEAST_COST / self._cores)
         return streams < _ALWAYS_ROOM_FOR or self.level + (late + 1) * each <= _REFUSE_ABOVE

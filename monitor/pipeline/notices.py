@@ -4,17 +4,15 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 
-from monitor.alerts.casework import Change
-from monitor.alerts.log import SYSTEM
+from monitor.alerts.incidents import RESUMES_WITHIN_S, Incidents
 from monitor.alerts.records import Finding, Kind, Status
-from monitor.alerts.resuming import RESUMES_WITHIN_S
-from monitor.alerts.writer import AlertWriter, Case
+from monitor.alerts.triage import Change
+from monitor.alerts.writer import SYSTEM, AlertWriter
 from monitor.core.errors import InputError
-from monitor.core.streams import Key
+from monitor.core.streams import ConnectionState, Key
 from monitor.core.verdicts import Verdict
-from monitor.pipeline.session import Detail
 from monitor.pipeline.session_registry import SessionRegistry
-from monitor.pipeline.views import Link, ParticipantView
+from monitor.pipeline.views import Detail, ParticipantView
 from monitor.vision.quality import Flaw
 
 _ADVICE = {
@@ -41,52 +39,56 @@ def advice(reason: str) -> str:
 
 
 @dataclass
-class _Spell:
+class _Episode:
     claims: str
     undecided_s: float = 0
     decided_s: float = 0
-    case: Case | None = None
+    incidents: Incidents | None = None
+
+    @property
+    def alert_id(self) -> int | None:
+        return self.incidents.alert_ids.get(0) if self.incidents else None
 
 
 class Notices:
-    def __init__(self, herald: AlertWriter, after_s: float) -> None:
-        self._herald, self._after_s = herald, after_s
-        self._spells: dict[Key, _Spell] = {}
+    def __init__(self, sessions: SessionRegistry, writer: AlertWriter, after_s: float) -> None:
+        self._sessions, self._writer, self._after_s = sessions, writer, after_s
+        self._episodes: dict[Key, _Episode] = {}
         self._checked_s = time.monotonic()
 
-    async def check(self, floor: SessionRegistry) -> None:
-        """One notice for each spell of doubt. It closes itself if they are verified after all."""
-        views = {(call, view.participant): view for call, view in floor.views(Detail.VERDICTS)}
+    async def check(self) -> None:
+        """One notice for each episode of doubt. It closes itself if they are verified after all."""
+        views = {(call, view.participant): view for call, view in self._sessions.views(Detail.VERDICTS)}
         step_s, self._checked_s = time.monotonic() - self._checked_s, time.monotonic()
         # A face in a gallery may be out of view for a while, and is still owed only the one notice.
-        self._spells = {
-            key: spell
-            for key, spell in self._spells.items()
-            if (views[key].claims == spell.claims if key in views else floor.remembers(key))
+        self._episodes = {
+            key: episode
+            for key, episode in self._episodes.items()
+            if (views[key].claims == episode.claims if key in views else self._sessions.remembers(key))
         }
         for key, view in views.items():
-            if view.claims and not view.recognised and view.link not in (Link.LOST, Link.WAITING):
-                await self._advance(key, view, floor, step_s)
+            if view.claims and not view.recognised and view.link not in (ConnectionState.LOST, ConnectionState.WAITING):
+                await self._advance(key, view, step_s)
 
-    async def _advance(self, key: Key, view: ParticipantView, floor: SessionRegistry, step_s: float) -> None:
+    async def _advance(self, key: Key, view: ParticipantView, step_s: float) -> None:
         if view.claims and view.verdict is Verdict.UNDECIDED:
-            doubt = self._spells.setdefault(key, _Spell(view.claims, -step_s))
+            doubt = self._episodes.setdefault(key, _Episode(view.claims, -step_s))
             doubt.undecided_s, doubt.decided_s = doubt.undecided_s + step_s, 0
-            if doubt.case:
-                self._herald.see(doubt.case)
+            if doubt.incidents:
+                self._writer.see(doubt.alert_id)
             elif doubt.undecided_s >= self._after_s:
-                for _, whole in list(floor.views(Detail.TIMELINES, {key})):
-                    case = Case(resumes_within_s=RESUMES_WITHIN_S + self._after_s)
-                    doubt.case = case if await self._herald.follow(case, self._finding(key[0], whole)) else None
-        elif spell := self._spells.get(key):
-            spell.decided_s += step_s
-            if spell.decided_s < _SETTLED_AFTER_S:
+                for _, whole in list(self._sessions.views(Detail.TIMELINES, {key})):
+                    own = Incidents(resumes_within_s=RESUMES_WITHIN_S + self._after_s)
+                    doubt.incidents = own if await self._writer.submit(self._finding(key[0], whole), own) else None
+        elif episode := self._episodes.get(key):
+            episode.decided_s += step_s
+            if episode.decided_s < _SETTLED_AFTER_S:
                 return
-            del self._spells[key]
-            if spell.case and spell.case.alert_id and view.verdict is Verdict.VERIFIED:
+            del self._episodes[key]
+            if episode.alert_id and view.verdict is Verdict.VERIFIED:
                 change = Change(status=Status.CLOSED, comment="The participant has since been verified.")
                 with suppress(InputError):  # an analyst has confirmed it
-                    await self._herald.change(spell.case.alert_id, change, SYSTEM)
+                    await self._writer.change(episode.alert_id, change, SYSTEM)
 
     def _finding(self, call: str, view: ParticipantView) -> Finding:
         reason = f"Not verified for {self._after_s:g} s. {view.reason} {advice(view.reason)}"

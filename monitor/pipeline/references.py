@@ -136,7 +136,7 @@ def embed_portraits(portraits: Sequence[Portrait], engine: Engine, known: Sequen
 def doubts_about(reference: Reference, limits: Limits) -> list[str]:
     """What its owner should know of a reference that is good enough to be stored."""
     doubts = {
-        "It shows traces of blending, as a morph of two people does. Ask for another photo.": limits.looks_blended(
+        "It shows artefacts of blending, as a morph of two people does. Ask for another photo.": limits.looks_blended(
             reference.full.morph_logit, reference.quality
         ),
         "Its quality is low, so calls will be undecided more often. Add a larger, sharper photo from the front.": (

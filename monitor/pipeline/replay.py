@@ -89,7 +89,7 @@ class Followed:
 
     @property
     def decision(self) -> Decision:
-        """The gravest among the faces that alerted or held the claim."""
+        """The most severe among the faces that alerted or held the claim."""
         counting = [decision for face, decision in self.faces if face.last_claim or decision.verdict.alerts]
         otherwise = UNCLAIMED if self.is_unclaimed else self.faces[0][1] if self.faces else NO_FACE
         return max(counting, key=lambda each: each.verdict.severity, default=otherwise)

@@ -3,43 +3,42 @@
 import math
 import time
 from abc import ABC, abstractmethod
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
 from dataclasses import dataclass, replace
-from enum import Enum, auto
 
 import av
 
 from models.alignment import Crop
+from monitor.alerts.writer import AlertWriter
 from monitor.core.frames import Sampler
+from monitor.core.metrics import Metrics
 from monitor.core.pictures import data_url, thumbnail_jpeg
-from monitor.core.streams import StreamSpec
+from monitor.core.streams import ConnectionState, StreamSpec
 from monitor.core.verdicts import Decision, Verdict
 from monitor.decision.analyser import StreamAnalyser
 from monitor.decision.face import NO_FACE, Face
 from monitor.decision.score_history import Moment, ScoreHistory
-from monitor.inference.batching import Arrival
-from monitor.pipeline.desk import Desk
-from monitor.pipeline.incidents import Incidents
+from monitor.inference.batching import Arrival, Batcher
+from monitor.inference.engine import Engine
+from monitor.pipeline.load import LoadMonitor
+from monitor.pipeline.people_cache import PeopleCache
+from monitor.pipeline.session_alerts import SessionAlerts
 from monitor.pipeline.timeline import Timeline
-from monitor.pipeline.views import WHY_NO_VIDEO, FaceView, Link, ParticipantView
+from monitor.pipeline.views import WHY_NO_VIDEO, Detail, FaceView, ParticipantView
+from monitor.sources.events import VideoEvent
 from monitor.vision.observation import Box
 
 STALE_AFTER_S = 2.5
 HISTORY_MOMENTS = 240
-MOST_PIXELS = 4096 * 2304
 _RECENT_MOMENTS = 4
 _THUMBNAIL_LASTS_S = 0.9
 _OVERLOADED = "The service is overloaded, and the last analysis is too old to trust."
 _FAILED = Decision(Verdict.UNDECIDED, "The analysis failed.")
 
 
-class Detail(Enum):
-    VERDICTS = auto()
-    FACES = auto()
-    TIMELINES = auto()
-
-
 @dataclass(frozen=True)
-class Seen:
+class FaceSnapshot:
     """A face as the last analysis left it. The face itself changes under the next one, on another thread."""
 
     track: int
@@ -50,29 +49,43 @@ class Seen:
 
 
 def withheld(decision: Decision, reason: str | None) -> Decision:
-    """An alert stands, whatever has happened since."""
+    """An alert stays, whatever has happened since."""
     if reason is None or decision.verdict.alerts:
         return decision
     return replace(decision, verdict=Verdict.UNDECIDED, reason=reason)
 
 
+@dataclass(eq=False, repr=False)
 class StreamSession(ABC):
-    def __init__(self, place: StreamSpec, analyser: StreamAnalyser, desk: Desk) -> None:
-        self.place, self.name, self.analyser, self._desk = place, place.participant, analyser, desk
-        self.link, self.is_steady = Link.CONNECTING, False
+    spec: StreamSpec
+    _frames_per_second: float
+    _engine: Engine
+    _people: PeopleCache
+    _writer: AlertWriter
+    _batcher: Batcher
+    _load: LoadMonitor
+    _metrics: Metrics
+
+    def __post_init__(self) -> None:
+        self.name, self.state, self.is_steady = self.spec.participant, ConnectionState.CONNECTING, False
         self.origin: str | None = None
         """A meeting's own id of the participant, which outlasts a change of name."""
         self.asked_at_s = -math.inf
         """When a system last asked whether it is verified."""
-        self._timeline, self._sampler = Timeline(), Sampler(desk.frames_per_second)
-        self._incidents = Incidents(place.call, desk)
+        self._timeline, self._sampler = Timeline(), Sampler(self._frames_per_second)
+        self._alerts = SessionAlerts(self.spec.call, self._writer, self._people, self._engine.limits)
         self._decision = NO_FACE
-        self._seen: list[Seen] = []
+        self._seen: list[FaceSnapshot] = []
         self._thumbnails: dict[int, tuple[float, str]] = {}
         self._analysed = self._dropped = 0
         self._received_s = self._offered_s = self._fresh_s = -math.inf
         self._connected_s = math.inf
         """When the present connection's first picture came."""
+        self.analyser = self._start_analysis()
+
+    @abstractmethod
+    def _start_analysis(self) -> StreamAnalyser:
+        """Sets up the state of this kind of session."""
 
     @abstractmethod
     def _set_claims(self) -> None:
@@ -91,40 +104,56 @@ class StreamSession(ABC):
 
     @abstractmethod
     def _account_of(self, face: Face) -> tuple[str, ScoreHistory]:
-        """The participant under whom a face's alert is stored, and their trail."""
+        """The participant under whom a face's alert is stored, and their scores over time."""
 
-    def connect(self, link: Link = Link.CONNECTING) -> None:
+    def rename(self, name: str) -> None:
+        self.name = name
+
+    def connect(self, state: ConnectionState = ConnectionState.CONNECTING) -> None:
         self._timeline.reconnect()
-        self.link, self._connected_s = link, math.inf
+        self.state, self._connected_s = state, math.inf
 
-    def receive(self, picture: av.VideoFrame) -> None:
-        self.link, self._received_s = Link.LIVE, time.monotonic()
+    async def follow(self, source: AsyncGenerator[VideoEvent, None]) -> None:
+        """Until the source ends."""
+        async with aclosing(source):
+            async for event in source:
+                if isinstance(event, av.VideoFrame):
+                    self._receive(event)
+                elif not event.is_reachable:
+                    self.state = ConnectionState.LOST
+                elif self.state is ConnectionState.LOST:
+                    self.state = ConnectionState.STALLED
+
+    def _receive(self, picture: av.VideoFrame) -> None:
+        self.state, self._received_s = ConnectionState.LIVE, time.monotonic()
         self._connected_s = min(self._connected_s, self._received_s)
-        at_s = self._timeline.place(picture.time or 0.0, self._received_s)
+        at_s = self._timeline.time_of(picture.time or 0.0, self._received_s)
         if not self._sampler.takes(at_s):
             return
         self._offered_s = self._received_s
-        if not self._desk.batcher.offer(self, Arrival(picture, at_s, self._received_s)):
+        if not self._batcher.offer(self, Arrival(picture, at_s, self._received_s)):
             self._dropped += 1
-            self._desk.metrics.frames.labels("dropped").inc()
+            self._metrics.frames.labels("dropped").inc()
 
     def prepare(self, arrival: Arrival) -> bool:
         self._set_claims()
-        self.analyser.eased = self._desk.strain.is_eased
+        self.analyser.eased = self._load.is_eased
         if self.analyser.wants(arrival.at_s) or self._decision is _FAILED:
             return True
         self._offered_s = self._fresh_s = self._fresh_s if self._seen else arrival.received_s
         return False
 
+    def review(self, arrival: Arrival) -> None:
+        for face, _ in self.analyser.present():
+            self._alerts.review(face, *self._account_of(face), arrival.at_s)
+
     async def analysed(self, arrival: Arrival, *, failed: bool) -> None:
-        self._desk.metrics.frames.labels("failed" if failed else "analysed").inc()
+        self._metrics.frames.labels("failed" if failed else "analysed").inc()
         decision, present = (_FAILED, []) if failed else (self.analyser.decision(), self.analyser.present())
-        for face, _ in present:
-            if face.incident:
-                await self._incidents.keep(face, *self._account_of(face), arrival.at_s)
+        await self._alerts.submit([face for face, _ in present])
         self._decision, self._fresh_s = decision, arrival.received_s
         self._seen = [
-            Seen(face.track, own, face.observation.box, face.observation.crop, self._incidents.alert_id(face))
+            FaceSnapshot(face.track, own, face.observation.box, face.observation.crop, self._alerts.alert_id(face))
             for face, own in present
             if face.observation
         ]
@@ -132,37 +161,43 @@ class StreamSession(ABC):
         self.is_steady = not failed and self.analyser.is_steady
         self._thumbnails = {each.track: kept for each in self._seen if (kept := self._thumbnails.get(each.track))}
         self._analysed += not failed
-        self._desk.metrics.verdict_s.observe(time.monotonic() - arrival.received_s)
+        self._metrics.verdict_s.observe(time.monotonic() - arrival.received_s)
 
     @property
-    def shown_link(self) -> Link:
-        is_stalled = self.link is Link.LIVE and time.monotonic() - self._received_s > STALE_AFTER_S
-        return Link.STALLED if is_stalled else self.link
+    def shown_state(self) -> ConnectionState:
+        is_stalled = self.state is ConnectionState.LIVE and time.monotonic() - self._received_s > STALE_AFTER_S
+        return ConnectionState.STALLED if is_stalled else self.state
 
     @property
     def is_starved(self) -> bool:
-        return self._why_undecided() in (_OVERLOADED, WHY_NO_VIDEO[Link.REFUSED])
+        return self._why_undecided() in (_OVERLOADED, WHY_NO_VIDEO[ConnectionState.REFUSED])
 
     def _why_undecided(self) -> str | None:
-        link, now_s = self.shown_link, time.monotonic()
-        if link is not Link.LIVE:
-            return WHY_NO_VIDEO[link]
+        state, now_s = self.shown_state, time.monotonic()
+        if state is not ConnectionState.LIVE:
+            return WHY_NO_VIDEO[state]
         if self._fresh_s < self._connected_s and now_s - self._connected_s <= STALE_AFTER_S:
-            return WHY_NO_VIDEO[Link.CONNECTING]
+            return WHY_NO_VIDEO[ConnectionState.CONNECTING]
         if now_s - self._fresh_s > STALE_AFTER_S:
-            # Where the video has just stopped, the last frame was analysed and the link is about to say so.
-            return _OVERLOADED if self._offered_s > self._fresh_s else WHY_NO_VIDEO[Link.STALLED]
+            # Where the video has just stopped, the last frame was analysed and the state is about to say so.
+            return _OVERLOADED if self._offered_s > self._fresh_s else WHY_NO_VIDEO[ConnectionState.STALLED]
         return None
 
     def _view(
-        self, name: str, claims: str | None, decision: Decision, seen: list[Seen], doubt: str | None, detail: Detail
+        self,
+        name: str,
+        claims: str | None,
+        decision: Decision,
+        seen: list[FaceSnapshot],
+        doubt: str | None,
+        detail: Detail,
     ) -> ParticipantView:
         doubt = self._why_undecided() or doubt
         decision = withheld(decision, doubt)
         return ParticipantView(
             name,
             claims,
-            self.shown_link,
+            self.shown_state,
             decision.verdict,
             decision.reason,
             decision.scores,
@@ -171,7 +206,7 @@ class StreamSession(ABC):
             frames_dropped=self._dropped,
         )
 
-    def _face_view(self, seen: Seen, doubt: str | None) -> FaceView:
+    def _face_view(self, seen: FaceSnapshot, doubt: str | None) -> FaceView:
         now_s, own = time.monotonic(), withheld(seen.decision, doubt)
         if now_s - self._thumbnails.get(seen.track, (-math.inf,))[0] > _THUMBNAIL_LASTS_S:
             self._thumbnails[seen.track] = now_s, data_url(thumbnail_jpeg(seen.crop.head))

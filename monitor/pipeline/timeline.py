@@ -18,7 +18,7 @@ class Timeline:
         if self._last:
             self._at_s, self._last = self._at_s + _BETWEEN_CONNECTIONS_S, None
 
-    def place(self, stamp_s: float, received_s: float) -> float:
+    def time_of(self, stamp_s: float, received_s: float) -> float:
         if self._last:
             stamped_s, waited_s = stamp_s - self._last[0], received_s - self._last[1]
             self._at_s += stamped_s if stamped_s > 0 and abs(stamped_s - waited_s) <= _MOST_DRIFT_S else waited_s

@@ -13,14 +13,17 @@ from sqlalchemy import select, update
 from sqlalchemy.exc import SQLAlchemyError
 
 from monitor.alerts.records import finding_of
+from monitor.alerts.writer import AlertWriter
 from monitor.core.errors import FullError, InputError, NotFoundError
 from monitor.core.verdicts import Scores, Verdict
 from monitor.decision.features import Claim
 from monitor.decision.gallery_claims import GalleryAssigner
 from monitor.decision.score_history import Moment
-from monitor.pipeline.desk import Desk
+from monitor.inference.engine import Engine
+from monitor.pipeline.people_cache import PeopleCache
 from monitor.pipeline.replay import Followed, follow
 from monitor.sources.recordings import Recording
+from monitor.store.database import Database
 from monitor.store.tables import RecordingRow, now
 
 log = logging.getLogger(__name__)
@@ -52,8 +55,11 @@ _CUT_OFF = Outcome("failed", "The service stopped before the review ended. Uploa
 
 
 class Uploads:
-    def __init__(self, desk: Desk) -> None:
-        self._database, self._engine, self._desk = desk.store.database, desk.engine, desk
+    def __init__(
+        self, database: Database, engine: Engine, people: PeopleCache, writer: AlertWriter, frames_per_second: float
+    ) -> None:
+        self._database, self._engine, self._people, self._writer = database, engine, people, writer
+        self._frames_per_second = frames_per_second
         self._waiting: asyncio.Queue[tuple[RecordingRow, IO[bytes], Claim | GalleryAssigner | None]] = asyncio.Queue(
             MOST_WAITING
         )
@@ -68,7 +74,7 @@ class Uploads:
         """It owns `file` from here on."""
         claims = claim.name if isinstance(claim, Claim) else None
         row = await asyncio.to_thread(
-            self._write, RecordingRow(name=name, claims=claims, **self._news(Outcome("waiting")))
+            self._write, RecordingRow(name=name, claims=claims, **self._progress(Outcome("waiting")))
         )
         self._unfinished[row.id] = Outcome("waiting")
         await self._waiting.put((row, file, claim))
@@ -78,22 +84,22 @@ class Uploads:
         with self._database.write() as session:
             return session.merge(row)
 
-    def _news(self, outcome: Outcome) -> dict[str, object]:
+    def _progress(self, outcome: Outcome) -> dict[str, object]:
         interim = _OUTCOME.dump_python(outcome, mode="json")
         return {"interim": interim, "heard_at": now()} if self._database.is_shared else {}
 
-    async def tell_other_nodes(self) -> None:
-        def write(recording_id: int, news: dict[str, object]) -> None:
+    async def share_progress(self) -> None:
+        def write(recording_id: int, progress: dict[str, object]) -> None:
             with self._database.write(in_turn=False) as session:
-                session.execute(update(RecordingRow).where(RecordingRow.id == recording_id).values(news))
+                session.execute(update(RecordingRow).where(RecordingRow.id == recording_id).values(progress))
 
         for recording_id, outcome in list(self._unfinished.items()):
-            if outcome.status in ("waiting", "running") and (news := self._news(outcome)):
-                await asyncio.to_thread(write, recording_id, news)
+            if outcome.status in ("waiting", "running") and (progress := self._progress(outcome)):
+                await asyncio.to_thread(write, recording_id, progress)
 
     def _review(self, row: RecordingRow) -> Review:
-        is_heard = row.id not in self._unfinished and row.heard_at and now() - row.heard_at < _SILENT_AFTER
-        stored = row.outcome or (row.interim if is_heard else None)
+        is_recent = row.id not in self._unfinished and row.heard_at and now() - row.heard_at < _SILENT_AFTER
+        stored = row.outcome or (row.interim if is_recent else None)
         outcome = _OUTCOME.validate_python(stored) if stored else self._unfinished.get(row.id, _CUT_OFF)
         return Review(**vars(outcome), id=row.id, name=row.name, claims=row.claims, created_at=row.created_at)
 
@@ -110,6 +116,7 @@ class Uploads:
         raise NotFoundError("There is no such recording.")
 
     async def run(self) -> None:
+        self._stopping.clear()
         try:
             while True:
                 row, file, claim = await self._waiting.get()
@@ -131,7 +138,7 @@ class Uploads:
             self._stopping.set()
 
     async def _examine(self, row: RecordingRow, file: IO[bytes], claim: Claim | GalleryAssigner | None) -> Outcome:
-        recording, desk = Recording(Path(row.name), file), self._desk
+        recording = Recording(Path(row.name), file)
 
         def on_frame(*_: object) -> None:
             if self._stopping.is_set():
@@ -143,13 +150,13 @@ class Uploads:
 
         def analyse() -> Followed:
             with file:
-                return follow(recording, claim, self._engine, desk.frames_per_second, on_frame)
+                return follow(recording, claim, self._engine, self._frames_per_second, on_frame)
 
         followed = await asyncio.to_thread(analyse)
         for face in followed.alerting:
-            leads = await asyncio.to_thread(desk.leads_of, face)
+            leads = await asyncio.to_thread(self._people.leads_of, face)
             finding = finding_of(face, row.name, f"Face {face.track}", followed.timeline, leads, self._engine.limits)
-            await desk.herald.raise_alert(replace(finding, recording_id=row.id))
+            await self._writer.write(replace(finding, recording_id=row.id))
         decision = followed.decision
         reason = f"{decision.reason} {recording.warning or ''}".strip()
         return Outcome("done", reason, 1, decision.verdict, decision.scores, recording.seconds, followed.timeline)

@@ -1,38 +1,30 @@
-"""What the API and the dashboard are told about calls in progress."""
+"""What the API and the dashboard show of calls in progress."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from enum import StrEnum
+from enum import Enum, auto
 from typing import NamedTuple
 
+from monitor.core.streams import ConnectionState
 from monitor.core.verdicts import Scores, Verdict
 from monitor.decision.score_history import Moment
 from monitor.vision.observation import Box
 
 
-class Link(StrEnum):
-    CONNECTING = "connecting"
-    LIVE = "live"
-    STALLED = "stalled"
-    """The sender answers, but sends no picture."""
-    WAITING = "waiting"
-    """Its turn has not come, where a meeting gives one participant at a time."""
-    REFUSED = "refused"
-    """The meeting sends its video, and there is no room for it."""
-    LOST = "lost"
-    STALE = "stale"
-    """Its worker does not answer."""
-    LEFT = "left"
+class Detail(Enum):
+    VERDICTS = auto()
+    FACES = auto()
+    TIMELINES = auto()
 
 
 WHY_NO_VIDEO = {
-    Link.CONNECTING: "Waiting for video.",
-    Link.STALLED: "No video is arriving. The camera may be off.",
-    Link.WAITING: "The meeting sends one participant's video at a time, and it is another's turn.",
-    Link.REFUSED: "The service is overloaded, and does not check this participant.",
-    Link.LOST: "The connection to the sender is lost.",
-    Link.STALE: "The worker that checks this participant does not answer.",
-    Link.LEFT: "The participant has left.",
+    ConnectionState.CONNECTING: "Waiting for video.",
+    ConnectionState.STALLED: "No video is arriving. The camera may be off.",
+    ConnectionState.WAITING: "The meeting sends one participant's video at a time, and it is another's turn.",
+    ConnectionState.REFUSED: "The service is overloaded, and does not check this participant.",
+    ConnectionState.LOST: "The connection to the sender is lost.",
+    ConnectionState.STALE: "The worker that checks this participant does not answer.",
+    ConnectionState.LEFT: "The participant has left.",
 }
 
 
@@ -51,7 +43,7 @@ class FaceView:
 class ParticipantView:
     participant: str
     claims: str | None
-    link: Link
+    link: ConnectionState
     verdict: Verdict
     reason: str
     scores: Scores = field(default_factory=Scores)
@@ -80,13 +72,13 @@ class ParticipantStatus(NamedTuple):
     call: str
     participant: str
     claims: str | None
-    link: Link
+    state: ConnectionState
     verdict: Verdict
 
 
 @dataclass(frozen=True)
 class Report:
-    standings: list[ParticipantStatus]
+    statuses: list[ParticipantStatus]
     streams: int
     load: float
     """The share of its room or of its processors that is in use, whichever is higher."""

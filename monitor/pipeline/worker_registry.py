@@ -1,4 +1,4 @@
-"""Every worker and its participants, as one API node last heard of them."""
+"""Every worker and its participants, as they last reported to one API node."""
 
 import asyncio
 import heapq
@@ -11,24 +11,24 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
-from monitor.core.errors import FullError, NotFoundError, UnreachableError
-from monitor.core.streams import Key
+from monitor.core.errors import FullError, InputError, NotFoundError, UnreachableError
+from monitor.core.streams import ConnectionState, Key, stream_name
 from monitor.core.verdicts import Verdict
-from monitor.pipeline.session import Detail
 from monitor.pipeline.session_registry import NOT_IN_A_CALL
-from monitor.pipeline.views import WHY_NO_VIDEO, CallView, Link, ParticipantStatus, ParticipantView, Report
-from monitor.pipeline.worker import Worker
+from monitor.pipeline.views import WHY_NO_VIDEO, CallView, Detail, ParticipantStatus, ParticipantView, Report
+from monitor.pipeline.worker import Worker, WorkerClient
+from monitor.store.pulls import Pulls
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 MOST_SHOWN = 200
 SILENT_AFTER_S = 2.0
-_ANSWER_S, _FIRST_HEARD_S = 1.0, 3.0
+_ANSWER_S, _FIRST_ANSWER_S = 1.0, 3.0
 _ASK_EVERY_S, _ASK_AT_LEAST_EVERY_S, _MOST_ASKS_A_SECOND = 0.4, 1.0, 600
 _ASKED_AT_ONCE = 16  # a request waits behind no more than these
 _LISTED_FOR_S = 60.0
 _URGENCY = {verdict: -verdict.severity for verdict in Verdict}
-_GONE = (Link.LOST, Link.STALE)
+_GONE = (ConnectionState.LOST, ConnectionState.STALE)
 
 
 @dataclass(eq=False)
@@ -36,11 +36,13 @@ class WorkerHandle:
     """One worker."""
 
     name: str
-    worker: Worker
+    worker: WorkerClient
     report: Report = field(default_factory=lambda: Report([], 0, 0, False, False, False))
-    heard_s: float = -math.inf
+    answered_s: float = -math.inf
     placed: int = 0
-    """Streams that it was given since its report."""
+    """Streams that it has taken since its report was asked for."""
+    starting: int = 0
+    """Streams that it is being offered."""
     orphans: dict[Key, tuple[float, ParticipantStatus]] = field(default_factory=dict)
     """Those whom it had when it fell silent, and when that was."""
     is_asked: bool = False
@@ -49,7 +51,7 @@ class WorkerHandle:
 
     @property
     def is_silent(self) -> bool:
-        return time.monotonic() - self.heard_s > SILENT_AFTER_S
+        return time.monotonic() - self.answered_s > SILENT_AFTER_S
 
     @property
     def is_usable(self) -> bool:
@@ -57,14 +59,17 @@ class WorkerHandle:
 
     @property
     def keeps_pulls(self) -> bool:
-        """Also one that this node has had no time to hear yet."""
-        return self.is_usable or (not self.report.started_at and time.monotonic() - self.known_since_s < _FIRST_HEARD_S)
+        """Also one that this node has had no time to ask yet."""
+        return self.is_usable or (
+            not self.report.started_at and time.monotonic() - self.known_since_s < _FIRST_ANSWER_S
+        )
 
     @property
-    def burden(self) -> tuple[int, int]:
-        """Its load in fifths, since the measure wavers, and then its streams."""
-        load, streams = self.report.load, self.report.streams
-        return int(5 * (load + self.placed * (load / streams if streams else 0.05))), streams + self.placed
+    def expected_load(self) -> tuple[int, int]:
+        """In fifths, since the measure wavers, and then in streams. An idle worker's measure is no stream's cost."""
+        reported = self.report.streams
+        streams, cost = reported + self.placed + self.starting, self.report.load / reported if reported else 0.05
+        return int(5 * cost * streams), streams
 
     @property
     def takes_streams(self) -> bool:
@@ -78,26 +83,30 @@ class Totals:
     verdicts: dict[Verdict, int]
 
 
-def _stale(standing: ParticipantStatus) -> ParticipantStatus:
-    return standing._replace(
-        link=Link.STALE, verdict=standing.verdict if standing.verdict.alerts else Verdict.UNDECIDED
+def _stale(status: ParticipantStatus) -> ParticipantStatus:
+    return status._replace(
+        state=ConnectionState.STALE, verdict=status.verdict if status.verdict.alerts else Verdict.UNDECIDED
     )
 
 
-def _stale_view(standing: ParticipantStatus) -> ParticipantView:
+def _stale_view(status: ParticipantStatus) -> ParticipantView:
     return ParticipantView(
-        standing.participant, standing.claims, Link.STALE, _stale(standing).verdict, WHY_NO_VIDEO[Link.STALE]
+        status.participant,
+        status.claims,
+        ConnectionState.STALE,
+        _stale(status).verdict,
+        WHY_NO_VIDEO[ConnectionState.STALE],
     )
 
 
-def _precedence(standing: ParticipantStatus) -> tuple[bool, int]:
-    """Between two workers that hold one participant: the one that has their video, and then the graver."""
-    return standing.link not in _GONE, standing.verdict.severity
+def _precedence(status: ParticipantStatus) -> tuple[bool, int]:
+    """Between two workers that hold one participant: the one that has their video, and then the more severe verdict."""
+    return status.state not in _GONE, status.verdict.severity
 
 
 class WorkerRegistry:
     def __init__(self) -> None:
-        self.posts: dict[str, WorkerHandle] = {}
+        self.handles: dict[str, WorkerHandle] = {}
         self._everyone: dict[Key, tuple[WorkerHandle, ParticipantStatus]] | None = None
         self._used_s: dict[int, float] = {}
 
@@ -107,50 +116,50 @@ class WorkerRegistry:
 
     async def refresh(self) -> None:
         """Of many workers only those that were just given a stream, or each request would cost a whole round."""
-        posts = [post for post in self.posts.values() if post.placed or len(self.posts) <= _ASKED_AT_ONCE]
-        await asyncio.gather(*(self._ask(post) for post in posts if not post.is_asked))
+        handles = [handle for handle in self.handles.values() if handle.placed or len(self.handles) <= _ASKED_AT_ONCE]
+        await asyncio.gather(*(self._ask(handle) for handle in handles if not handle.is_asked))
         self._everyone = None
 
     async def run(self) -> None:
         """Each worker is asked on its own, so that one that hangs holds up no other."""
         async with asyncio.TaskGroup() as tasks:
             while True:
-                posts = list(self.posts.values())
-                every_s = min(max(len(posts) / _MOST_ASKS_A_SECOND, _ASK_EVERY_S), _ASK_AT_LEAST_EVERY_S)
-                turns, start_s = max(math.ceil(len(posts) / _ASKED_AT_ONCE), 1), time.monotonic()
+                handles = list(self.handles.values())
+                every_s = min(max(len(handles) / _MOST_ASKS_A_SECOND, _ASK_EVERY_S), _ASK_AT_LEAST_EVERY_S)
+                turns, start_s = max(math.ceil(len(handles) / _ASKED_AT_ONCE), 1), time.monotonic()
                 for turn in range(turns):
-                    for post in posts[turn::turns]:
-                        if not post.is_asked:
-                            tasks.create_task(self._ask(post))
+                    for handle in handles[turn::turns]:
+                        if not handle.is_asked:
+                            tasks.create_task(self._ask(handle))
                     await asyncio.sleep(start_s + every_s * (turn + 1) / turns - time.monotonic())
                 self._everyone = None
                 self._used_s = {each: at_s for each, at_s in self._used_s.items() if self.is_in_use(each)}
 
-    async def _ask(self, post: WorkerHandle) -> None:
-        post.is_asked, asked_s = True, time.monotonic()
+    async def _ask(self, handle: WorkerHandle) -> None:
+        handle.is_asked, asked_s, counted = True, time.monotonic(), handle.placed
         try:
             async with asyncio.timeout(_ANSWER_S):
-                report = await post.worker.report()
+                report = await handle.worker.report()
         except (UnreachableError, TimeoutError) as error:
-            post.heard_s = -math.inf if isinstance(error, UnreachableError) else post.heard_s
-            if post.is_silent and post.report.standings:
-                post.orphans |= {each[:2]: (asked_s, _stale(each)) for each in post.report.standings}
-                post.report = replace(post.report, standings=[], streams=0, load=0, overloaded=False, eased=False)
+            handle.answered_s = -math.inf if isinstance(error, UnreachableError) else handle.answered_s
+            if handle.is_silent and handle.report.statuses:
+                handle.orphans |= {each[:2]: (asked_s, _stale(each)) for each in handle.report.statuses}
+                handle.report = replace(handle.report, statuses=[], streams=0, load=0, overloaded=False, eased=False)
         except Exception:
-            log.exception("The report of %s failed.", post.name)
+            log.exception("The report of %s failed.", handle.name)
         else:
-            if report.started_at != post.report.started_at:
-                post.orphans |= {each[:2]: (asked_s, _stale(each)) for each in post.report.standings}
-            elif post.orphans and post.is_silent:
-                post.orphans.clear()  # it was only cut off, and knows best who is still there
-            post.report, post.heard_s, post.placed = report, asked_s, 0
+            if report.started_at != handle.report.started_at:
+                handle.orphans |= {each[:2]: (asked_s, _stale(each)) for each in handle.report.statuses}
+            elif handle.orphans and handle.is_silent:
+                handle.orphans.clear()  # it was only cut off, and knows best who is still there
+            handle.report, handle.answered_s, handle.placed = report, asked_s, handle.placed - counted
             self._used_s |= dict.fromkeys(report.token_ids, asked_s)
         finally:
-            post.is_asked = False
+            handle.is_asked = False
 
     async def _freshen(self) -> None:
         """The worker in this process is asked each time. Those of a cluster are asked by `run`."""
-        if not any(post.is_remote for post in self.posts.values()):
+        if not any(handle.is_remote for handle in self.handles.values()):
             await self.refresh()
 
     @property
@@ -158,55 +167,55 @@ class WorkerRegistry:
         if self._everyone is None:
             everyone: dict[Key, tuple[WorkerHandle, ParticipantStatus]] = {}
             self._everyone = everyone
-            for post in self.posts.values():
-                for standing in map(_stale, post.report.standings) if post.is_silent else post.report.standings:
-                    other = everyone.get(key := standing[:2])
-                    if other is None or _precedence(standing) > _precedence(other[1]):
-                        everyone[key] = post, standing
-            for post in self.posts.values():
+            for handle in self.handles.values():
+                for status in map(_stale, handle.report.statuses) if handle.is_silent else handle.report.statuses:
+                    other = everyone.get(key := status[:2])
+                    if other is None or _precedence(status) > _precedence(other[1]):
+                        everyone[key] = handle, status
+            for handle in self.handles.values():
                 since_s = time.monotonic() - _LISTED_FOR_S
-                post.orphans = {
-                    key: each for key, each in post.orphans.items() if each[0] > since_s and key not in everyone
+                handle.orphans = {
+                    key: each for key, each in handle.orphans.items() if each[0] > since_s and key not in everyone
                 }
-                everyone |= {key: (post, standing) for key, (_, standing) in post.orphans.items()}
+                everyone |= {key: (handle, status) for key, (_, status) in handle.orphans.items()}
         return self._everyone
 
     @property
     def is_overloaded(self) -> bool:
-        return any(post.report.overloaded for post in self.posts.values())
+        return any(handle.report.overloaded for handle in self.handles.values())
 
     @property
     def is_eased(self) -> bool:
-        return any(post.report.eased for post in self.posts.values())
+        return any(handle.report.eased for handle in self.handles.values())
 
     def totals(self) -> Totals:
-        counts = Counter(standing.verdict for _, standing in self.everyone.values())
+        counts = Counter(status.verdict for _, status in self.everyone.values())
         calls = {call for call, _ in self.everyone}
         return Totals(len(calls), len(self.everyone), {verdict: counts[verdict] for verdict in Verdict})
 
     async def calls(self, detail: Detail, call: str | None = None, most: int = MOST_SHOWN) -> list[CallView]:
-        """Past `most` participants, those with the gravest verdicts."""
+        """Past `most` participants, those with the most severe verdicts."""
         await self._freshen()
         chosen = [each for key, each in self.everyone.items() if call in (None, key[0])]
         if len(chosen) > most:
             chosen = heapq.nsmallest(most, chosen, key=lambda each: _URGENCY[each[1].verdict])
         wanted: dict[WorkerHandle, set[Key]] = {}
-        for post, standing in chosen:
-            if standing.link is not Link.STALE:
-                wanted.setdefault(post, set()).add(standing[:2])
-        answers = await asyncio.gather(*(self._views(post, keys, detail) for post, keys in wanted.items()))
+        for handle, status in chosen:
+            if status.state is not ConnectionState.STALE:
+                wanted.setdefault(handle, set()).add(status[:2])
+        answers = await asyncio.gather(*(self._views(handle, keys, detail) for handle, keys in wanted.items()))
         answered = dict(zip(wanted, answers, strict=True))
         calls: dict[str, list[ParticipantView]] = {}
-        for post, standing in chosen:
-            views = None if standing.link is Link.STALE else answered[post]
-            if view := _stale_view(standing) if views is None else views.get(standing[:2]):
-                calls.setdefault(standing.call, []).append(view)
+        for handle, status in chosen:
+            views = None if status.state is ConnectionState.STALE else answered[handle]
+            if view := _stale_view(status) if views is None else views.get(status[:2]):
+                calls.setdefault(status.call, []).append(view)
         return [CallView(name, participants) for name, participants in calls.items()]
 
-    async def _views(self, post: WorkerHandle, keys: set[Key], detail: Detail) -> dict[Key, ParticipantView] | None:
+    async def _views(self, handle: WorkerHandle, keys: set[Key], detail: Detail) -> dict[Key, ParticipantView] | None:
         with suppress(UnreachableError, TimeoutError):
             async with asyncio.timeout(_ANSWER_S):
-                return await post.worker.views(keys, detail)
+                return await handle.worker.call(Worker.views, keys, detail)
         return None
 
     async def holder(self, key: Key) -> WorkerHandle:
@@ -219,28 +228,54 @@ class WorkerRegistry:
 
     async def ask_about(self, key: Key) -> ParticipantView:
         """From its worker itself, so that the answer is never a remembered one."""
-        post = await self.holder(key)
-        standing = self.everyone[key][1]
-        if standing.link is not Link.STALE:
+        handle = await self.holder(key)
+        status = self.everyone[key][1]
+        if status.state is not ConnectionState.STALE:
             with suppress(UnreachableError, TimeoutError):
                 async with asyncio.timeout(_ANSWER_S):
-                    return await post.worker.ask_about(key)
-        return _stale_view(standing)
+                    return await handle.worker.call(Worker.ask_about, key)
+        return _stale_view(status)
 
     def _choices(self, belongs: Callable[[Key], bool]) -> Iterator[WorkerHandle]:
         """First a worker that knows the stream, since it has its incidents. Then the least loaded."""
-        usable = [post for post in self.posts.values() if post.is_usable]
-        known = {post for key, (post, each) in self.everyone.items() if belongs(key) and each.link is not Link.STALE}
-        return iter(sorted(usable, key=lambda post: (post not in known, not post.report.has_room, *post.burden)))
+        usable = [handle for handle in self.handles.values() if handle.is_usable]
+        known = {
+            handle
+            for key, (handle, each) in self.everyone.items()
+            if belongs(key) and each.state is not ConnectionState.STALE
+        }
+        return iter(
+            sorted(usable, key=lambda handle: (handle not in known, not handle.report.has_room, *handle.expected_load))
+        )
 
-    async def place(self, belongs: Callable[[Key], bool], start: Callable[[WorkerHandle], Awaitable[T]]) -> T:
+    async def assign(self, belongs: Callable[[Key], bool], start: Callable[[WorkerHandle], Awaitable[T]]) -> T:
         """Has `start` begin a stream on the first worker that takes it."""
         await self._freshen()
         refusal = FullError("No worker can take a stream now.")
-        for post in self._choices(belongs):
-            post.placed += 1
+        for handle in self._choices(belongs):
+            handle.starting += 1
             try:
-                return await start(post)
+                started = await start(handle)
+                handle.placed += 1
+                return started
             except FullError as error:
                 refusal = error
+            finally:
+                handle.starting -= 1
         raise refusal
+
+    async def assign_pull(self, key: Key) -> str:
+        """Names the worker for a stream that it fetches itself, which it begins once the store says so."""
+
+        async def start(handle: WorkerHandle) -> str:
+            await handle.worker.call(Worker.reserve_pull, key)
+            return handle.name
+
+        return await self.assign(lambda other: (other[0], stream_name(other[1])) == key, start)
+
+    async def reassign_pulls(self, pulls: Pulls) -> None:
+        """Those of lost and draining workers. Other nodes do the same, and the store lets one of them move each."""
+        kept = [name for name, handle in self.handles.items() if handle.keeps_pulls]
+        for pull in await asyncio.to_thread(pulls.outside, kept):
+            with suppress(InputError):
+                await asyncio.to_thread(pulls.move, pull, await self.assign_pull(pull.spec.key))

@@ -1,1 +1,1 @@
-"""The ways in. Each yields pictures with their time."""
+"""The ways in. Each yields the typed events of `events`, and knows nothing of sessions."""

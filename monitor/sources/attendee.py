@@ -1,11 +1,12 @@
 """The messages of Attendee's per-participant video websocket, and of its webhook."""
 
+from collections.abc import Iterator
 from typing import Annotated, Literal
 
 from pydantic import Base64Bytes, BaseModel, Field
 
 from monitor.core.streams import usable_name
-from monitor.sources.meeting import Meeting
+from monitor.sources.events import EncodedPicture, Joined, Left, MeetingEvent
 from monitor.store.tables import AttendeeRow
 
 _Id = Annotated[str, Field(pattern=r"^[ -~]{1,300}$")]
@@ -51,23 +52,19 @@ class Webhook(BaseModel):
 
 
 class AttendeeCall:
-    def __init__(self, meeting: Meeting) -> None:
-        self._meeting = meeting
+    def __init__(self) -> None:
         self._bot: str | None = None
         self._applied: dict[str, tuple[int, str | None]] = {}
 
-    def hear(self, text: str | bytes) -> None:
+    def video_events(self, text: str | bytes) -> Iterator[MeetingEvent]:
         video = _Video.model_validate_json(text)
         self._bot, origin = video.bot_id, f"{video.bot_id} {video.data.participant_uuid}"
         if video.trigger == "realtime_video.per_participant" and video.data.source == "webcam":
-            self._meeting.show(origin, self._applied.get(origin, (0, None))[1], "mjpeg", video.data.frame)
+            yield EncodedPicture(origin, self._applied.get(origin, (0, None))[1], "mjpeg", video.data.frame)
 
-    def learn(self, row: AttendeeRow) -> None:
+    def webhook_events(self, row: AttendeeRow) -> Iterator[MeetingEvent]:
         """Rows of other bots are from an earlier meeting under the same name."""
         origin = f"{row.bot} {row.uuid}"
         if row.bot == self._bot and self._applied.get(origin) != (row.stamp_ms, row.name):
             self._applied[origin] = row.stamp_ms, row.name
-            if row.has_left:
-                self._meeting.leave(origin)
-            else:
-                self._meeting.participant(origin, row.name)
+            yield Left(origin) if row.has_left else Joined(origin, row.name)

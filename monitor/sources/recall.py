@@ -1,9 +1,10 @@
 """The messages of Recall.ai's real-time websocket endpoint."""
 
+from collections.abc import Iterator
+
 from pydantic import Base64Bytes, BaseModel
 
-from monitor.pipeline.views import Link
-from monitor.sources.meeting import Codec, Meeting
+from monitor.sources.events import CameraOff, Codec, EncodedPicture, Joined, Left, MeetingEvent
 
 _CODECS: dict[str, Codec] = {"video_separate_png.data": "png", "video_separate_h264.data": "h264"}
 
@@ -33,17 +34,17 @@ class _Message(BaseModel):
     data: _Envelope
 
 
-def hear_recall(text: str | bytes, meeting: Meeting) -> None:
+def recall_events(text: str | bytes) -> Iterator[MeetingEvent]:
     message = _Message.model_validate_json(text)
     content, bot = message.data.data, message.data.bot
     if content.participant is None:
         return
     origin, name = f"{bot.id if bot else ''} {content.participant.id}", content.participant.name
     if message.event in _CODECS and content.type == "webcam":
-        meeting.show(origin, name, _CODECS[message.event], content.buffer)
+        yield EncodedPicture(origin, name, _CODECS[message.event], content.buffer)
     elif message.event == "participant_events.leave":
-        meeting.leave(origin)
+        yield Left(origin)
     elif message.event == "participant_events.webcam_off":
-        meeting.pause(origin, Link.STALLED)
+        yield CameraOff(origin)
     elif message.event in ("participant_events.join", "participant_events.update"):
-        meeting.participant(origin, name)
+        yield Joined(origin, name)

@@ -96,7 +96,7 @@ async def opened(
     """A socket whose signed handshake was accepted, and the answer to it."""
     if not is_private(url, "ws"):
         raise InputError("Zoom named a server without TLS.")
-    stream_id, secret = pull.place.participant, app.client_secret.get_secret_value()
+    stream_id, secret = pull.spec.participant, app.client_secret.get_secret_value()
     signature = hmac.new(secret.encode(), f"{app.client_id},{pull.meeting},{stream_id}".encode(), "sha256").hexdigest()
     async with websockets.connect(url, max_size=_MOST_MESSAGE_BYTES, compression=None, close_timeout=1) as connection:
         socket = Socket(connection)

@@ -7,7 +7,7 @@ import ssl
 import subprocess
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import AsyncGenerator, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
@@ -17,7 +17,7 @@ import av
 from av.container import InputContainer
 
 from monitor.core.errors import InputError
-from monitor.pipeline.session import MOST_PIXELS, StreamSession
+from monitor.sources.events import MOST_PIXELS, VideoEvent
 
 _OPEN_S, _READ_S = 8.0, 4.0
 _MOST_LAG_S = 5.0
@@ -36,24 +36,8 @@ def srt_program(name: str) -> str:
 @contextmanager
 def _relayed(url: str, program: str) -> Iterator[InputContainer]:
     limits = ["-protocol_whitelist", "pipe,srt", "-format_whitelist", "concat,mpegts", "-analyzeduration", "500000"]
-    copy = [
-        "-f",
-        "concat",
-        "-safe",
-        "0",
-        "-i",
-        "pipe:0",
-        "-map",
-        "0:v:0",
-        "-c",
-        "copy",
-        "-flush_packets",
-        "1",
-        "-f",
-        "mpegts",
-        "pipe:1",
-    ]
-    command = [srt_program(program), "-v", "quiet", *limits, *copy]
+    copy = "-f concat -safe 0 -i pipe:0 -map 0:v:0 -c copy -flush_packets 1 -f mpegts pipe:1"
+    command = [srt_program(program), "-v", "quiet", *limits, *copy.split()]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as relay:
         assert relay.stdin and relay.stdout
         # As an argument, the passphrase would show to every user of this host.
@@ -90,7 +74,7 @@ def _decode(container: InputContainer, deliver: Callable[[av.VideoFrame], None],
     for packet in container.demux(stream):
         if stopping.is_set():
             return
-        # What follows a loss is smeared until the next key frame, and smears look like a swap's traces.
+        # What follows a loss is smeared until the next key frame, and smears look like a swap's artefacts.
         is_whole = (is_whole or packet.is_keyframe) and not packet.is_corrupt
         try:
             pictures = stream.decode(packet) if is_whole else []
@@ -106,19 +90,15 @@ def _decode(container: InputContainer, deliver: Callable[[av.VideoFrame], None],
                 deliver(picture)
 
 
-async def pull_stream(url: str, intake: StreamSession, program: str) -> None:
-    """Returns when the stream ends."""
-    loop, stopping, newest = asyncio.get_running_loop(), threading.Event(), list[av.VideoFrame]()
-
-    def hand_over() -> None:
-        picture = newest.pop()
-        if not stopping.is_set():
-            intake.receive(picture)
+async def pull_stream(url: str, program: str) -> AsyncGenerator[VideoEvent, None]:
+    """Until the stream ends."""
+    loop, stopping, room = asyncio.get_running_loop(), threading.Event(), threading.Semaphore()
+    newest: asyncio.Queue[av.VideoFrame | None] = asyncio.Queue()
 
     def deliver(picture: av.VideoFrame) -> None:
-        if not newest and not stopping.is_set():  # while the event loop has not taken the last, the next is dropped
-            newest.append(picture)
-            loop.call_soon_threadsafe(hand_over)
+        # While the event loop has not taken the last, the next is dropped.
+        if not stopping.is_set() and room.acquire(blocking=False):
+            loop.call_soon_threadsafe(newest.put_nowait, picture)
 
     def read() -> None:
         try:
@@ -128,8 +108,14 @@ async def pull_stream(url: str, intake: StreamSession, program: str) -> None:
             raise InputError(f"The stream cannot be read ({error.strerror}).") from None  # its text holds the URL
 
     thread = ThreadPoolExecutor(1, "pull")
+    reading = loop.run_in_executor(thread, read)
+    reading.add_done_callback(lambda _: newest.put_nowait(None))
     try:
-        await loop.run_in_executor(thread, read)
+        while picture := await newest.get():
+            room.release()
+            yield picture
+        await reading
     finally:
         stopping.set()
+        reading.cancel()
         thread.shutdown(wait=False)

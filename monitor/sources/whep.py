@@ -4,14 +4,15 @@ import asyncio
 import re
 import socket
 import ssl
-from contextlib import suppress
+from collections.abc import AsyncGenerator
+from contextlib import aclosing, suppress
 from urllib.parse import urlsplit
 
 import httpx
 from aiortc import RTCPeerConnection, RTCSessionDescription
 
 from monitor.core.errors import InputError
-from monitor.pipeline.session import StreamSession
+from monitor.sources.events import VideoEvent
 from monitor.sources.ice import Network
 from monitor.sources.offers import without_mdns
 from monitor.sources.rtc import SDP_ERRORS, RtcVideo
@@ -55,8 +56,8 @@ async def _accept(peer: RTCPeerConnection, answer: str) -> None:
         raise InputError(_NO_CODEC)
 
 
-async def pull_whep(url: str, token: str | None, intake: StreamSession, network: Network) -> None:
-    """Returns when the connection ends."""
+async def pull_whep(url: str, token: str | None, network: Network) -> AsyncGenerator[VideoEvent, None]:
+    """Until the connection ends."""
     peer, headers, session = network.peer(), {"Authorization": f"Bearer {token}"} if token else {}, None
     trust = await asyncio.to_thread(ssl.create_default_context)
     async with httpx.AsyncClient(headers=headers, timeout=_TIMEOUT_S, trust_env=False, verify=trust) as client:
@@ -66,7 +67,9 @@ async def pull_whep(url: str, token: str | None, intake: StreamSession, network:
             async with asyncio.timeout(2 * _TIMEOUT_S):
                 answer, session = await _negotiate(client, url, offer)
             await _accept(peer, answer)
-            await RtcVideo(peer, intake, _GIVE_UP_AFTER_S).run()
+            async with aclosing(RtcVideo(peer, _GIVE_UP_AFTER_S).events()) as events:
+                async for event in events:
+                    yield event
         except httpx.HTTPError as error:
             raise InputError(f"The server cannot be reached ({type(error).__name__}).") from error
         finally:

@@ -1,4 +1,4 @@
-"""The store that several nodes share. It also tells them of each other's changes."""
+"""The store that several nodes share. It also notifies them of each other's changes."""
 
 import asyncio
 from collections.abc import AsyncIterator, Iterator

@@ -14,12 +14,12 @@ from monitor.store.tables import PullRow
 @dataclass(frozen=True)
 class Pull:
     id: int
-    place: StreamSpec
+    spec: StreamSpec
     url: str = field(repr=False)
     secret: str | None = field(repr=False)
     """A WHEP server's bearer token."""
     meeting: str | None
-    """Zoom's id of the meeting. The stream's id is the place's participant."""
+    """Zoom's id of the meeting. The stream's id is `spec.participant`."""
     worker: str
     restarts: int
     """A change makes its worker connect again."""
@@ -27,8 +27,8 @@ class Pull:
 
 
 def _pull(row: PullRow) -> Pull:
-    place = StreamSpec(row.call, row.participant, row.claims, row.gallery)
-    return Pull(row.id, place, row.url, row.secret, row.meeting, row.worker, row.restarts, row.problem)
+    spec = StreamSpec(row.call, row.participant, row.claims, row.gallery)
+    return Pull(row.id, spec, row.url, row.secret, row.meeting, row.worker, row.restarts, row.problem)
 
 
 def _at(key: Key) -> ColumnElement[bool]:
@@ -40,15 +40,15 @@ class Pulls:
         self._database = database
 
     def put(
-        self, place: StreamSpec, url: str, worker: str, *, secret: str | None = None, meeting: str | None = None
+        self, spec: StreamSpec, url: str, worker: str, *, secret: str | None = None, meeting: str | None = None
     ) -> Pull:
-        """It replaces what was pulled into that place."""
+        """It replaces what was pulled under that call and name."""
         with self._database.write() as session:
-            row = session.scalar(select(PullRow).where(_at(place.key)))
-            row = row or PullRow(call=place.call, participant=place.participant, worker=worker, restarts=-1)
+            row = session.scalar(select(PullRow).where(_at(spec.key)))
+            row = row or PullRow(call=spec.call, participant=spec.participant, worker=worker, restarts=-1)
             row.claims, row.gallery, row.url, row.secret, row.meeting = (
-                place.claims,
-                place.gallery,
+                spec.claims,
+                spec.gallery,
                 url,
                 secret,
                 meeting,

@@ -18,7 +18,7 @@ from monitor.store.erasure import REVOCATIONS, Eraser
 from monitor.store.tables import TokenRow, now
 
 Kind = Literal["first", "token", "link", "session"]
-_LISTED_AFTER_EXPIRY = timedelta(days=1)  # a link's stream outlasts it, and ends when the link is revoked
+_LISTED_AFTER_EXPIRY = timedelta(days=1)  # a join link's stream outlasts it, and ends when it is revoked
 
 
 class Role(StrEnum):
@@ -35,7 +35,7 @@ class Holder:
     role: Role
     kind: str
     seat: StreamSpec | None
-    """All that a link may publish as."""
+    """All that a join link may publish as."""
     created_at: datetime
     expires_at: datetime | None
 

@@ -1,25 +1,18 @@
 """The watchlist's entries. The store holds them, and the index is built from it, so no crash can part the two."""
 
-import threading
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 import numpy as np
-from pydantic import TypeAdapter
-from sqlalchemy import func, insert, select
+from sqlalchemy import func, insert, select, update
 from sqlalchemy.orm import Session
 
 from models.arrays import Floats, Integers
 from monitor.core.errors import InputError
 from monitor.core.names import clean_name, name_key
-from monitor.core.pictures import from_png, to_png
-from monitor.decision.calibration import NonMatedScores
-from monitor.inference.engine import Engine
-from monitor.inference.tracer import TracerFiles, TracerModel
-from monitor.pipeline.references import Portrait
 from monitor.store.database import Database, bump, counter
 from monitor.store.tables import TracerRow, WatchedRow, from_blob, now, to_blob
-from monitor.tracing.watchlist import MOST_ENTRIES_A_PERSON, Watchlist
+from monitor.tracing.watchlist import MOST_ENTRIES_A_PERSON
 
 REMOVALS = "watchlist removals"
 """The counter that every removal bumps."""
@@ -42,18 +35,14 @@ class WatchedPerson:
     photos: int
 
 
-def entry_of(name: str, portrait: Portrait, tracer: TracerModel, *, keep_photo: bool) -> Entry:
-    return Entry(name, tracer.embed(portrait.head[None])[0], to_png(portrait.head) if keep_photo else None)
-
-
-def add_entries(session: Session, entries: Sequence[Entry], tracer: TracerModel) -> int:
+def add_entries(session: Session, entries: Sequence[Entry], tracer: str) -> int:
     """Returns how many were new."""
     keys = [name_key(each.name) for each in entries]
     held: dict[str, tuple[str, set[bytes]]] = {}
     query = select(WatchedRow.key, WatchedRow.name, WatchedRow.embedding).where(WatchedRow.key.in_(keys))
     for key, name, blob in session.execute(query):
         held.setdefault(key, (name, set()))[1].add(blob)
-    rows, shared = [], {"tracer": tracer.id, "created_at": now()}
+    rows, shared = [], {"tracer": tracer, "created_at": now()}
     for key, each in zip(keys, entries, strict=True):
         (name, blobs), blob = held.setdefault(key, (clean_name(each.name), set())), to_blob(each.embedding)
         if blob not in blobs:
@@ -65,27 +54,22 @@ def add_entries(session: Session, entries: Sequence[Entry], tracer: TracerModel)
     if rows:
         session.connection().execute(insert(WatchedRow), rows)
         bump(session, ADDITIONS)
-    is_kept = session.scalar(select(TracerRow.id).where(TracerRow.id == tracer.id))
-    if not is_kept and any(each.head_png is None for each in entries):
-        session.add(TracerRow(id=tracer.id, bystanders=asdict(tracer.bystanders), **vars(tracer.files)))
     return len(rows)
 
 
 class Watched:
-    def __init__(self, database: Database, engine: Engine) -> None:
-        self._database, self._tracer = database, engine.tracer
-        self.watchlist = Watchlist(engine.tracer, engine.limits.rates.false_trace)
-        """Empty until `refresh`."""
-        self.last_id, self._removals = 0, 0
-        self._tracers = {engine.tracer.id: engine.tracer}
-        self._refreshing = threading.Lock()
+    def __init__(self, database: Database) -> None:
+        self._database = database
 
-    def add(self, entries: Sequence[Entry]) -> int:
+    def add(self, entries: Sequence[Entry], tracer: TracerRow) -> int:
         """A long list goes in as several transactions, so that alerts need not wait. Adding it again completes it."""
         added = 0
         for start in range(0, len(entries), _ROWS_A_WRITE):
             with self._database.write() as session:
-                added += add_entries(session, entries[start : start + _ROWS_A_WRITE], self._tracer)
+                added += add_entries(session, part := entries[start : start + _ROWS_A_WRITE], tracer.id)
+                is_kept = session.scalar(select(TracerRow.id).where(TracerRow.id == tracer.id))
+                if not is_kept and any(each.head_png is None for each in part):
+                    session.add(tracer)  # an entry without a head can be searched only with the tracer that made it
         return added
 
     def people(self, limit: int | None = None, start: str = "") -> list[WatchedPerson]:
@@ -108,35 +92,26 @@ class Watched:
                 yield tracer, np.array(ids), names, from_blob(b"".join(blobs)).reshape(len(ids), -1)
             after = rows[-1][1]
 
-    def refresh(self) -> None:
-        """Brings `watchlist` into step with the store, whichever process changed it."""
-        with self._refreshing:
-            with self._database.read() as session:
-                removals = counter(session, REMOVALS)
-                if removals != self._removals and len(self.watchlist):
-                    self.watchlist.keep_only(np.array(session.scalars(select(WatchedRow.id)).all()))
-            self._removals = removals
-            self.embed_again(self.last_id)
-            for tracer, ids, names, embeddings in self.entries(self.last_id):
-                self.watchlist.add(self._model(tracer), ids, names, embeddings)
-                self.last_id = max(self.last_id, int(ids[-1]))
-
-    def embed_again(self, after: int = 0) -> None:
-        """Those that another tracer made, where the head was kept."""
-        stale = WatchedRow.id > after, WatchedRow.tracer != self._tracer.id, WatchedRow.head_png.is_not(None)
+    def removals(self) -> int:
         with self._database.read() as session:
-            ids = session.scalars(select(WatchedRow.id).where(*stale)).all()
-        for start in range(0, len(ids), 64):
-            with self._database.write() as session:
-                for row in session.scalars(select(WatchedRow).where(WatchedRow.id.in_(ids[start : start + 64]))).all():
-                    assert row.head_png
-                    row.embedding = to_blob(self._tracer.embed(from_png(row.head_png)[None])[0])
-                    row.tracer = self._tracer.id
+            return counter(session, REMOVALS)
 
-    def _model(self, tracer_id: str) -> TracerModel:
-        if tracer_id not in self._tracers:
-            with self._database.read() as session:
-                row = session.get_one(TracerRow, tracer_id)
-            bystanders = TypeAdapter(NonMatedScores).validate_python(row.bystanders)
-            self._tracers[tracer_id] = TracerModel(TracerFiles(row.extractor, row.disentangler), bystanders)
-        return self._tracers[tracer_id]
+    def ids(self) -> Integers:
+        with self._database.read() as session:
+            return np.array(session.scalars(select(WatchedRow.id)).all())
+
+    def stale_heads(self, tracer: str, after: int) -> dict[int, bytes]:
+        """The next few heads that another tracer embedded, by their entries' ids."""
+        stale = WatchedRow.id > after, WatchedRow.tracer != tracer, WatchedRow.head_png.is_not(None)
+        query = select(WatchedRow.id, WatchedRow.head_png).where(*stale).order_by(WatchedRow.id).limit(64)
+        with self._database.read() as session:
+            return {at: png for at, png in session.execute(query) if png}
+
+    def set_embeddings(self, embeddings: dict[int, Floats], tracer: str) -> None:
+        with self._database.write() as session:
+            for at, each in embeddings.items():
+                session.execute(update(WatchedRow).filter_by(id=at).values(embedding=to_blob(each), tracer=tracer))
+
+    def tracer(self, tracer_id: str) -> TracerRow:
+        with self._database.read() as session:
+            return session.get_one(TracerRow, tracer_id)

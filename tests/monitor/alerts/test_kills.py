@@ -10,7 +10,7 @@ from contextlib import AsyncExitStack, closing, suppress
 import httpx
 import websockets
 
-from monitor.alerts.detail import dossier
+from monitor.alerts.detail import load_detail
 from monitor.alerts.search import Search, find
 from monitor.demo.meeting import api_client
 from monitor.demo.publisher import RenderedTrack, publishing
@@ -40,7 +40,7 @@ async def calls_until_killed(process, url, frames, call, delay_s):
 
 
 async def test_killed_service_loses_no_alert_and_leaves_the_store_whole(store, engine, cast, media):
-    store.people.enroll("A", [read_portrait(media / "astronaut.png", engine)], watchlist=False)
+    store.enroller.enroll("A", [read_portrait(media / "astronaut.png", engine)], watchlist=False)
     store.close()
     puppet, rng, shown = cast.admiral.puppet((320, 240)), random.Random(0), set()
     frames, kills = [puppet.frame(count / 5) for count in range(40)], int(os.environ.get("UNMASK_TEST_KILLS", 3))
@@ -57,7 +57,7 @@ async def test_killed_service_loses_no_alert_and_leaves_the_store_whole(store, e
         assert {
             tuple(each.json["data"][name] for name in ("id", "call", "participant")) for each in receiver.taken
         } == stored
-    for found in (dossier(store.database, engine, alert_id) for alert_id, *_ in stored):
+    for found in (load_detail(store.database, engine, alert_id) for alert_id, *_ in stored):
         assert (found.damaged_frames, len(found.exhibits) > 1) == (0, True)
     with closing(sqlite3.connect(store.database.folder / "unmask.db")) as connection:
         assert [connection.execute(f"PRAGMA {each}_check").fetchall() for each in ("integrity", "foreign_key")] == [

@@ -11,6 +11,7 @@ from monitor.core.settings import load_settings
 from monitor.tracing.watchlist import Lead
 from tests.receiver import SECRET, receiving
 from tests.serving import eventually, listed, serving
+from tests.stores import updating
 
 pytestmark = pytest.mark.usefixtures("either_database")
 
@@ -37,11 +38,11 @@ def hook(receiver, name="standard", **fields):
 async def test_message_is_signed_and_tried_under_one_id_until_it_is_taken(engine, receiver, traced):
     receiver.refusals += [500, 307]
     async with serving(engine, webhooks=[hook(receiver)]) as (server, client):
-        alert = await server.service.desk.herald.raise_alert(traced)
-        await server.service.desk.herald.raise_alert(traced, alert.id)
+        alert = await server.writer.write(traced)
+        await server.writer.write(traced, updating(alert.id))
         await eventually(lambda: receiver.taken)
         await client.patch(f"/api/alerts/{alert.id}", json={"status": "confirmed"})
-        await eventually(lambda: receiver.taken[1:] and not any(server.service.store.outbox.waiting().values()))
+        await eventually(lambda: receiver.taken[1:] and not any(server.outbox.waiting().values()))
     assert [(each.path, each.json["type"]) for each in receiver.heard] == [("/standard", "alert.created")] * 3 + [
         ("/standard", "alert.updated")
     ]
@@ -61,7 +62,7 @@ async def test_faces_and_traced_names_leave_only_on_request_and_names_stay_text(
         {**hook(receiver, "dead"), "url": "http://127.0.0.1:1"},
     ]
     async with serving(engine, webhooks=hooks, public_url="https://desk.example/") as (server, _):
-        await server.service.desk.herald.raise_alert(traced)
+        await server.writer.write(traced)
         await eventually(lambda: len(receiver.taken) == 4)
     sent = {each.path[1:]: each for each in receiver.taken}
     for name, each in sent.items():
@@ -82,9 +83,9 @@ async def test_alert_and_message_are_stored_together_or_not_at_all_and_outlive_a
     async with serving(engine, webhooks=[{**hook(receiver), "url": "http://127.0.0.1:1"}]) as (server, client):
         with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
             patch.setattr(outbox, "message", lambda *_, **__: 1 / 0)
-            await server.service.desk.herald.raise_alert(traced)
+            await server.writer.write(traced)
         assert await listed(client, "/api/alerts") == []
-        await server.service.desk.herald.raise_alert(traced)
+        await server.writer.write(traced)
         assert 'unmask_outbox_messages{webhook="standard"} 1.0' in (await client.get("/metrics")).text
     async with serving(engine, webhooks=[hook(receiver)]):
         assert len(await eventually(lambda: receiver.taken)) == 1

@@ -59,19 +59,19 @@ async def test_each_role_reaches_exactly_its_routes(engine):
 
 async def test_revoked_or_expired_token_stops_at_once_and_the_last_admin_stays(engine):
     async with serving(engine) as (server, client):
-        viewer, brief = await issue(client, "viewer"), await issue(client, "admin", days=1e-9)
+        viewer, config = await issue(client, "viewer"), await issue(client, "admin", days=1e-9)
         async with events(server, viewer["token"]) as events_socket:
             await events_socket.recv()
             await client.delete(f"/api/tokens/{viewer['id']}")
             with pytest.raises(websockets.ConnectionClosedError, match="1008"):
                 for _ in range(5):
                     await events_socket.recv()
-        for each in (viewer, brief):
+        for each in (viewer, config):
             assert (
                 await client.get("/api/me", headers={"Authorization": f"Bearer {each['token']}"})
             ).status_code == 401
         assert "last admin" in (await client.delete("/api/tokens/1")).json()["detail"]
-        assert brief["token"] not in (await client.get("/api/tokens")).text + (await client.get("/api/audit")).text
+        assert config["token"] not in (await client.get("/api/tokens")).text + (await client.get("/api/audit")).text
 
 
 async def test_link_publishes_one_participant_under_a_claim_that_they_cannot_change(engine, cast):
@@ -97,7 +97,7 @@ async def test_audit_log_has_who_saw_changed_and_was_refused_what(engine):
         serving(engine) as (server, client),
         api_client(server.url, (await issue(client, "analyst"))["token"]) as analyst,
     ):
-        server.service.store.alerts.save(Finding("call", "a", None, Kind.SWAP, ""))
+        server.writer.save(Finding("call", "a", None, Kind.SWAP, ""))
         for _ in range(2):
             await analyst.get("/api/alerts/1")
         for hold in (True, False):

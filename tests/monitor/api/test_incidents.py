@@ -11,6 +11,7 @@ from monitor.cli.logs import JsonLines
 from monitor.demo.meeting import enroll
 from monitor.store.evidence import EvidenceStore, frame_names
 from tests.serving import eventually, listed, serving
+from tests.stores import updating
 
 pytestmark = pytest.mark.usefixtures("either_database")
 
@@ -18,7 +19,7 @@ pytestmark = pytest.mark.usefixtures("either_database")
 async def test_search_filters_and_catching_up(engine):
     async with serving(engine) as (server, client):
         for name, kind in (("Zoë 100%", Kind.SWAP), ("Zoe_b", Kind.LOOP), ("Other", Kind.SWAP)):
-            last = server.service.store.alerts.save(Finding("Board", name, None, kind, ""))
+            last = server.writer.save(Finding("Board", name, None, kind, ""))
         await client.patch("/api/alerts/1", json={"status": "acknowledged", "assignee": "Ünal"})
         for query, ids in {
             "q=ZOE+board": [2, 1],
@@ -39,10 +40,10 @@ async def test_names_and_comments_stay_text_in_the_report_the_spreadsheet_and_th
     name, comment = '=HYPERLINK("x");+1,é', "<script>alert(1)</script>\n{{ 7 * 7 }}"
     caplog.set_level(logging.INFO, "unmask.events")
     async with serving(engine) as (server, client):
-        await server.service.desk.herald.raise_alert(findings(participant=name, call="<b>"))
+        await server.writer.write(findings(participant=name, call="<b>"))
         await client.patch("/api/alerts/1", json={"comment": comment})
         report, sheet = [(await client.get(f"/api/alerts{path}")).content for path in ("/1/report", ".csv?limit=1")]
-        with (database := server.service.store.database).read() as session:
+        with (database := server.store.database).read() as session:
             frames = [EvidenceStore(database).get(each) for each in frame_names(session)]
     page = report.decode()
     assert "&lt;script&gt;" in page and "{{ 7 * 7 }}" in page and "<script" not in page and "<b>" not in page
@@ -56,12 +57,12 @@ async def test_names_and_comments_stay_text_in_the_report_the_spreadsheet_and_th
     )
 
 
-async def test_dismissed_alert_stays_dismissed_until_it_grows_graver(engine, findings):
+async def test_dismissed_alert_stays_dismissed_until_it_grows_more_severe(engine, findings):
     async with serving(engine) as (server, client):
-        herald, impostor = server.service.desk.herald, findings("admiral.mkv")
-        await herald.raise_alert(impostor)
+        writer, impostor = server.writer, findings("admiral.mkv")
+        await writer.write(impostor)
         await client.patch("/api/alerts/1", json={"status": "false_alert"})
-        assert [(await herald.raise_alert(each, 1)).status for each in (impostor, findings())] == [
+        assert [(await writer.write(each, updating(1))).status for each in (impostor, findings())] == [
             "false_alert",
             "open",
         ]
@@ -93,5 +94,5 @@ async def test_upload_is_reviewed_and_not_kept_and_a_playlist_opens_nothing(engi
         for name, content in (("a.txt", playlists[0]), ("a.m3u8", playlists[1]), ("empty.mp4", b"")):
             failed = await review(name, content)
             assert (failed["status"], failed["reason"].split(":")[0]) == ("failed", name)
-        files = [each for each in server.service.store.database.folder.rglob("*") if each.is_file()]
+        files = [each for each in server.store.database.folder.rglob("*") if each.is_file()]
         assert not any(video[20_000:20_064] in each.read_bytes() for each in files)

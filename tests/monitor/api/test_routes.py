@@ -4,9 +4,10 @@ import httpx
 import pytest
 import websockets
 
-from monitor.alerts.events import Events
 from monitor.alerts.records import Finding, Kind
+from monitor.api.events import Events
 from tests.serving import TOKEN, serving
+from tests.stores import updating
 
 
 async def test_everything_under_api_and_whip_needs_the_token(engine):
@@ -69,8 +70,8 @@ async def test_bad_offers_are_refused_with_their_cause(engine):
 async def test_alerts_outlive_a_restart_and_come_in_pages(engine):
     async with serving(engine) as (server, _):
         for name in "abc":
-            server.service.store.alerts.save(Finding("call", name, None, Kind.IMPOSTOR, ""))
-        server.service.store.alerts.save(Finding("call", "a", None, Kind.SWAP, ""), 1)
+            server.writer.save(Finding("call", name, None, Kind.IMPOSTOR, ""))
+        server.writer.save(Finding("call", "a", None, Kind.SWAP, ""), updating(1))
     async with serving(engine) as (_, client):
         pages = [(await client.get(f"/api/alerts?{query}")).json()["items"] for query in ("limit=2", "before=2")]
     assert [[(each["participant"], each["kind"]) for each in page] for page in pages] == [

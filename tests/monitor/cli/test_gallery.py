@@ -34,7 +34,7 @@ def meeting(engine, cast, test_data, tmp_path_factory):
 def test_recorded_gallery_recognises_the_enrolled_and_follows_them_through_new_layouts(meeting, store, engine, media):
     clip, references = meeting
     for photo in references[:12]:
-        store.people.enroll(photo.stem, [read_portrait(photo, engine)], watchlist=False)
+        store.enroller.enroll(photo.stem, [read_portrait(photo, engine)], watchlist=False)
     status, report = replay(clip, "--gallery", "--reference", media / "astronaut.png")
     named = {face["person"]: face for face in report["faces"] if face["person"]}
     assert (status, len(report["faces"]), named.pop("astronaut")["verdict"]) == (1, 25, "swap")

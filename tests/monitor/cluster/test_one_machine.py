@@ -16,9 +16,7 @@ from tests.serving import TOKEN, UNMASK, camera, eventually, has, listed, partic
 
 pytestmark = pytest.mark.cluster
 CONNECT = "import sys, ray._raylet as r; r.GcsClient(address=sys.argv[1]).internal_kv_get(b'a', None, timeout=3)"
-IMPORTS = (
-    "import sys, monitor.api.server, monitor.cli.serve; sys.exit('ray' in sys.modules or 'psycopg' in sys.modules)"
-)
+IMPORTS = "import sys, monitor.app, monitor.cli.serve; sys.exit('ray' in sys.modules or 'psycopg' in sys.modules)"
 
 
 def run(command, **environment):

@@ -28,6 +28,9 @@ class Stream:
     def prepare(self, arrival):
         return True
 
+    def review(self, arrival):
+        pass
+
     async def analysed(self, arrival, *, failed):
         self.outcomes.put_nowait(failed)
 

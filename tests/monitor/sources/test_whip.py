@@ -33,7 +33,7 @@ async def test_meeting_of_four_gets_its_verdicts_and_each_alert_is_stored_before
                 while len(pushed) < 3:
                     if (event := json.loads(await events.recv()))["type"] == "alert":
                         pushed.add(event["alert"]["id"])
-                        assert pushed <= {each.id for each in find(server.service.store.database, Search())}
+                        assert pushed <= {each.id for each in find(server.store.database, Search())}
             for role in cast.roles:
                 await participant(client, role.name, has(verdict=role.truth))
         alerts = {each["kind"]: each for each in (await client.get("/api/alerts")).json()["items"]}

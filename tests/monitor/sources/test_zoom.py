@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from monitor.demo.meeting import enroll
-from monitor.sources.round_robin import RoundRobin
+from monitor.pipeline.round_robin import RoundRobin
 from tests.hosted import ZOOM, Zoom, zoom_webhook
 from tests.serving import eventually, has, listed, participant, serving
 

@@ -9,8 +9,8 @@ from alembic.config import Config
 from alembic.migration import MigrationContext
 from sqlalchemy import create_engine, insert, select
 
-from monitor.alerts.casework import Change, amend
 from monitor.alerts.search import LARGEST_ID, Search, find
+from monitor.alerts.triage import Change, amend
 from monitor.core.errors import InputError
 from monitor.store.audit import Audit
 from monitor.store.database import Database

@@ -5,16 +5,16 @@ from datetime import timedelta
 import pytest
 from sqlalchemy import select, update
 
-from monitor.alerts.casework import Change, amend
-from monitor.alerts.detail import dossier
+from monitor.alerts.detail import load_detail
+from monitor.alerts.triage import Change, amend
 from monitor.core.errors import InputError
 from monitor.core.settings import load_settings
 from monitor.pipeline.references import read_portrait
-from monitor.pipeline.storage import Store
 from monitor.store.backup import back_up, restore
 from monitor.store.sqlite import claim_folder
 from monitor.store.tables import AlertRow, EmbeddingRow, FrameRow, LikenessRow, PortraitRow, WatchedRow, now
 from monitor.store.tokens import Role, Tokens
+from tests.stores import WiredStore
 
 
 def pieces(store, *columns):
@@ -35,7 +35,7 @@ def frames_kept(store):
 
 
 def enrol(store, engine, file, name="A"):
-    return store.people.enroll(name, [read_portrait(file, engine)], watchlist=True)
+    return store.enroller.enroll(name, [read_portrait(file, engine)], watchlist=True)
 
 
 def change(store, alert, **fields):
@@ -46,7 +46,7 @@ def test_erasing_a_person_leaves_nothing_of_their_face_in_the_data_folder(store,
     person, folder = enrol(store, engine, media / "astronaut.png"), store.database.folder
     alert = store.alerts.save(findings(portrait_id=person.photos[0].id))
     change(store, alert, status="false_alert")
-    store.watched.refresh()
+    store.watchlist.refresh()
     columns = (
         PortraitRow.head_png,
         EmbeddingRow.identity,
@@ -58,9 +58,9 @@ def test_erasing_a_person_leaves_nothing_of_their_face_in_the_data_folder(store,
     theirs |= {each.read_bytes()[5000:5032] for each in folder.glob("evidence/*")}
     assert len(left_in(folder, theirs)) > 0.9 * len(theirs) > 20
     assert store.eraser.person("a").incidents_kept == 0
-    store.watched.refresh()
-    assert (left_in(folder, theirs), len(store.watched.watchlist), store.people.directory().claims) == (set(), 0, {})
-    assert dossier(store.database, engine, alert.id).exhibits == []
+    store.watchlist.refresh()
+    assert (left_in(folder, theirs), len(store.watchlist.index), store.enroller.directory().claims) == (set(), 0, {})
+    assert load_detail(store.database, engine, alert.id).exhibits == []
 
 
 def test_evidence_expires_only_once_closed_and_not_held_even_by_erasure(
@@ -82,7 +82,7 @@ def test_evidence_expires_only_once_closed_and_not_held_even_by_erasure(
             closed = update(AlertRow).where(AlertRow.closed_at.is_not(None))
             session.execute(closed.values(closed_at=now() - timedelta(days=days)))
         store.expire()
-        return [len(dossier(store.database, engine, each.id).exhibits) for each in alerts]
+        return [len(load_detail(store.database, engine, each.id).exhibits) for each in alerts]
 
     assert (kept_after(29), kept_after(31)) == ([3] * 5, [3, 3, 3, 0, 0])
     assert (store.eraser.person("A").incidents_kept, frames_kept(store)) == (3, 9)
@@ -95,15 +95,15 @@ def test_morphed_reference_stays_as_evidence_when_it_is_no_longer_enrolled(
 ):
     photo = enrol(store, engine, media / "morph.png").photos[0]
     alert = store.alerts.save(findings("astronaut.mkv", "morph.png", portrait_id=photo.id))
-    before = dossier(store.database, engine, alert.id).exhibits
+    before = load_detail(store.database, engine, alert.id).exhibits
     assert store.eraser.person("A").incidents_kept == 1
-    assert dossier(store.database, engine, alert.id).exhibits == before and before[0].at_s is None
+    assert load_detail(store.database, engine, alert.id).exhibits == before and before[0].at_s is None
 
 
 def test_altered_frame_is_reported_and_not_shown(store, engine, findings):
     alert = store.alerts.save(findings())
     next(store.database.folder.glob("evidence/*")).write_bytes(b"other")
-    found = dossier(store.database, engine, alert.id)
+    found = load_detail(store.database, engine, alert.id)
     assert (len(found.exhibits), found.damaged_frames) == (2, 1)
 
 
@@ -118,7 +118,7 @@ def test_restore_brings_all_back_but_what_was_erased_or_revoked_since(
     store.eraser.person("Back")
     enrol(store, engine, media / "admiral.png", "Back")
     (holder, secret), alert = tokens.issue("leaver", Role.ANALYST, "token"), store.alerts.save(findings())
-    before = dossier(store.database, engine, alert.id)
+    before = load_detail(store.database, engine, alert.id)
     back_up(folder, file, load_settings().database_url)
     store.eraser.person("gone")
     tokens.revoke(holder.id)
@@ -127,12 +127,12 @@ def test_restore_brings_all_back_but_what_was_erased_or_revoked_since(
 
     target = tmp_path / "new" if elsewhere else folder
     assert restore(file, target, folder / "erasures.jsonl" if elsewhere else None, replace=not elsewhere) == 2
-    with closing(Store(load_settings().apart(target, ""), engine)) as restored:
-        assert [[each.name for each in group] for group in (restored.people.everyone(), restored.watched.people())] == [
-            ["Back"]
-        ] * 2
+    with closing(WiredStore(load_settings().apart(target, ""), engine)) as restored:
+        assert [
+            [each.name for each in group] for group in (restored.enroller.everyone(), restored.watched.people())
+        ] == [["Back"]] * 2
         assert [bool(Tokens(restored.database, None).holder(each)) for each in ("first", secret)] == [True, False]
-        assert dossier(restored.database, engine, alert.id) == before
+        assert load_detail(restored.database, engine, alert.id) == before
     assert (left_in(target, erased), len(list(target.glob("evidence/*")))) == (set(), 3)
     assert all(each.stat().st_mode & 0o077 == 0 for each in (file, *target.rglob("*")))
 
@@ -159,4 +159,4 @@ def test_refused_restore_loses_nothing(store, engine, media, tmp_path):
     lock.release()
     with pytest.raises(InputError, match="File exists"):
         back_up(folder, good)
-    assert (len(store.people.everyone()), zipfile.is_zipfile(good)) == (1, True)
+    assert (len(store.enroller.everyone()), zipfile.is_zipfile(good)) == (1, True)

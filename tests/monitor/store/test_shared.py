@@ -10,15 +10,14 @@ import pytest
 from pydantic import SecretStr
 from sqlalchemy import select
 
-from monitor.alerts.detail import dossier
+from monitor.alerts.detail import load_detail
 from monitor.alerts.records import REVISION
 from monitor.alerts.search import Search, find
-from monitor.api.server import Server
+from monitor.app import App
 from monitor.core.errors import InputError
 from monitor.core.settings import load_settings
 from monitor.core.streams import StreamSpec
-from monitor.pipeline.routines import in_background
-from monitor.pipeline.storage import Store
+from monitor.pipeline.tasks import in_background, supervise
 from monitor.store.database import Database
 from monitor.store.moving import move
 from monitor.store.postgres import changes, checked_url
@@ -29,6 +28,7 @@ from tests.monitor.store.test_privacy import change, enrol
 from tests.peers import free_ports
 from tests.receiver import SECRET, receiving
 from tests.serving import UNMASK, eventually, serving
+from tests.stores import WiredStore
 
 
 @pytest.fixture
@@ -37,7 +37,7 @@ def nodes(in_postgres, engine, tmp_path):
 
     def nodes(count, **settings):
         def opened(at):
-            return held.enter_context(closing(Store(load_settings(data=tmp_path / str(at), **settings), engine)))
+            return held.enter_context(closing(WiredStore(load_settings(data=tmp_path / str(at), **settings), engine)))
 
         with ThreadPoolExecutor(count) as pool:
             return list(pool.map(opened, range(count)))
@@ -66,9 +66,9 @@ def test_move_brings_every_row_and_frame_and_uses_no_id_again(store, engine, med
     assert "1 alerts" in subprocess.run([UNMASK, "move"], check=True, capture_output=True, text=True).stdout
     with pytest.raises(InputError, match="holds a store already"):
         move(store.database.folder, SecretStr(url))
-    with closing(Store(load_settings(data=store.database.folder / "elsewhere"), engine)) as moved:
+    with closing(WiredStore(load_settings(data=store.database.folder / "elsewhere"), engine)) as moved:
         assert rows(moved.database) == rows(store.database) == before
-        assert dossier(moved.database, engine, alert.id) == dossier(store.database, engine, alert.id)
+        assert load_detail(moved.database, engine, alert.id) == load_detail(store.database, engine, alert.id)
         assert Tokens(moved.database, None).holder(token)
         assert enrol(moved, engine, media / "admiral.png", "New").id == gone.id + 1
         assert change(moved, moved.alerts.save(findings()), comment="Next.").id == alert.id + 1
@@ -80,7 +80,7 @@ def test_alerts_of_many_nodes_have_a_revision_each_and_are_linked_and_readable_f
         saved = list(pool.map(lambda at: stores[at % 3].alerts.save(replace(finding, call=str(at))), range(12)))
     alerts = find(stores[0].database, Search(changed_after=0))
     assert (len({each.revision for each in alerts}), {each.link for each in alerts}) == (12, {1})
-    assert [len(dossier(each.database, engine, saved[0].id).exhibits) for each in stores] == [3] * 3
+    assert [len(load_detail(each.database, engine, saved[0].id).exhibits) for each in stores] == [3] * 3
 
 
 def test_nodes_that_start_together_show_one_first_token_and_learn_of_each_others(nodes):
@@ -99,11 +99,7 @@ async def test_each_webhook_is_sent_by_one_node(nodes, findings):
     with receiving() as receiver:
         stores = nodes(3, webhooks=[{"name": "desk", "url": receiver.url, "secret": SECRET}])
         ids = [stores[0].alerts.save(replace(findings(), pictures=[])).id for _ in range(30)]
-        async with (
-            in_background(stores[0].outbox.run()),
-            in_background(stores[1].outbox.run()),
-            in_background(stores[2].outbox.run()),
-        ):
+        async with in_background(supervise(*(job for each in stores for job in each.outbox.jobs))):
             await eventually(lambda: not stores[0].outbox.waiting()["desk"])
     assert sorted(each.json["data"]["id"] for each in receiver.heard) == ids
 
@@ -120,7 +116,7 @@ async def test_node_is_told_of_anothers_alert(nodes, findings):
 async def test_second_service_outside_a_cluster_is_refused(in_postgres, engine, tmp_path):
     async with serving(engine):
         with pytest.raises(InputError, match="another service"):
-            Server(load_settings(data=tmp_path / "other", port=0), engine)
+            App(load_settings(data=tmp_path / "other", port=0), engine)
 
 
 @pytest.mark.parametrize(

@@ -45,5 +45,5 @@ def amend(database: Database, outbox: Outbox, alert_id: int, change: Change, aut
         touch(session, row)
         alert = load_alert(session, alert_id)
         if alert.status is not before.status:
-            outbox.post(session, alert, is_new=False, is_news=False)
+            outbox.enqueue(session, alert, is_new=False, is_news=False)
     return alert

@@ -1,12 +1,8 @@
-"""The parts of one open store, wired together."""
+"""One open store: its database, and each kind of record in it."""
 
 from datetime import timedelta
 
-from monitor.alerts.drivers import Drivers
-from monitor.alerts.log import AlertLog
-from monitor.alerts.outbox import Outbox
 from monitor.core.settings import Settings
-from monitor.inference.engine import Engine
 from monitor.store.attendees import Attendees
 from monitor.store.audit import Audit
 from monitor.store.database import Database
@@ -20,14 +16,11 @@ from monitor.store.watched import Watched
 
 
 class Store:
-    def __init__(self, settings: Settings, engine: Engine) -> None:
+    def __init__(self, settings: Settings) -> None:
         self.database = database = Database(settings.data, settings.database_url)
-        self.people, self.watched = People(database, engine), Watched(database, engine)
+        self.people, self.watched = People(database), Watched(database)
         self.history, self.audit, self.eraser = History(database), Audit(database), Eraser(database)
         self.pulls, self.attendees = Pulls(database), Attendees(database)
-        self.outbox = Outbox(database, settings)
-        self.drivers = Drivers(database, engine, self.outbox)
-        self.alerts = AlertLog(database, engine, self.outbox, self.drivers)
         self._kept_for = timedelta(days=settings.evidence_days)
 
     def expire(self) -> None:

@@ -1,4 +1,4 @@
-"""What Prometheus is told. No label holds a person's name."""
+"""The Prometheus metrics. No label holds a person's name."""
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Metric, ProcessCollector
 from prometheus_client.registry import Collector

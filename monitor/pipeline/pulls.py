@@ -11,21 +11,26 @@ from websockets import WebSocketException
 
 from monitor.core.errors import InputError, NotFoundError
 from monitor.core.settings import Settings
-from monitor.core.streams import Key
+from monitor.core.streams import ConnectionState, Key
+from monitor.pipeline.meeting import Meeting
 from monitor.pipeline.session import StreamSession
 from monitor.pipeline.session_registry import SessionRegistry
-from monitor.pipeline.views import Link
+from monitor.pipeline.tasks import StreamTasks
+from monitor.pipeline.zoom import ZoomMeeting
 from monitor.sources.ice import Network
 from monitor.sources.streams import pull_stream
 from monitor.sources.urls import WHEP_SCHEMES
 from monitor.sources.whep import pull_whep
-from monitor.sources.zoom import ZoomMeeting
 from monitor.store.pulls import Pull, Pulls
 
 log = logging.getLogger(__name__)
 _WAITS_S = (0.5, 1, 2, 3, 5)
 _SOUND_AFTER_S = 10.0
 _ZOOM_WAITS_FOR_S = 180.0  # Zoom ends a stream that has had no connection for a minute
+
+
+def _first(error: BaseException) -> BaseException:
+    return _first(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
 
 
 class _Pulling:
@@ -43,19 +48,19 @@ class Puller:
         self,
         worker: str,
         settings: Settings,
-        floor: SessionRegistry,
+        sessions: SessionRegistry,
         network: Network,
         pulls: Pulls,
-        tasks: asyncio.TaskGroup,
+        tasks: StreamTasks,
     ) -> None:
-        self._worker, self._settings, self._floor, self._network = worker, settings, floor, network
+        self._worker, self._settings, self._sessions, self._network = worker, settings, sessions, network
         self._pulls, self._tasks = pulls, tasks
         self._running: dict[int, tuple[_Pulling, asyncio.Task[None]]] = {}
 
     async def follow_store(self) -> None:
         wanted = {pull.id: pull for pull in await asyncio.to_thread(self._pulls.of, self._worker)}
         for pull_id, (pulling, task) in list(self._running.items()):
-            pull = wanted.get(pull_id)
+            pull = None if task.done() else wanted.get(pull_id)  # one whose task has failed begins anew
             if pull and pull.restarts == pulling.pull.restarts:
                 await self._note(pulling)
             elif pull and pull.meeting and pulling.attempt:  # the meeting keeps its participants
@@ -67,19 +72,24 @@ class Puller:
                 del self._running[pull_id]
         for pull_id in wanted.keys() - self._running.keys():
             pulling = _Pulling(wanted[pull_id], self._source(wanted[pull_id]))
-            self._running[pull_id] = pulling, self._tasks.create_task(self._keep(pulling))
+            self._running[pull_id] = pulling, self._tasks.start(self._keep(pulling))
 
-    def holds(self, key: Key) -> bool:
-        return any(pulling.pull.place.key == key for pulling, _ in self._running.values())
+    def reserve(self, key: Key) -> None:
+        """The pull counts as a stream from now on, although it begins only when the store is next read."""
+        self._sessions.check_room(key)
+        if not any(pulling.pull.spec.key == key for pulling, _ in self._running.values()):
+            self._sessions.check_free(key)
+            self._sessions.reserved[key] = time.monotonic()
 
     def _source(self, pull: Pull) -> StreamSession | ZoomMeeting:
+        self._sessions.reserved.pop(pull.spec.key, None)
         if pull.meeting:
-            return ZoomMeeting(self._floor, pull.place.call, self._tasks)
-        self._floor.admit(intake := self._floor.join(pull.place))
-        return intake
+            return ZoomMeeting(Meeting(self._sessions, pull.spec.call, self._tasks))
+        self._sessions.admit(session := self._sessions.join(pull.spec))
+        return session
 
     async def _note(self, pulling: _Pulling) -> None:
-        if pulling.source.link is Link.LIVE:
+        if pulling.source.state is ConnectionState.LIVE:
             pulling.problem = None
         if pulling.problem != pulling.noted_problem:
             if pulling.problem:
@@ -95,7 +105,7 @@ class Puller:
                 async with asyncio.TaskGroup() as tasks:
                     pulling.attempt = tasks.create_task(self._attempt(pulling))
                 if isinstance(source, StreamSession):
-                    source.connect(Link.LOST)
+                    source.connect(ConnectionState.LOST)
                 if time.monotonic() - started_s > _SOUND_AFTER_S:
                     failures, sound_s = 0, time.monotonic()
                 if isinstance(source, ZoomMeeting) and (
@@ -109,7 +119,7 @@ class Puller:
             if isinstance(source, ZoomMeeting):
                 source.close()
             else:
-                self._floor.part(source, Link.LEFT)
+                self._sessions.leave(source, ConnectionState.LEFT)
 
     async def _attempt(self, pulling: _Pulling) -> None:
         pull, source, problem = pulling.pull, pulling.source, "The stream has ended."
@@ -117,13 +127,13 @@ class Puller:
             if isinstance(source, ZoomMeeting):
                 await source.follow(pull, self._settings.zoom)
             elif urlsplit(pull.url).scheme in WHEP_SCHEMES:
-                await pull_whep(pull.url, pull.secret, source, self._network)
+                await source.follow(pull_whep(pull.url, pull.secret, self._network))
             else:
-                await pull_stream(pull.url, source, self._settings.ffmpeg)
+                await source.follow(pull_stream(pull.url, self._settings.ffmpeg))
         except* InputError as errors:
-            problem = str(errors.exceptions[0])
+            problem = str(_first(errors))
         except* (OSError, WebSocketException) as errors:
-            problem = f"The server cannot be reached ({type(errors.exceptions[0]).__name__})."
+            problem = f"The server cannot be reached ({type(_first(errors)).__name__})."
         except* Exception:
             log.exception("Pull %d failed.", pull.id)
             problem = "The pull failed. The service's log has the cause."

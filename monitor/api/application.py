@@ -13,19 +13,22 @@ from starlette.middleware.sessions import SessionMiddleware
 
 import web
 from monitor.api import access, alerts, bots, calls, health, people, pulls, recordings, whip, workers, zoom
-from monitor.api.middleware import Gate
+from monitor.api.middleware import AccessControl
 from monitor.core.errors import FullError, InputError, NotFoundError
 from monitor.core.settings import Settings
-from monitor.pipeline.service import Service
+from monitor.pipeline.worker_registry import WorkerRegistry
+from monitor.store.store import Store
 from monitor.store.tokens import Tokens
 
 _SIGN_IN_S = 600
 
 
-def create_app(settings: Settings, service: Service, tokens: Tokens) -> FastAPI:
+def create_app(settings: Settings, store: Store, tokens: Tokens, registry: WorkerRegistry, **parts: object) -> FastAPI:
+    """`parts` are the others that `common` names."""
+
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, object]]:
-        yield {"service": service, "tokens": tokens, "settings": settings}
+        yield {"settings": settings, "store": store, "tokens": tokens, "workers": registry, **parts}
 
     app = FastAPI(
         title="Unmask",
@@ -43,7 +46,7 @@ def create_app(settings: Settings, service: Service, tokens: Tokens) -> FastAPI:
         key = hmac.digest(settings.oidc.client_secret.get_secret_value().encode(), b"sign-in cookie", "sha256").hex()
         app.add_middleware(SessionMiddleware, key, "unmask_sign_in", _SIGN_IN_S, "/auth", https_only=is_https)
         app.include_router(sign_in_routes(settings.oidc))
-    app.add_middleware(Gate, tokens, service, settings)
+    app.add_middleware(AccessControl, tokens, store, registry, settings)
     for part in (calls, alerts, people, recordings, access, whip, pulls, bots, zoom, workers, health):
         app.include_router(part.router)
 
