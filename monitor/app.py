@@ -11,12 +11,11 @@ from monitor.api.application import create_app
 from monitor.api.broadcast import Broadcast
 from monitor.api.server import Server
 from monitor.cluster.nodes import LOCAL
-from monitor.core.jobs import Job
 from monitor.core.metrics import Metrics
 from monitor.core.settings import Settings
+from monitor.core.tasks import Job, in_background, supervise
 from monitor.inference.engine import Engine
 from monitor.pipeline.people_cache import PeopleCache
-from monitor.pipeline.tasks import in_background, supervise
 from monitor.pipeline.uploads import Uploads
 from monitor.pipeline.worker import Worker
 from monitor.pipeline.worker_registry import WorkerHandle, WorkerRegistry
@@ -48,21 +47,10 @@ class App:
             self._server = server = Server(settings)
             self.tokens = Tokens(database, settings.admin_token.get_secret_value() if settings.admin_token else None)
             self.url, self._held = server.url, held.pop_all()
-        self._application = create_app(
-            settings,
-            store,
-            self.tokens,
-            self.workers,
-            engine=engine,
-            people=people,
-            enroller=people.enroller,
-            watchlist=people.watchlist,
-            writer=writer,
-            outbox=self.outbox,
-            uploads=uploads,
-            broadcast=self.broadcast,
-            metrics=metrics,
-        )
+        parts = {"engine": engine, "metrics": metrics, "uploads": uploads, "broadcast": self.broadcast}
+        parts |= {"people": people, "enroller": people.enroller, "watchlist": people.watchlist}
+        parts |= {"writer": writer, "outbox": self.outbox}
+        self._application = create_app(settings, store, self.tokens, self.workers, **parts)
         self._jobs: list[Job] = [
             *writer.jobs,
             *people.jobs,

@@ -58,10 +58,8 @@ def load_detail(database: Database, engine: Engine, alert_id: int) -> AlertDetai
         likeness, timeline = session.get(LikenessRow, alert_id), _TIMELINE.validate_python(finding.timeline)
         reference = session.scalar(select(PortraitRow.head_png).where(PortraitRow.id == finding.portrait_id))
         query = select(NoteRow.at, NoteRow.author, NoteRow.action, NoteRow.text).where(NoteRow.alert_id == alert_id)
-        notes, linked = (
-            [Note(*row) for row in session.execute(query.order_by(NoteRow.id))],
-            _driver_group(session, alert, engine),
-        )
+        notes = [Note(*row) for row in session.execute(query.order_by(NoteRow.id))]
+        group = _driver_group(session, alert, engine)
     stored, evidence = [StoredFrame(**each) for each in (likeness.frames if likeness else [])], EvidenceStore(database)
     whole = [(each.at_s, png) for each in stored if (png := evidence.read(each))]
     frames = [(at_s, png) for at_s, png in whole if at_s is not None]
@@ -69,9 +67,8 @@ def load_detail(database: Database, engine: Engine, alert_id: int) -> AlertDetai
     # Other models would not show what decided.
     shown = exhibits(alert.kind, reference, frames, engine if finding.models == engine.versions else None)
     checks = [Checked(**each) for each in finding.checks]
-    return AlertDetail(
-        alert, finding.at_s, checks, timeline, shown, len(stored) - len(whole), linked, notes, finding.models
-    )
+    damaged = len(stored) - len(whole)
+    return AlertDetail(alert, finding.at_s, checks, timeline, shown, damaged, group, notes, finding.models)
 
 
 def _driver_group(session: Session, alert: Alert, engine: Engine) -> DriverGroup | None:

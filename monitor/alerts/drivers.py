@@ -52,9 +52,8 @@ class Drivers:
         with self._catching_up:
             query = select(LikenessRow.alert_id, AlertRow.revision, LikenessRow.driver).join(AlertRow)
             wanted = AlertRow.revision > self._revision, LikenessRow.models == self._engine.id
-            rows = [
-                (at, revision, from_blob(blob)) for at, revision, blob in session.execute(query.where(*wanted)) if blob
-            ]
+            found = session.execute(query.where(*wanted))
+            rows = [(at, revision, from_blob(blob)) for at, revision, blob in found if blob]
             if rows:
                 ids, revisions, drivers = map(np.array, zip(*rows, strict=True))
                 self._index.remove(ids)
@@ -118,9 +117,8 @@ class Drivers:
                 found = session.execute(query).first()
             if not found or not found[1].embedding:
                 continue
-            leads = watchlist.trace(
-                _suspect(from_blob(found[1].embedding), found[1].quality, found[0].claims, claim_of)
-            )
+            suspect = _suspect(from_blob(found[1].embedding), found[1].quality, found[0].claims, claim_of)
+            leads = watchlist.trace(suspect)
             if leads and leads[0].match:
                 with self._database.write() as session:
                     row = session.get_one(AlertRow, alert_id)

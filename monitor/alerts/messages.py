@@ -49,7 +49,5 @@ def _teams(alert: Alert, title: str, link: str | None) -> object:
         body.append({"type": "Image", "url": alert.thumbnail, "altText": "The participant's face"})
     actions = [{"type": "Action.OpenUrl", "title": "Open the incident", "url": link}] if link else []
     card = {"type": "AdaptiveCard", "version": "1.2", "body": body, "actions": actions}
-    return {
-        "type": "message",
-        "attachments": [{"contentType": "application/vnd.microsoft.card.adaptive", "content": card}],
-    }
+    attachment = {"contentType": "application/vnd.microsoft.card.adaptive", "content": card}
+    return {"type": "message", "attachments": [attachment]}

@@ -15,8 +15,8 @@ from sqlalchemy.orm import Session
 
 from monitor.alerts.messages import message
 from monitor.alerts.records import Alert
-from monitor.core.jobs import Job
 from monitor.core.settings import Settings, Webhook
+from monitor.core.tasks import Job
 from monitor.store.database import Database
 from monitor.store.tables import OutboxRow, now
 
@@ -95,17 +95,13 @@ async def _send(client: httpx.AsyncClient, hook: Webhook, row: OutboxRow) -> flo
             "webhook-signature": signature,
         }
     try:
-        async with (
-            asyncio.timeout(_TIMEOUT_S),
-            client.stream("POST", hook.url, content=row.body, headers=headers) as reply,
-        ):
+        request = client.stream("POST", hook.url, content=row.body, headers=headers)
+        async with asyncio.timeout(_TIMEOUT_S), request as reply:
             if reply.is_success:
                 return None
             cause, asked = f"status {reply.status_code}", reply.headers.get("retry-after", "")
             wait_s = max(wait_s, min(int(asked), _WAITS_S[-1])) if asked.isdecimal() else wait_s
     except (httpx.HTTPError, httpx.InvalidURL, TimeoutError) as error:
         cause = type(error).__name__  # its text may hold the address, which for a chat is the secret
-    log.warning(
-        "Webhook %r did not take alert %d (%s). It is tried again in %d s.", hook.name, row.alert_id, cause, wait_s
-    )
+    log.warning("Webhook %r did not take alert %d (%s). Next try in %d s.", hook.name, row.alert_id, cause, wait_s)
     return wait_s

@@ -94,22 +94,10 @@ def finding_of(
 ) -> Finding:
     incident, claim = face.incident, face.last_claim
     assert incident
-    decision = incident.decision
-    return Finding(
-        call,
-        participant,
-        claim.name if claim else None,
-        Kind(decision.verdict),
-        decision.reason,
-        decision.scores,
-        decision.checks,
-        incident.at_s,
-        timeline,
-        incident.pictures,
-        leads,
-        face.whole.identity,
-        claim.references[most_blended(face, limits)].id if claim else None,
-    )
+    decision, portrait_id = incident.decision, claim.references[most_blended(face, limits)].id if claim else None
+    claims, identity = claim.name if claim else None, face.whole.identity
+    decided = Kind(decision.verdict), decision.reason, decision.scores, decision.checks, incident.at_s
+    return Finding(call, participant, claims, *decided, timeline, incident.pictures, leads, identity, portrait_id)
 
 
 @dataclass(frozen=True)
@@ -145,9 +133,8 @@ def touch(session: Session, row: AlertRow) -> None:
 
 
 def alerts_query() -> Select[AlertRow, FindingRow, bytes]:
-    return (
-        select(AlertRow, FindingRow, LikenessRow.thumbnail_jpeg).join_from(AlertRow, FindingRow).outerjoin(LikenessRow)
-    )
+    query = select(AlertRow, FindingRow, LikenessRow.thumbnail_jpeg)
+    return query.join_from(AlertRow, FindingRow).outerjoin(LikenessRow)
 
 
 def alert_of(row: AlertRow, finding: FindingRow, thumbnail: bytes | None) -> Alert:

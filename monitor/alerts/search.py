@@ -36,9 +36,8 @@ class Search(BaseModel):
 
     def conditions(self) -> Iterator[ColumnElement[bool]]:
         yield from (AlertRow.words.contains(word, autoescape=True) for word in fold(self.q).split())
-        yield from (
-            getattr(AlertRow, name).in_(wanted) for name in ("kind", "status") if (wanted := getattr(self, name))
-        )
+        lists = (AlertRow.kind, self.kind), (AlertRow.status, self.status)
+        yield from (column.in_(wanted) for column, wanted in lists if wanted)
         for name in ("call", "assignee", "recording_id"):
             if wanted := getattr(self, name):
                 yield getattr(AlertRow, name) == wanted

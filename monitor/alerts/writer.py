@@ -19,9 +19,9 @@ from monitor.alerts.messages import withhold
 from monitor.alerts.outbox import Outbox
 from monitor.alerts.records import Alert, Finding, Kind, Status, load_alert, touch
 from monitor.alerts.triage import Change, amend
-from monitor.core.jobs import Job
 from monitor.core.metrics import Metrics
 from monitor.core.pictures import thumbnail_jpeg, to_png
+from monitor.core.tasks import Job
 from monitor.inference.engine import Engine
 from monitor.store.audit import siem
 from monitor.store.database import Database

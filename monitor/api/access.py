@@ -80,14 +80,8 @@ async def issue_join_link(request: Request, people: ThePeople, tokens: TheTokens
     """A page and a token with which one participant can publish to one call, under a claim that they cannot change."""
     claims = await people.enrolled_name(wanted.claims)
     spec = StreamSpec.checked(wanted.call, wanted.participant, claims, wanted.gallery)
-    holder, token = await asyncio.to_thread(
-        tokens.issue,
-        spec.participant,
-        Role.INGEST,
-        "link",
-        lasts=timedelta(minutes=wanted.minutes),
-        seat=spec,
-    )
+    lasts = timedelta(minutes=wanted.minutes)
+    holder, token = await asyncio.to_thread(tokens.issue, spec.participant, Role.INGEST, "link", lasts=lasts, seat=spec)
     request.state.audit_detail = f"#{holder.id}, {spec.participant} in {spec.call}, claims {claims or 'nobody'}"
     return Issued(**vars(holder), token=token, url=f"{base_url(request)}/join.html#token={token}")
 

@@ -1,7 +1,9 @@
-"""Sends the calls, and every change to an alert, to the open dashboards."""
+"""Sends the calls, and every change to an alert, to the open dashboards. A slow one holds up no other."""
 
 import asyncio
-from contextlib import suppress
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from pydantic_core import to_json
 from sqlalchemy.exc import SQLAlchemyError
@@ -9,40 +11,78 @@ from sqlalchemy.exc import SQLAlchemyError
 from monitor.alerts.outbox import Outbox
 from monitor.alerts.records import REVISION
 from monitor.alerts.search import Search, find
-from monitor.api.events import Events
-from monitor.core.jobs import Job
+from monitor.core.tasks import Job
 from monitor.pipeline.views import Detail
 from monitor.pipeline.worker_registry import WorkerRegistry
 from monitor.store import postgres
-from monitor.store.database import Database, counter
+from monitor.store.database import Database
 
 _LOOK_EVERY_S, _CALLS_EVERY_S = 1.0, 0.4
+_MOST_WAITING = 1000
+
+
+class Subscription:
+    """Keeps every alert but only the newest state. Past its bound it ends, and the dashboard reloads from the store."""
+
+    def __init__(self, call: str | None) -> None:
+        self.call = call
+        """The one call whose participants it wants, if not all."""
+        self._alerts: deque[str] = deque()
+        self._state: str | None = None
+        self._ready = asyncio.Event()
+        self._overflowed = False
+
+    def add_alert(self, message: str) -> None:
+        self._overflowed |= len(self._alerts) >= _MOST_WAITING
+        if not self._overflowed:
+            self._alerts.append(message)
+        self._ready.set()
+
+    def set_state(self, message: str) -> None:
+        self._state = message
+        self._ready.set()
+
+    def __aiter__(self) -> "Subscription":
+        return self
+
+    async def __anext__(self) -> str:
+        while not self._overflowed:
+            if self._alerts:
+                return self._alerts.popleft()
+            if message := self._state:
+                self._state = None
+                return message
+            self._ready.clear()
+            await self._ready.wait()
+        raise StopAsyncIteration
 
 
 class Broadcast:
     def __init__(self, database: Database, workers: WorkerRegistry, changed: asyncio.Event, outbox: Outbox) -> None:
         """`changed` is set when this process has changed an alert."""
-        self.events, self._database, self._workers, self._changed, self._outbox = (
-            Events(),
-            database,
-            workers,
-            changed,
-            outbox,
-        )
+        self._database, self._workers, self._changed, self._outbox = database, workers, changed, outbox
+        self.subscriptions: set[Subscription] = set()
         self.jobs: list[Job] = [(self._send_alerts, None), (self._listen, None), (self._send_calls, _CALLS_EVERY_S)]
-        with database.read() as session:
-            self._revision = counter(session, REVISION)
+        self._revision = database.counters().get(REVISION, 0)
+
+    @contextmanager
+    def subscribe(self, call: str | None = None) -> Iterator[Subscription]:
+        self.subscriptions.add(subscription := Subscription(call))
+        try:
+            yield subscription
+        finally:
+            self.subscriptions.remove(subscription)
 
     async def calls_event(self, detail: Detail, call: str | None) -> str:
-        workers = self._workers
-        calls = await workers.calls(detail, call)
-        event = {"type": "calls", "items": calls, "totals": workers.totals(), "overloaded": workers.is_overloaded}
-        return to_json(event | {"eased": workers.is_eased}).decode()
+        calls = await self._workers.calls(detail, call)
+        reports = [each.report for each in self._workers.handles.values()]
+        load = {"overloaded": any(each.overloaded for each in reports), "eased": any(each.eased for each in reports)}
+        return to_json({"type": "calls", "items": calls, "totals": self._workers.totals(), **load}).decode()
 
     async def _send_calls(self) -> None:
-        for call in {each.call for each in self.events.subscriptions}:
+        for call in {each.call for each in self.subscriptions}:
             message = await self.calls_event(Detail.FACES, call)
-            for subscription in self.events.subscriptions:
+            for subscription in self.subscriptions:
                 if subscription.call == call:
                     subscription.set_state(message)
 
@@ -57,8 +97,7 @@ class Broadcast:
         """It reads on from the last revision, so a wake-up that is lost delays an alert and loses none."""
         while True:
             with suppress(TimeoutError):
-                async with asyncio.timeout(_LOOK_EVERY_S):
-                    await self._changed.wait()
+                await asyncio.wait_for(self._changed.wait(), _LOOK_EVERY_S)
             self._changed.clear()
             with suppress(SQLAlchemyError):  # the periodic tasks log that the store is away
                 await self._pass_on()
@@ -68,7 +107,7 @@ class Broadcast:
         alerts = await asyncio.to_thread(find, self._database, search)
         for alert in alerts:
             message, self._revision = to_json({"type": "alert", "alert": alert}).decode(), alert.revision
-            for subscription in self.events.subscriptions:
+            for subscription in self.subscriptions:
                 subscription.add_alert(message)
         if alerts:
             self._outbox.wake()

@@ -8,8 +8,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, Body, Query, Request, WebSocket, WebSocketDisconnect
 
-from monitor.api.common import Before, Limit, Listing, TheBroadcast, ThePeople, TheStore, TheWorkers
-from monitor.api.events import Subscription
+from monitor.api.broadcast import Subscription
+from monitor.api.common import Before, Limit, Listing, PathKey, TheBroadcast, ThePeople, TheStore, TheWorkers
 from monitor.api.middleware import token_of
 from monitor.core.errors import NotFoundError
 from monitor.core.names import clean_name
@@ -21,6 +21,8 @@ from monitor.store.history import Span
 from monitor.store.tables import now
 
 router = APIRouter(prefix="/api")
+Claims = Annotated[str | None, Body(embed=True)]
+Words = Annotated[str, Query(max_length=200, description="Words in the call, participant or claim.")]
 
 
 @dataclass(frozen=True)
@@ -40,16 +42,10 @@ async def list_calls(workers: TheWorkers, call: str | None = None, limit: Limit 
 
 @router.put("/calls/{call}/{participant}/claim")
 async def set_claim(
-    request: Request,
-    people: ThePeople,
-    workers: TheWorkers,
-    store: TheStore,
-    call: str,
-    participant: str,
-    claims: Annotated[str | None, Body(embed=True)] = None,
+    request: Request, people: ThePeople, workers: TheWorkers, store: TheStore, key: PathKey, claims: Claims = None
 ) -> ParticipantView:
     """Null claims nobody. A swap or a loop keeps its verdict, and any stored alert stays open."""
-    name, key = await people.enrolled_name(claims), (clean_name(call), clean_name(participant))
+    name = await people.enrolled_name(claims)
     before, view = await (await workers.holder(key)).worker.call(Worker.set_claim, key, name)
     await asyncio.to_thread(store.pulls.set_claim, key, name)
     request.state.audit_detail = f"from {before or 'nobody'} to {name or 'nobody'}"
@@ -68,9 +64,8 @@ async def verify(
         answer = Verification(False, Verdict.UNDECIDED, str(error), None, now())
     else:
         is_other = view.claims != wanted and not view.verdict.alerts
-        verdict, reason = (
-            (Verdict.UNDECIDED, f"They do not claim to be {wanted}.") if is_other else (view.verdict, view.reason)
-        )
+        other = Verdict.UNDECIDED, f"They do not claim to be {wanted}."
+        verdict, reason = other if is_other else (view.verdict, view.reason)
         answer = Verification(verdict is Verdict.VERIFIED, verdict, reason, view.claims, now())
     request.state.audit_detail = f"answered {answer.verdict}"
     return answer
@@ -78,12 +73,7 @@ async def verify(
 
 @router.get("/history")
 def history(
-    store: TheStore,
-    limit: Limit = 100,
-    before: Before = None,
-    call: str | None = None,
-    participant: str | None = None,
-    q: Annotated[str, Query(max_length=200, description="Words in the call, participant or claim.")] = "",
+    store: TheStore, limit: Limit = 100, before: Before = None, call: str = "", participant: str = "", q: Words = ""
 ) -> Listing[Span]:
     """Each stretch of time in which a participant had one verdict, the newest first."""
     return Listing(store.history.newest(limit, before=before, call=call, participant=participant, text=q))
@@ -91,7 +81,7 @@ def history(
 
 @router.websocket("/events")
 async def events(broadcast: TheBroadcast, socket: WebSocket, call: str | None = None) -> None:
-    with broadcast.events.subscribe(call) as subscription:
+    with broadcast.subscribe(call) as subscription:
         first = await broadcast.calls_event(Detail.TIMELINES, call)
         await socket.accept("unmask" if "unmask" in socket.scope["subprotocols"] else None)
         async with asyncio.TaskGroup() as tasks:

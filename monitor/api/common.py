@@ -11,6 +11,8 @@ from monitor.alerts.search import LARGEST_ID
 from monitor.alerts.writer import AlertWriter
 from monitor.api.broadcast import Broadcast
 from monitor.core.metrics import Metrics
+from monitor.core.names import clean_name
+from monitor.core.streams import Key
 from monitor.inference.engine import Engine
 from monitor.pipeline.enrolment import Enroller
 from monitor.pipeline.people_cache import PeopleCache
@@ -26,6 +28,10 @@ T = TypeVar("T")
 @dataclass(frozen=True)
 class Listing(Generic[T]):
     items: list[T]
+
+
+async def _key(call: str, participant: str) -> Key:
+    return clean_name(call), clean_name(participant)
 
 
 def _from_state(name: str) -> Any:
@@ -50,6 +56,7 @@ TheBroadcast = Annotated[Broadcast, _from_state("broadcast")]
 TheMetrics = Annotated[Metrics, _from_state("metrics")]
 Caller = Annotated[Holder, _from_state("caller")]
 Id = Annotated[int, Path(ge=1, le=LARGEST_ID)]
+PathKey = Annotated[Key, Depends(_key)]
 Limit = Annotated[int, Query(ge=1, le=1000)]
 Before = Annotated[int | None, Query(ge=1, le=LARGEST_ID, description="Only those with a lower id.")]
 

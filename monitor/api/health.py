@@ -44,7 +44,7 @@ async def metrics(
             gauge.labels(handle.name).set(getattr(handle.report, name))
     for hook, count in (await asyncio.to_thread(outbox.waiting)).items():
         metrics.outbox.labels(hook).set(count)
-    metrics.dashboards.set(len(broadcast.events.subscriptions))
+    metrics.dashboards.set(len(broadcast.subscriptions))
     metrics.watchlist.set(len(watchlist.index))
     handles = [handle for handle in workers.handles.values() if handle.is_remote and not handle.is_silent]
     answers = await asyncio.gather(*(handle.worker.call(Worker.metrics) for handle in handles), return_exceptions=True)

@@ -83,9 +83,8 @@ class AccessControl:
             nonlocal has_begun
             has_begun = True
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(
-                    _SAFETY_HEADERS | (_CORS_HEADERS if _is_for_other_sites(scope) else {})
-                )
+                cors = _CORS_HEADERS if _is_for_other_sites(scope) else {}
+                MutableHeaders(scope=message).update(_SAFETY_HEADERS | cors)
             await send(message)
 
         try:
@@ -109,11 +108,8 @@ class AccessControl:
         refusal = self._refusal(scope, rule, caller) if is_allowed else _too_many()
 
         async def answer(message: Message) -> None:
-            if (
-                caller
-                and message["type"] in ("http.response.start", "websocket.accept")
-                and message.get("status") != 429
-            ):
+            is_start = message["type"] in ("http.response.start", "websocket.accept")
+            if caller and is_start and message.get("status") != 429:
                 await self._auditor.record(scope, caller, message.get("status", 101))
             await send(message)
 

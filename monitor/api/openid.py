@@ -9,7 +9,7 @@ from authlib.integrations.starlette_client import OAuth
 from fastapi import APIRouter, Request
 from fastapi.responses import RedirectResponse
 
-from monitor.api.common import TheStore, base_url
+from monitor.api.common import TheStore, TheTokens, base_url
 from monitor.core.settings import OpenId
 from monitor.store.tokens import Role
 
@@ -30,7 +30,7 @@ def sign_in_routes(provider: OpenId) -> APIRouter:
         client_secret=provider.client_secret.get_secret_value(),
         server_metadata_url=f"{provider.issuer.rstrip('/')}/.well-known/openid-configuration",
         client_kwargs={
-            "scope": " ".join({"openid": None, **dict.fromkeys(provider.scope.split())}),
+            "scope": " ".join(dict.fromkeys(["openid", *provider.scope.split()])),
             "code_challenge_method": "S256",
         },
     )
@@ -46,7 +46,7 @@ def sign_in_routes(provider: OpenId) -> APIRouter:
         return redirect
 
     @router.get("/callback")
-    async def callback(request: Request, store: TheStore) -> RedirectResponse:
+    async def callback(request: Request, store: TheStore, tokens: TheTokens) -> RedirectResponse:
         try:
             granted = await client.authorize_access_token(request)
             claims = granted["userinfo"]
@@ -59,14 +59,12 @@ def sign_in_routes(provider: OpenId) -> APIRouter:
         name = str((claims.get("email_verified") is not False and claims.get("email")) or claims["sub"])
         stated = claims.get(provider.role_claim)
         values = stated if isinstance(stated, list) else [stated]
-        role = next(
-            (each for each in reversed(Role) if any(provider.roles.get(str(value)) == each for value in values)), None
-        )
+        given = {provider.roles.get(str(value)) for value in values}
+        role = next((each for each in reversed(Role) if each in given), None)
         await asyncio.to_thread(store.audit.record, name, "sign-in", f"as {role}" if role else "refused: no role")
         if role is None:
             return _to_page(problem="no-role")
-        return _to_page(
-            token=(await asyncio.to_thread(request.state.tokens.issue, name, role, "session", lasts=_SESSION))[1]
-        )
+        _, token = await asyncio.to_thread(tokens.issue, name, role, "session", lasts=_SESSION)
+        return _to_page(token=token)
 
     return router

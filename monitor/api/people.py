@@ -1,7 +1,7 @@
 """Enrolled people and the watchlist."""
 
 import asyncio
-from typing import Annotated
+from typing import IO, Annotated
 
 from fastapi import APIRouter, Body, Form, Query, Request, Response, UploadFile
 
@@ -18,13 +18,14 @@ from monitor.store.watched import WatchedPerson
 
 router = APIRouter(prefix="/api")
 Name = Annotated[str, Form()]
+Aliases = Annotated[list[str], Body(embed=True)]
 Flag = Annotated[bool, Form()]
 
 
-def _labelled(photos: list[UploadFile]) -> list[tuple[UploadFile, str]]:
+def _labelled(photos: list[UploadFile]) -> list[tuple[IO[bytes], str]]:
     if len(photos) > MOST_REFERENCES:
         raise InputError(f"A person can have {MOST_REFERENCES} photos at most.")
-    return [(photo, photo.filename or "photo") for photo in photos]
+    return [(photo.file, photo.filename or "photo") for photo in photos]
 
 
 @router.get("/people")
@@ -46,9 +47,7 @@ async def enroll(
 
     def add() -> Enrolment:
         detector = engine.detector
-        portraits = [
-            find_portrait(read_photo(photo.file, label), label, detector) for photo, label in _labelled(photos)
-        ]
+        portraits = [find_portrait(read_photo(file, label), label, detector) for file, label in _labelled(photos)]
         return enroller.enroll(name, portraits, watchlist=watchlist)
 
     person = await asyncio.to_thread(add)
@@ -59,12 +58,7 @@ async def enroll(
 
 @router.put("/people/{person_id}/aliases")
 async def set_aliases(
-    request: Request,
-    store: TheStore,
-    enroller: TheEnroller,
-    people: ThePeople,
-    person_id: Id,
-    aliases: Annotated[list[str], Body(embed=True)],
+    request: Request, store: TheStore, enroller: TheEnroller, people: ThePeople, person_id: Id, aliases: Aliases
 ) -> Person:
     await asyncio.to_thread(store.people.set_aliases, person_id, aliases)
     person = await asyncio.to_thread(enroller.person, person_id)
@@ -122,7 +116,7 @@ async def watch(
     """Nobody can claim to be a person who is only on the watchlist."""
 
     def add() -> WatchedPerson:
-        portraits = [read_watched(photo.file, label, engine) for photo, label in _labelled(photos)]
+        portraits = [read_watched(file, label, engine) for file, label in _labelled(photos)]
         watchlist.add([entry_of(name, each, engine.tracer, keep_photo=keep_photos) for each in portraits])
         return store.watched.people(1, clean_name(name))[0]
 

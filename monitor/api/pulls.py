@@ -57,9 +57,8 @@ async def start_pull(
 ) -> PullView:
     """It is connected again whenever it breaks, also after a restart, until it is deleted."""
     url = check_url(wanted.url)
-    spec = StreamSpec.checked(
-        wanted.call, wanted.participant, await people.enrolled_name(wanted.claims), wanted.gallery
-    )
+    claims = await people.enrolled_name(wanted.claims)
+    spec = StreamSpec.checked(wanted.call, wanted.participant, claims, wanted.gallery)
     if wanted.token and url.partition(":")[0] not in WHEP_SCHEMES:
         raise InputError("Only WHEP takes a token. Put a user and password into the URL.")
     if url.startswith("srt:"):

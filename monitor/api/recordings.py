@@ -5,7 +5,7 @@ import tempfile
 
 from fastapi import APIRouter, Request
 
-from monitor.api.common import Before, Id, Limit, Listing, ThePeople, TheStore, TheUploads
+from monitor.api.common import Before, Id, Limit, Listing, ThePeople, TheUploads
 from monitor.core.errors import InputError
 from monitor.core.names import clean_name
 from monitor.decision.gallery_claims import GalleryAssigner
@@ -17,20 +17,14 @@ _BINARY = {"application/octet-stream": {"schema": {"type": "string", "format": "
 
 @router.post("", status_code=202, openapi_extra={"requestBody": {"required": True, "content": _BINARY}})
 async def upload(
-    request: Request,
-    people: ThePeople,
-    uploads: TheUploads,
-    store: TheStore,
-    name: str,
-    claims: str = "",
-    gallery: bool = False,
+    request: Request, people: ThePeople, uploads: TheUploads, name: str, claims: str = "", gallery: bool = False
 ) -> Review:
     """The body is the video. It is reviewed in the background, and not kept."""
     if claims and gallery:
         raise InputError("A gallery claims nobody as a whole. Its faces are looked for among everyone enrolled.")
     name, claim = clean_name(name), await people.claim(claims) if claims else None
     uploads.check_room()
-    file = tempfile.TemporaryFile(dir=store.database.folder)  # noqa: SIM115
+    file = tempfile.TemporaryFile(dir=request.state.settings.data)  # noqa: SIM115
     try:
         async for chunk in request.stream():
             await asyncio.to_thread(file.write, chunk)

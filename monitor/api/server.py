@@ -12,7 +12,7 @@ from starlette.types import ASGIApp
 
 from monitor.core.errors import InputError
 from monitor.core.settings import Settings
-from monitor.pipeline.tasks import in_background
+from monitor.core.tasks import in_background
 
 _MOST_MESSAGE_BYTES = 8 * 2**20  # a bot's picture
 
@@ -60,9 +60,8 @@ def _tls_files(settings: Settings) -> tuple[Path | None, Path | None]:
         try:
             ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(certificate, key, password="")
         except OSError as error:
-            raise InputError(
-                f"{certificate}: not a PEM certificate with its unencrypted key ({error.strerror})."
-            ) from error
+            cause = f"not a PEM certificate with its unencrypted key ({error.strerror})"
+            raise InputError(f"{certificate}: {cause}.") from error
     return certificate, key
 
 

@@ -1,16 +1,15 @@
 """The WHIP endpoint (RFC 9725)."""
 
+from typing import Annotated
 from urllib.parse import quote
 
-from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi import APIRouter, Depends, HTTPException, Request, Response
 
-from monitor.api.common import Caller, ThePeople, TheWorkers
+from monitor.api.common import Caller, PathKey, ThePeople, TheWorkers
 from monitor.core.errors import NotFoundError
-from monitor.core.names import clean_name
-from monitor.core.streams import Key, StreamSpec, stream_name
+from monitor.core.streams import StreamSpec, stream_name
 from monitor.pipeline.whip import NO_SESSION, ReplacedError
 from monitor.pipeline.worker import Worker, WorkerClient
-from monitor.pipeline.worker_registry import WorkerHandle, WorkerRegistry
 from monitor.sources.ice import server_links
 from monitor.sources.offers import MalformedError
 from monitor.store.tokens import Holder
@@ -43,12 +42,19 @@ def _with_servers(request: Request, response: Response) -> Response:
     return response
 
 
-def _session(workers: WorkerRegistry, call: str, participant: str, session: str) -> tuple[WorkerClient, Key, str]:
+async def _asked(call: str, participant: str, claims: str = "", gallery: bool = False) -> StreamSpec:
+    return StreamSpec.checked(call, participant, claims or None, gallery)
+
+
+async def _worker(workers: TheWorkers, session: str) -> WorkerClient:
     """A session's address names its worker, so that any node can pass a request on."""
-    worker, _, session_id = session.rpartition(".")
-    if worker not in workers.handles:
+    if not (handle := workers.handles.get(session.rpartition(".")[0])):
         raise NotFoundError(NO_SESSION)
-    return workers.handles[worker].worker, (clean_name(call), clean_name(participant)), session_id
+    return handle.worker
+
+
+AskedSpec = Annotated[StreamSpec, Depends(_asked)]
+ItsWorker = Annotated[WorkerClient, Depends(_worker)]
 
 
 @router.options("", response_class=Response)
@@ -64,58 +70,44 @@ async def probe(call: str, participant: str) -> None:
 
 @router.post("", status_code=201, response_class=Response, openapi_extra=_body_of(_SDP))
 async def publish(
-    request: Request,
-    people: ThePeople,
-    workers: TheWorkers,
-    caller: Caller,
-    call: str,
-    participant: str,
-    claims: str = "",
-    gallery: bool = False,
+    request: Request, people: ThePeople, workers: TheWorkers, caller: Caller, asked: AskedSpec
 ) -> Response:
     """Takes an SDP offer and returns the answer. `claims` is the enrolled person whom the participant says they are."""
-    offer, asked = (
-        await _read(request, _SDP),
-        _allowed(caller, StreamSpec.checked(call, participant, claims or None, gallery)),
-    )
+    offer, asked = await _read(request, _SDP), _allowed(caller, asked)
     spec = StreamSpec(*asked.key, await people.enrolled_name(asked.claims), asked.gallery)
 
-    async def start(handle: WorkerHandle) -> tuple[str, str]:
-        session_id, answer = await handle.worker.call(Worker.publish, spec, offer, caller.id)
-        return f"{handle.name}.{session_id}", answer
-
-    session, answer = await workers.assign(lambda key: spec.key in (key, (key[0], stream_name(key[1]))), start)
+    session, answer = await workers.assign(
+        lambda key: spec.key in (key, (key[0], stream_name(key[1]))),
+        lambda handle: handle.worker.call(Worker.publish, spec, offer, caller.id),
+    )
     request.state.audit_detail = "a gallery" if spec.gallery else f"claims {spec.claims or 'nobody'}"
-    location = f"/whip/{quote(call, safe='')}/{quote(participant, safe='')}/{session}"
+    location = f"/whip/{quote(spec.call, safe='')}/{quote(spec.participant, safe='')}/{session}"
     headers = {"Location": location, "ETag": f'"{session}"', "Accept-Patch": _FRAGMENT}
     return _with_servers(request, Response(answer, 201, headers, _SDP))
 
 
 @router.get("/{session}", status_code=204)
-async def probe_session(workers: TheWorkers, call: str, participant: str, session: str) -> None:
-    worker, key, session_id = _session(workers, call, participant, session)
+async def probe_session(worker: ItsWorker, key: PathKey, session: str) -> None:
     try:
-        await worker.call(Worker.check_session, key, session_id)
+        await worker.call(Worker.check_session, key, session)
     except ReplacedError as error:
         raise HTTPException(409, str(error)) from error
 
 
 @router.patch("/{session}", status_code=204, openapi_extra=_body_of(_FRAGMENT))
-async def trickle(request: Request, workers: TheWorkers, call: str, participant: str, session: str) -> None:
+async def trickle(request: Request, worker: ItsWorker, key: PathKey, session: str) -> None:
     """Takes further ICE candidates. An ICE restart gets 422: publish again instead."""
-    worker, key, session_id = _session(workers, call, participant, session)
     fragment, tags = await _read(request, _FRAGMENT), request.headers.get("if-match")
     if tags is None:
         raise HTTPException(428, "Send the session's ETag in If-Match.")
     if not {each.strip() for each in tags.split(",")} & {"*", '"*"', f'"{session}"'}:
         raise HTTPException(412, "This is not the session's ETag.")
     try:
-        await worker.call(Worker.trickle, key, session_id, fragment)
+        await worker.call(Worker.trickle, key, session, fragment)
     except MalformedError as error:
         raise HTTPException(400, str(error)) from error
 
 
 @router.delete("/{session}", response_class=Response)
-async def hang_up(workers: TheWorkers, call: str, participant: str, session: str) -> None:
-    worker, key, session_id = _session(workers, call, participant, session)
-    await worker.call(Worker.hang_up, key, session_id)
+async def hang_up(worker: ItsWorker, key: PathKey, session: str) -> None:
+    await worker.call(Worker.hang_up, key, session)

@@ -27,15 +27,8 @@ class WorkerView:
 
 def _view(handle: WorkerHandle) -> WorkerView:
     last = handle.report
-    return WorkerView(
-        handle.name,
-        last.address,
-        not handle.is_silent,
-        last.streams,
-        round(last.load, 2),
-        last.draining,
-        handle.takes_streams,
-    )
+    load, answers = round(last.load, 2), not handle.is_silent
+    return WorkerView(handle.name, last.address, answers, last.streams, load, last.draining, handle.takes_streams)
 
 
 @router.get("")

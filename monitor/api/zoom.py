@@ -71,11 +71,8 @@ async def _follow(store: Store, workers: WorkerRegistry, event: str, stream_id: 
     if event == "started":
         if not payload.meeting_uuid or not is_private(payload.server_urls, "ws"):
             raise InputError("The event needs a meeting_uuid, and server_urls that begin with wss://.")
-        spec = (
-            known.spec
-            if known
-            else StreamSpec(usable_name(f"Zoom {payload.meeting_id or payload.meeting_uuid}") or "Zoom", stream_id)
-        )
+        call = usable_name(f"Zoom {payload.meeting_id or payload.meeting_uuid}") or "Zoom"
+        spec = known.spec if known else StreamSpec(call, stream_id)
         worker = known.worker if known else await workers.assign_pull(spec.key)
         await asyncio.to_thread(pulls.put, spec, payload.server_urls, worker, meeting=payload.meeting_uuid)
         await asyncio.to_thread(store.audit.record, "Zoom", "meeting.rtms_started", spec.call)

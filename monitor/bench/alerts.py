@@ -8,6 +8,7 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -43,9 +44,9 @@ _SEARCHES = (
 )
 
 
-def _fill(store: Store, writer: AlertWriter, finding: Finding, alerts: int) -> None:
+def _fill(store: Store, engine: Engine, settings: Settings, finding: Finding, alerts: int) -> None:
     """With copies of one stored alert, under other names."""
-    writer.save(finding)
+    AlertWriter(store.database, engine, Outbox(store.database, settings), Metrics()).save(finding)
     with store.database.write() as session:
         connection, ids = session.connection(), range(2, alerts + 1)
         alert, *others = (
@@ -56,13 +57,8 @@ def _fill(store: Store, writer: AlertWriter, finding: Finding, alerts: int) -> N
         for start in range(0, len(ids), 10_000):
             part = ids[start : start + 10_000]
             own = [
-                {
-                    "id": at,
-                    "revision": at,
-                    "participant": f"Caller {at}",
-                    "words": f"weekly board call caller {at} the cfo",
-                }
-                | {"kind": kinds[at % 5], "status": statuses[at // 5 % 5]}
+                {"id": at, "revision": at, "kind": kinds[at % 5], "status": statuses[at // 5 % 5]}
+                | {"participant": f"Caller {at}", "words": f"weekly board call caller {at} the cfo"}
                 for at in part
             ]
             connection.execute(insert(AlertRow), [alert | each for each in own])
@@ -81,19 +77,14 @@ async def _pushes_ms(app: App, token: str, finding: Finding, width: int) -> list
     url, headers = f"ws{app.url[4:]}/api/events", {"Authorization": f"Bearer {token}"}
     rng, times_ms = np.random.default_rng(0), []
     async with AsyncExitStack() as held:
-        stalled, *reading = [
-            await held.enter_async_context(
-                websockets.connect(url, additional_headers=headers, proxy=None, close_timeout=1)
-            )
-            for _ in range(_DASHBOARDS)
-        ]
+        connect = partial(websockets.connect, url, additional_headers=headers, proxy=None, close_timeout=1)
+        stalled, *reading = [await held.enter_async_context(connect()) for _ in range(_DASHBOARDS)]
         stalled.transport.pause_reading()
         for _ in range(_PUSHES):
             suspect, start_s = Suspect(unit(rng.normal(size=width)), 1), time.perf_counter()
             traced = await asyncio.to_thread(app.people.watchlist.index.trace, suspect)
-            await asyncio.gather(
-                app.writer.write(replace(finding, leads=Leads(suspect, traced))), *map(receive, reading)
-            )
+            writing = app.writer.write(replace(finding, leads=Leads(suspect, traced)))
+            await asyncio.gather(writing, *map(receive, reading))
             times_ms.append(1000 * (time.perf_counter() - start_s))
         stalled.transport.abort()
     return times_ms
@@ -111,19 +102,15 @@ async def measure_alerts(engine: Engine, settings: Settings, alerts: int) -> Asy
     with tempfile.TemporaryDirectory(prefix="unmask-bench-") as data:
         settings = settings.apart(Path(data), token).model_copy(update={"port": 0})
         with closing(Store(settings)) as store:
-            _fill(
-                store, AlertWriter(store.database, engine, Outbox(store.database, settings), Metrics()), finding, alerts
-            )
+            _fill(store, engine, settings, finding, alerts)
         app, search_ms = App(settings, engine), {}
         async with app.running(), api_client(app.url, token) as client:
             for search in _SEARCHES:
                 replies = [(await client.get(f"/api/alerts?{search}")).raise_for_status() for _ in range(5)]
-                search_ms[search or "the newest"] = 1000 * float(
-                    np.median([each.elapsed.total_seconds() for each in replies])
-                )
-            median_ms, p99_ms = np.percentile(
-                await _pushes_ms(app, token, finding, engine.tracer.width), (50, 99)
-            ).tolist()
+                times_ms = [1000 * each.elapsed.total_seconds() for each in replies]
+                search_ms[search or "the newest"] = float(np.median(times_ms))
+            pushes_ms = await _pushes_ms(app, token, finding, engine.tracer.width)
+    median_ms, p99_ms = np.percentile(pushes_ms, (50, 99)).tolist()
     yield Figure(f"decision to the last of {_DASHBOARDS} dashboards, median", median_ms, "ms")
     yield Figure("the same, p99", p99_ms, "ms")
     for search, milliseconds in search_ms.items():

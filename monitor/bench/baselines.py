@@ -31,9 +31,8 @@ class OpenCvPipeline:
     def __init__(self, folder: Path | None) -> None:
         cv2.setNumThreads(1)
         cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
-        self._detector = cv2.FaceDetectorYN.create(
-            _model("face_detection_yunet", folder), "", (_DETECT_WIDTH_PX,) * 2, 0.7
-        )
+        model = _model("face_detection_yunet", folder)
+        self._detector = cv2.FaceDetectorYN.create(model, "", (_DETECT_WIDTH_PX,) * 2, 0.7)
         self._recogniser = cv2.FaceRecognizerSF.create(_model("face_recognition_sface", folder), "")
 
     def embed(self, bgr: Image) -> list[Floats]:
@@ -41,11 +40,8 @@ class OpenCvPipeline:
         small = cv2.resize(bgr, None, fx=scale, fy=scale)
         self._detector.setInputSize(small.shape[1::-1])
         faces = self._detector.detect(small)[1]
-        return (
-            []
-            if faces is None
-            else [self._recogniser.feature(self._recogniser.alignCrop(bgr, face / scale)) for face in faces]
-        )
+        crops = [] if faces is None else [self._recogniser.alignCrop(bgr, face / scale) for face in faces]
+        return [self._recogniser.feature(each) for each in crops]
 
 
 def facenet_ms(image: Image) -> float | None:

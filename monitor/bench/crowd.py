@@ -74,11 +74,8 @@ async def _measure(app: App, client: httpx.AsyncClient, simulation: Any, alerts:
     async with websockets.connect(url, additional_headers=headers, proxy=None, max_size=None, max_queue=None) as events:
         await asyncio.sleep(_WARM_S)
         await _alert_ms(simulation, events, "first")
-        (rounds, simulation_s), own_s, start_s = (
-            await simulation.progress.remote(),
-            time.process_time(),
-            time.perf_counter(),
-        )
+        rounds, simulation_s = await simulation.progress.remote()
+        own_s, start_s = time.process_time(), time.perf_counter()
         for number in range(alerts):
             await asyncio.sleep(_ALERT_EVERY_S)
             alerts_ms.append(await _alert_ms(simulation, events, str(number)))

@@ -54,9 +54,8 @@ class Footage:
         """The admiral, who puts on the astronaut's face."""
         before, after = (each.puppet(SIZES[360][0]) for each in (self.cast.admiral, self.cast.swap))
         times = [count / 5 for count in range(round(5 * (at_s + 5)))]
-        return self._written(
-            f"swap {at_s}", lambda: ((after if each >= at_s else before).frame(each) for each in times), 5, 600_000
-        )
+        frames = ((after if each >= at_s else before).frame(each) for each in times)
+        return self._written(f"swap {at_s}", lambda: frames, 5, 600_000)
 
     def gallery(self) -> Path:
         """Every tile shows the call, each at another moment of it."""

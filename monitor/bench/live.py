@@ -77,9 +77,8 @@ async def overload(footage: Footage, settings: Settings) -> AsyncIterator[Figure
     yield Figure("of as many again, refused", refused)
     yield Figure("verdicts then stale", sum("overloaded" in str(each["reason"]) for each in views))
     yield Figure("frame to verdict then, p99", 1000 * after.verdict_s_since(before, 0.99), "ms at most")
-    yield Figure(
-        "a swap that began then", next(str(each["verdict"]) for each in views if each["participant"] == "Swap")
-    )
+    swap = next(each for each in views if each["participant"] == "Swap")
+    yield Figure("a swap that began then", str(swap["verdict"]))
     yield Figure("memory, idle", idle.megabytes, "MB")
     yield Figure("memory a stream", (after.megabytes - idle.megabytes) / len(views), "MB")
 
@@ -116,11 +115,8 @@ async def start(footage: Footage, settings: Settings) -> AsyncIterator[Figure]:
         decided_s = time.perf_counter()
     yield Figure("start of `serve` to listening", ready_s - start_s, "s")
     yield Figure("start of `serve` to a stream's first verdict", decided_s - start_s, "s")
-    photo = str(footage.photo)
-    for name, flags in (
-        ("`--help`", ["--help"]),
-        ("start of `replay` to a still's verdict", ["replay", photo, "--reference", photo]),
-    ):
+    replay = ["replay", str(footage.photo), "--reference", str(footage.photo)]
+    for name, flags in (("`--help`", ["--help"]), ("start of `replay` to a still's verdict", replay)):
         start_s, command = time.perf_counter(), [sys.executable, "-m", "monitor", *flags]
         await asyncio.to_thread(subprocess.run, command, env=environment, stdout=subprocess.DEVNULL)
         yield Figure(name, time.perf_counter() - start_s, "s")

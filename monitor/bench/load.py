@@ -6,6 +6,7 @@ import secrets
 import signal
 import sys
 import time
+from asyncio.subprocess import PIPE
 from collections import Counter
 from collections.abc import AsyncIterator, Collection, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
@@ -61,9 +62,7 @@ class Sample:
     values: Counter[str]
 
     def cores_since(self, before: "Sample") -> float:
-        return (self.values["process_cpu_seconds_total"] - before.values["process_cpu_seconds_total"]) / (
-            self.at_s - before.at_s
-        )
+        return (self.values - before.values)["process_cpu_seconds_total"] / (self.at_s - before.at_s)
 
     @property
     def megabytes(self) -> float:
@@ -72,9 +71,8 @@ class Sample:
     def verdict_s_since(self, before: "Sample", share: float) -> float:
         """The lowest of the histogram's bounds that this share of the verdicts met."""
         prefix, counts = "unmask_verdict_seconds_bucket ", self.values - before.values
-        buckets = sorted(
-            (float(name.removeprefix(prefix)), counts[name]) for name in self.values if name.startswith(prefix)
-        )
+        names = (name for name in self.values if name.startswith(prefix))
+        buckets = sorted((float(name.removeprefix(prefix)), counts[name]) for name in names)
         return next(bound for bound, count in buckets if count >= share * buckets[-1][1])
 
 
@@ -123,12 +121,8 @@ class Load:
 def environment_for(settings: Settings, data: Path, **more: str) -> dict[str, str]:
     """The same analysis as `settings`, and nothing that reaches the user's own systems."""
     own = {name: str(getattr(settings, name)) for name in ("identity_model", "weights", "device", "frames_per_second")}
-    own |= {
-        "data": str(data / secrets.token_hex(4)),
-        "port": "0",
-        "max_streams": "1000",
-        "admin_token": secrets.token_urlsafe(),
-    }
+    own |= {"data": str(data / secrets.token_hex(4)), "admin_token": secrets.token_urlsafe()}
+    own |= {"port": "0", "max_streams": "1000"}
     kept = {name: value for name, value in os.environ.items() if not name.startswith("UNMASK_")}
     return kept | {f"UNMASK_{name.upper()}": value for name, value in (own | more).items()}
 
@@ -139,9 +133,7 @@ async def loaded(command: Sequence[str], environment: dict[str, str], cores: Col
     everywhere = os.sched_getaffinity(0)
     os.sched_setaffinity(0, cores)  # a child inherits it
     try:
-        process = await asyncio.create_subprocess_exec(
-            sys.executable, "-m", *command, env=environment, stdout=asyncio.subprocess.PIPE
-        )
+        process = await asyncio.create_subprocess_exec(sys.executable, "-m", *command, env=environment, stdout=PIPE)
     finally:
         os.sched_setaffinity(0, everywhere.difference(cores) or everywhere)
     try:
@@ -151,10 +143,8 @@ async def loaded(command: Sequence[str], environment: dict[str, str], cores: Col
                 break
         else:
             raise InputError("The service under test did not start.")
-        async with (
-            api_client(line.split()[1].decode(), environment["UNMASK_ADMIN_TOKEN"]) as client,
-            AsyncExitStack() as held,
-        ):
+        url, token = line.split()[1].decode(), environment["UNMASK_ADMIN_TOKEN"]
+        async with api_client(url, token) as client, AsyncExitStack() as held:
             yield Load(client, held)
     finally:
         os.sched_setaffinity(0, everywhere)

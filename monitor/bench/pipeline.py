@@ -33,14 +33,13 @@ def _timed(work: Callable[[], object]) -> tuple[float, float]:
 
 
 def _replayer(engine: Engine, settings: Settings) -> Replayer:
-    return Replayer(engine, frames_per_second=settings.frames_per_second, workers=settings.workers)
+    return Replayer(engine, settings.frames_per_second, settings.workers)
 
 
 def analysis(footage: Footage, engine: Engine, settings: Settings, peer: OpenCvPipeline | None) -> Iterator[Figure]:
     strangers = np.random.default_rng(0).normal(size=(_WATCHLIST_ENTRIES, engine.tracer.width))
-    watchlist = Watchlist(
-        engine.tracer, engine.limits.rates.false_trace, [(str(at), each) for at, each in enumerate(strangers)]
-    )
+    entries = [(str(at), each) for at, each in enumerate(strangers)]
+    watchlist = Watchlist(engine.tracer, engine.limits.rates.false_trace, entries)
     analyser, rate = engine.analyser(_replayer(engine, settings).claim(footage.photo)[0]), settings.frames_per_second
     rows, traced_s = [], -_TRACE_EVERY_S
     # The two take turns on each frame, so that a change in the machine's speed hits both alike.
@@ -73,9 +72,8 @@ def analysis(footage: Footage, engine: Engine, settings: Settings, peer: OpenCvP
     for at_s in _SWITCHES_S:
         alerting = follow(Recording(footage.swapped_at(at_s)), None, engine, rate).alerting
         delays_s.append(min((face.incident.at_s - at_s for face in alerting if face.incident), key=abs, default=np.inf))
-    yield Figure(
-        "slowest alert on a swap in a settled call", max(delays_s) if np.isfinite(delays_s).all() else "missed", "s"
-    )
+    slowest_s = max(delays_s) if np.isfinite(delays_s).all() else "missed"
+    yield Figure("slowest alert on a swap in a settled call", slowest_s, "s")
 
 
 def replays(footage: Footage, engine: Engine, settings: Settings) -> Iterator[Figure]:
@@ -93,19 +91,10 @@ def replays(footage: Footage, engine: Engine, settings: Settings) -> Iterator[Fi
 
 
 def gallery(footage: Footage, engine: Engine, settings: Settings) -> Iterator[Figure]:
-    assigner, recording = (
-        GalleryAssigner(IdentityIndex([_replayer(engine, settings).claim(footage.photo)[0]])),
-        Recording(footage.gallery()),
-    )
-    counts: list[int] = []
+    assigner = GalleryAssigner(IdentityIndex([_replayer(engine, settings).claim(footage.photo)[0]]))
+    recording, counts, rate = Recording(footage.gallery()), list[int](), settings.frames_per_second
     cpu_s, _ = _timed(
-        lambda: follow(
-            recording,
-            assigner,
-            engine,
-            settings.frames_per_second,
-            lambda _, __, each: counts.append(len(each.present())),
-        )
+        lambda: follow(recording, assigner, engine, rate, lambda _, __, each: counts.append(len(each.present())))
     )
     yield Figure("faces followed in a 1080p gallery", float(np.median(counts)))
     yield Figure("cores for that gallery in real time, decoding included", cpu_s / recording.seconds)

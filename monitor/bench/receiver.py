@@ -26,9 +26,8 @@ async def _read(peer: RTCPeerConnection, pipeline: OpenCvPipeline | None, thread
     with suppress(MediaStreamError):
         while isinstance(picture := await track.recv(), av.VideoFrame):
             if pipeline and sampler.takes(picture.time or 0):
-                await asyncio.wrap_future(
-                    thread.submit(lambda each: pipeline.embed(each.to_ndarray(format="bgr24")), picture)
-                )
+                embedding = thread.submit(lambda each: pipeline.embed(each.to_ndarray(format="bgr24")), picture)
+                await asyncio.wrap_future(embedding)
 
 
 async def _serve(pipeline: OpenCvPipeline | None) -> None:

@@ -13,10 +13,10 @@ from monitor.alerts.writer import AlertWriter
 from monitor.core.metrics import Metrics
 from monitor.core.settings import Settings
 from monitor.core.streams import ConnectionState
+from monitor.core.tasks import supervise
 from monitor.core.verdicts import Scores, Verdict
 from monitor.inference.engine import Engine
 from monitor.pipeline.recorder import Recorder
-from monitor.pipeline.tasks import supervise
 from monitor.pipeline.views import Detail, FaceView, ParticipantStatus, ParticipantView, Report
 from monitor.pipeline.worker import Worker
 from monitor.store.store import Store
@@ -33,15 +33,8 @@ class Simulation:
         self._store, self._finding, self._started_at = Store(settings), finding, time.time()
         scores = Scores(0.9, 0.1, 0.1)
         face = FaceView(1, Verdict.VERIFIED, _REASON, scores, (0.3, 0.2, 0.7, 0.8), thumbnail, None)
-        everyone = [
-            (
-                f"Call {at // _A_CALL}",
-                ParticipantView(
-                    f"Caller {at}", "Someone", ConnectionState.LIVE, face.verdict, _REASON, scores, faces=[face]
-                ),
-            )
-            for at in range(participants)
-        ]
+        view = ParticipantView("", "Someone", ConnectionState.LIVE, face.verdict, _REASON, scores, faces=[face])
+        everyone = [(f"Call {at // _A_CALL}", replace(view, participant=f"Caller {at}")) for at in range(participants)]
         self._workers = [
             {(call, view.participant): view for call, view in everyone[start : start + A_WORKER]}
             for start in range(0, participants, A_WORKER)
@@ -49,9 +42,8 @@ class Simulation:
         database = self._store.database
         self._writer = AlertWriter(database, engine, Outbox(database, settings), Metrics())
         self._recorders = [Recorder(self._store.history, engine.id) for _ in self._workers]
-        self._turns = itertools.cycle(
-            [(views, key) for at in range(A_WORKER) for views in self._workers for key in list(views)[at : at + 1]]
-        )
+        turns = ((views, key) for at in range(A_WORKER) for views in self._workers for key in list(views)[at : at + 1])
+        self._turns = itertools.cycle(turns)
         self._a_second, self._rounds, self._changed_s = participants / _CHANGES_EVERY_S, 0, time.monotonic()
         self._task = asyncio.create_task(supervise((self._record, 0.5)))
 
@@ -69,9 +61,8 @@ class Simulation:
         self._rounds += 1
 
     async def report(self, worker: int) -> tuple[Report, list[object]]:
-        statuses = [
-            ParticipantStatus(*key, view.claims, view.link, view.verdict) for key, view in self._workers[worker].items()
-        ]
+        views = self._workers[worker]
+        statuses = [ParticipantStatus(*key, view.claims, view.link, view.verdict) for key, view in views.items()]
         return Report(statuses, len(statuses), 0.7, True, False, False, started_at=self._started_at), []
 
     async def call(self, worker: int, method: object, asked: Any, _: Detail | None = None) -> object:

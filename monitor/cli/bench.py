@@ -85,8 +85,5 @@ def bench(
             if not as_json:
                 _show(part, figures)
     if as_json:
-        print(
-            to_json(
-                {"identity_model": engine.identity.name, "device": engine.device} | results, inf_nan_mode="null"
-            ).decode()
-        )
+        models = {"identity_model": engine.identity.name, "device": engine.device}
+        print(to_json(models | results, inf_nan_mode="null").decode())

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import sys
+from importlib import metadata
 from pathlib import Path
 from typing import Annotated
 
@@ -13,17 +14,12 @@ from monitor.cli.options import Config, Data, IdentityModel, check_output, setti
 from monitor.cli.terminal import run_command
 from monitor.core.errors import InputError
 
-app = Typer(
-    help="A real-time monitor against video-call fraud.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-)
+app = Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
 app.add_typer(store.app)
 
 Watchlist = Annotated[
-    Path | None, Option(metavar="FOLDER", help="One photo a person, named by its file, to trace drivers against.")
+    Path | None, Option(metavar="FOLDER", help="One photo a person, named by its file, to trace against.")
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON, and nothing else, on standard output.")]
 _UNATTENDED_DEMO_S = 12
@@ -93,9 +89,8 @@ def enroll(
     """Store a person's reference pictures. If one is refused, none is stored."""
     from monitor.cli.enroll import enroll
 
-    raise Exit(
-        enroll(name, files, settings_from(config, data=data, identity_model=identity_model), watchlist=watchlist)
-    )
+    settings = settings_from(config, data=data, identity_model=identity_model)
+    raise Exit(enroll(name, files, settings, watchlist=watchlist))
 
 
 @app.command()
@@ -176,9 +171,7 @@ def bench(
 
 def _print_version(is_asked: bool) -> None:
     if is_asked:
-        from importlib.metadata import version
-
-        print(f"unmask {version('unmask')}")
+        print(f"unmask {metadata.version('unmask')}")
         raise Exit
 
 
@@ -186,7 +179,7 @@ def _print_version(is_asked: bool) -> None:
 def options(
     version: Annotated[bool, Option("--version", callback=_print_version, help="Print the version, and exit.")] = False,
 ) -> None:
-    pass
+    """A real-time monitor against video-call fraud."""
 
 
 def main() -> None:

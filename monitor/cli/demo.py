@@ -6,11 +6,12 @@ import tempfile
 from pathlib import Path
 
 from monitor.alerts.search import Search, find
-from monitor.api.events import Subscription
+from monitor.api.broadcast import Subscription
 from monitor.app import App
 from monitor.cli.serve import until_stopped
 from monitor.cli.terminal import out
 from monitor.core.settings import load_settings
+from monitor.core.tasks import in_background
 from monitor.demo.cast import Cast
 from monitor.demo.meeting import api_client, meeting
 from monitor.inference.engine import Engine
@@ -26,16 +27,10 @@ async def demo(port: int, seconds: float | None) -> None:
         out.print("A synthetic meeting: two public-domain portraits, set in motion and sent over WebRTC.")
         out.print(f"Dashboard: {app.url}/#token={token}")
         out.print(f"It ends after {seconds:g} s.\n" if seconds else "Press Ctrl-C to end it.\n")
-        async with (
-            app.running(),
-            api_client(app.url, token) as client,
-            meeting(client, cast),
-            asyncio.TaskGroup() as tasks,
-        ):
-            with app.broadcast.events.subscribe() as changes:
-                narrating = tasks.create_task(_narrate(app, changes))
-                await until_stopped(seconds)
-                narrating.cancel()
+        async with app.running(), api_client(app.url, token) as client, meeting(client, cast):
+            with app.broadcast.subscribe() as changes:
+                async with in_background(_narrate(app, changes)):
+                    await until_stopped(seconds)
             out.print(f"\nAlerts stored: {len(find(app.store.database, Search()))}")
 
 

@@ -12,7 +12,7 @@ from monitor.core.settings import Settings
 from monitor.core.threads import mapped
 from monitor.decision.identity_index import IdentityIndex
 from monitor.inference.engine import Engine
-from monitor.pipeline.enrolment import Enroller
+from monitor.pipeline.enrolment import Enroller, Enrolment
 from monitor.pipeline.references import Portrait, read_portrait
 from monitor.sources.photos import photos_by_person
 from monitor.store.people import MOST_REFERENCES
@@ -34,16 +34,7 @@ def _portraits(files: list[Path], engine: Engine) -> list[Portrait] | None:
     return portraits if len(portraits) == len(files) else None
 
 
-def _store(
-    name: str,
-    portraits: list[Portrait],
-    store: Store,
-    enroller: Enroller,
-    *,
-    watchlist: bool,
-    others: IdentityIndex | None = None,
-) -> None:
-    person = enroller.enroll(name, portraits, watchlist=watchlist, others=others)
+def _announce(person: Enrolment, store: Store) -> None:
     audit(store, "enroll", f"person {person.id}, {person.name}")
     where = "on the watchlist" if person.watchlist else "enrolled"
     out.print(f"{person.name} is {where}, with {person.references} reference{'s' * (person.references > 1)}.")
@@ -56,7 +47,7 @@ def enroll(name: str, files: list[Path], settings: Settings, *, watchlist: bool)
     if not (portraits := _portraits(files, engine)):
         return BAD_INPUT
     with closing(Store(settings)) as store:
-        _store(name, portraits, store, Enroller(store.people, engine), watchlist=watchlist)
+        _announce(Enroller(store.people, engine).enroll(name, portraits, watchlist=watchlist), store)
     return 0
 
 
@@ -71,7 +62,7 @@ def enroll_folder(folder: Path, settings: Settings) -> int:
             try:
                 if not portraits:
                     raise InputError(f"{name} is not enrolled.")
-                _store(name, portraits, store, enroller, watchlist=False, others=others)
+                _announce(enroller.enroll(name, portraits, watchlist=False, others=others), store)
             except InputError as error:
                 err.print(plain(str(error)))
                 status = BAD_INPUT

@@ -50,7 +50,6 @@ def _mistakes(cases: list[Case]) -> Table:
     table = Table("call", "truth", "verdict", "reason", title="Calls without the right verdict")
     for case in cases:
         if case.report.verdict not in ([TRUTHS[case.truth]] if TRUTHS[case.truth] else ["verified", "clear"]):
-            table.add_row(
-                plain(case.report.id), case.truth, case.report.verdict, plain(case.report.error or case.report.reason)
-            )
+            call = case.report
+            table.add_row(plain(call.id), case.truth, call.verdict, plain(call.error or call.reason))
     return table

@@ -10,13 +10,8 @@ from monitor.store.audit import siem
 
 class JsonLines(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
-        entry = {
-            "time": datetime.fromtimestamp(record.created, UTC),
-            "level": record.levelname.lower(),
-            "logger": record.name,
-            "message": record.getMessage(),
-            **getattr(record, "fields", {}),
-        }
+        entry = {"time": datetime.fromtimestamp(record.created, UTC), "level": record.levelname.lower()}
+        entry |= {"logger": record.name, "message": record.getMessage(), **getattr(record, "fields", {})}
         if record.exc_info:
             entry["exception"] = self.formatException(record.exc_info)
         return to_json(entry, ensure_ascii=True).decode()

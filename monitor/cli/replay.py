@@ -31,13 +31,7 @@ def replayer_for(
     settings: Settings, watchlist: Path | None, *, detailed: bool = False, every_frame: bool = False
 ) -> Replayer:
     engine = Engine.from_settings(settings)
-    replayer = Replayer(
-        engine,
-        frames_per_second=settings.frames_per_second,
-        workers=settings.workers,
-        detailed=detailed,
-        every_frame=every_frame,
-    )
+    replayer = Replayer(engine, settings.frames_per_second, settings.workers, detailed, every_frame)
     if watchlist:
         replayer.watch(watchlist)
     for refusal in sorted(replayer.refused_photos):
@@ -71,10 +65,8 @@ def replay_gallery(
     from monitor.cli.gallery import expected_people  # the store is slow to import
 
     replayer = replayer_for(settings, watchlist, detailed=bool(outputs.page), every_frame=bool(outputs.video))
-    with (
-        expected_people(references, claims, replayer, settings) as (assigner, photo_of),
-        _following(outputs.video) as on_frame,
-    ):
+    expected = expected_people(references, claims, replayer, settings)
+    with expected as (assigner, photo_of), _following(outputs.video) as on_frame:
         report = replayer.replay_gallery(plain(clip.stem), clip, assigner, photo_of, on_frame)
     return _show([report], replayer, outputs)
 
@@ -108,9 +100,8 @@ def _show(reports: Iterable[CallReport], replayer: Replayer, outputs: Outputs) -
     if page:
         page.write_text(render("replay", calls=kept, models=replayer.engine.versions), encoding="utf-8")
     if not as_json and outcomes.total() > 1:
-        out.print(
-            f"\n{outcomes.total()} calls: " + ", ".join(f"{count} {name}" for name, count in outcomes.most_common())
-        )
+        counts = ", ".join(f"{count} {name}" for name, count in outcomes.most_common())
+        out.print(f"\n{outcomes.total()} calls: {counts}")
     return status
 
 

@@ -69,8 +69,7 @@ async def serve(settings: Settings) -> None:
 
 
 async def run_node(settings: Settings, head_node: str | None, port: int, cpus: int | None, gpus: int | None) -> None:
-    with node(
-        settings.model_copy(update={"cluster": head_node}), head_node=head_node, port=port, cpus=cpus, gpus=gpus
-    ) as own:
+    settings = settings.model_copy(update={"cluster": head_node})
+    with node(settings, head_node=head_node, port=port, cpus=cpus, gpus=gpus) as own:
         out.print(f"{'Joined' if head_node else 'Head of'} the cluster at {own.head_node}. Ray's logs: {own.folder}")
         await until_stopped(node=own)

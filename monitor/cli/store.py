@@ -14,6 +14,8 @@ watchlist = Typer(help="The people whom faces are traced to.", no_args_is_help=T
 app.add_typer(people, name="people")
 app.add_typer(watchlist, name="watchlist")
 KeepPhotos = Annotated[bool, Option("--photos/--no-photos", help="Without photos, only embeddings are stored.")]
+Photos = Annotated[list[Path], Argument(metavar="PHOTO...")]
+Source = Annotated[Path, Argument(metavar="FOLDER_OR_FILE.npz")]
 _NO_IDENTITY = {"identity_model": "builtin"}  # tracing does not use it, so nothing is downloaded
 
 
@@ -44,13 +46,7 @@ def erase(name: str, data: Data = None, config: Config = None) -> None:
 
 
 @watchlist.command()
-def add(
-    name: str,
-    photos: Annotated[list[Path], Argument(metavar="PHOTO...")],
-    keep_photos: KeepPhotos = True,
-    data: Data = None,
-    config: Config = None,
-) -> None:
+def add(name: str, photos: Photos, keep_photos: KeepPhotos = True, data: Data = None, config: Config = None) -> None:
     """Put a person on the watchlist, without enrolling them."""
     from monitor.cli.watchlist import add
 
@@ -59,12 +55,7 @@ def add(
 
 
 @watchlist.command("import")
-def import_entries(
-    source: Annotated[Path, Argument(metavar="FOLDER_OR_FILE.npz")],
-    keep_photos: KeepPhotos = True,
-    data: Data = None,
-    config: Config = None,
-) -> None:
+def import_entries(source: Source, keep_photos: KeepPhotos = True, data: Data = None, config: Config = None) -> None:
     """Add FOLDER/NAME.jpg and FOLDER/NAME/*.jpg, or the embeddings of an export."""
     from monitor.cli.watchlist import import_entries
 

@@ -24,9 +24,9 @@ from monitor.cluster.replicas import Batches, RemoteReader
 from monitor.core.errors import InputError
 from monitor.core.metrics import Metrics
 from monitor.core.settings import Settings, load_settings
+from monitor.core.tasks import supervise
 from monitor.inference.engine import Engine
 from monitor.pipeline.people_cache import PeopleCache
-from monitor.pipeline.tasks import supervise
 from monitor.pipeline.views import Report
 from monitor.pipeline.worker import Method, P, R, Worker
 from monitor.store.audit import siem

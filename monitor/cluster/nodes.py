@@ -49,9 +49,7 @@ def _address(settings: Settings, head_node: str | None) -> str | None:
     if settings.node_address and settings.node_address.is_global:
         raise InputError(f"node_address: {settings.node_address} is public, and Ray is for private networks only.")
     if head_node and is_near(head_node):
-        raise InputError(
-            f"{head_node}: no node can join on loopback. Start the head node with --node-address, and name that."
-        )
+        raise InputError(f"{head_node}: no node can join on loopback. Start it with --node-address, and name that.")
     return str(settings.node_address or "") or (None if head_node else "127.0.0.1")
 
 
@@ -80,9 +78,8 @@ def _await_head_node(head_node: str) -> None:
             return socket.create_connection((host.strip("[]"), int(port)), 2).close()
         except OSError as error:
             if time.monotonic() > deadline_s:
-                raise InputError(
-                    f"{head_node}: no head node answers there ({error}). Start one with `unmask node`."
-                ) from error
+                cause = f"no head node answers there ({error})"
+                raise InputError(f"{head_node}: {cause}. Start one with `unmask node`.") from error
             time.sleep(0.5)
 
 
@@ -121,13 +118,8 @@ def node(settings: Settings, *, head_node: str | None, port: int, cpus: int | No
     ]
     with (folder / "start.log").open("wb") as log:
         # Its standard input is a pipe that closes when this process dies, however that happens.
-        process = subprocess.Popen(
-            [sys.executable, "-m", "monitor.cluster.parent_watchdog", *command],
-            stdin=subprocess.PIPE,
-            stdout=log,
-            stderr=log,
-            start_new_session=True,
-        )
+        watched = [sys.executable, "-m", "monitor.cluster.parent_watchdog", *command]
+        process = subprocess.Popen(watched, stdin=subprocess.PIPE, stdout=log, stderr=log, start_new_session=True)
     try:
         yield Node(_await_start(process, folder, head_node), process, folder)
     finally:

@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
-from typing import Any
+from typing import Any, TypeAlias
 
 from ray.exceptions import RayError, RayTaskError
 
@@ -12,6 +12,7 @@ from monitor.core.errors import InputError, UnreachableError
 from monitor.pipeline.views import Report
 from monitor.pipeline.worker import Method, P, R, Worker
 
+Reported: TypeAlias = tuple[Report, list[logging.LogRecord]]
 _ANSWER_S, _NEGOTIATION_S = 3.0, 8.0  # an answer may wait five seconds for a STUN server
 
 
@@ -19,10 +20,7 @@ class RemoteWorker:
     """A `WorkerClient`. `report` and `call` are the remote methods of a `WorkerActor`."""
 
     def __init__(
-        self,
-        name: str,
-        report: Callable[[], Awaitable[tuple[Report, list[logging.LogRecord]]]],
-        call: Callable[..., Awaitable[Any]],
+        self, name: str, report: Callable[[], Awaitable[Reported]], call: Callable[..., Awaitable[Any]]
     ) -> None:
         self._name, self._report, self._call = name, report, call
 

@@ -71,9 +71,8 @@ class RemoteReader:
             return None
         name, replica = random.choice(replicas)
         try:
-            outputs: list[Floats] = ray.get(
-                replica.read.remote(np.stack([each.head for each in crops]), full), timeout=_ANSWER_S
-            )
+            heads = np.stack([each.head for each in crops])
+            outputs: list[Floats] = ray.get(replica.read.remote(heads, full), timeout=_ANSWER_S)
         except RayError:
             log.warning("%s does not answer, and is left out until it does.", name)
             self._replicas = {other: each for other, each in replicas if other != name}

@@ -51,11 +51,8 @@ class ActorSupervisor:
         names, resources = await asyncio.to_thread(lambda: (ray.util.list_named_actors(), ray.cluster_resources()))
         await self._follow(set(map(str, names)))
         settings, handles = self._config.settings, self._workers.handles
-        workers = {
-            int(name.removeprefix(WORKER)): None if handles[name].is_silent else handles[name].report
-            for name in self._actors
-            if name.startswith(WORKER)
-        }
+        own = {int(name.removeprefix(WORKER)): handles[name] for name in self._actors if name.startswith(WORKER)}
+        workers = {number: None if each.is_silent else each.report for number, each in own.items()}
         # The worker of a lost core waits for it to return.
         every_core = max(int(resources.get("CPU", 0)), len(workers))
         least = settings.least_workers or min(every_core, settings.most_workers or every_core)

@@ -1,5 +1,7 @@
 """The Prometheus metrics. No label holds a person's name."""
 
+from functools import partial
+
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Metric, ProcessCollector
 from prometheus_client.registry import Collector
 
@@ -10,28 +12,19 @@ class Metrics:
     def __init__(self) -> None:
         self.registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
-        self.frames = Counter(
-            "unmask_frames", "Sampled frames, by what became of them.", ["outcome"], registry=registry
-        )
-        self.verdict_s = Histogram(
-            "unmask_verdict_seconds",
-            "From a frame's arrival to its verdict.",
-            buckets=_VERDICT_BUCKETS_S,
-            registry=registry,
-        )
-        self.replica_faces = Counter("unmask_replica_faces", "Read by a shared GPU replica.", registry=registry)
-        self.alerts = Counter("unmask_alerts", "Alerts raised.", ["kind"], registry=registry)
-        self.alert_s = Histogram(
-            "unmask_alert_seconds", "From an alert's decision until it is stored.", registry=registry
-        )
-        self.participants = Gauge("unmask_participants", "In calls now.", ["verdict"], registry=registry)
-        self.dashboards = Gauge("unmask_dashboards", "Open event sockets.", registry=registry)
-        self.outbox = Gauge(
-            "unmask_outbox_messages", "Not yet taken by their receiver.", ["webhook"], registry=registry
-        )
-        self.watchlist = Gauge("unmask_watchlist_entries", "In the index.", registry=registry)
-        self.load = Gauge("unmask_worker_load", "1 is full.", ["worker"], registry=registry)
-        self.eased = Gauge("unmask_worker_eased", "Steady faces are read half as often.", ["worker"], registry=registry)
+        counter, gauge = partial(Counter, registry=registry), partial(Gauge, registry=registry)
+        histogram, verdict_s = partial(Histogram, registry=registry), "From a frame's arrival to its verdict."
+        self.frames = counter("unmask_frames", "Sampled frames, by what became of them.", ["outcome"])
+        self.verdict_s = histogram("unmask_verdict_seconds", verdict_s, buckets=_VERDICT_BUCKETS_S)
+        self.replica_faces = counter("unmask_replica_faces", "Read by a shared GPU replica.")
+        self.alerts = counter("unmask_alerts", "Alerts raised.", ["kind"])
+        self.alert_s = histogram("unmask_alert_seconds", "From an alert's decision until it is stored.")
+        self.participants = gauge("unmask_participants", "In calls now.", ["verdict"])
+        self.dashboards = gauge("unmask_dashboards", "Open event sockets.")
+        self.outbox = gauge("unmask_outbox_messages", "Not yet taken by their receiver.", ["webhook"])
+        self.watchlist = gauge("unmask_watchlist_entries", "In the index.")
+        self.load = gauge("unmask_worker_load", "1 is full.", ["worker"])
+        self.eased = gauge("unmask_worker_eased", "Steady faces are read half as often.", ["worker"])
 
 
 class Merged(Collector):

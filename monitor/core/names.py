@@ -7,6 +7,7 @@ from functools import lru_cache
 from monitor.core.errors import InputError
 
 MOST_CHARACTERS = 200
+MOST_ENTRIES_A_PERSON = 20
 _REMEMBERED = 2**15  # every enrolled name is asked for again at each change of the directory
 _ACCENTS = dict.fromkeys(range(0x300, 0x370))
 _UNACCENTED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "'": "", "’": ""})  # noqa: RUF001
@@ -35,6 +36,5 @@ def fold(text: str) -> str:
 @lru_cache(_REMEMBERED)
 def spelling_key(name: str) -> tuple[str, ...]:
     """Equal for the ways that meetings spell one name: "DOE, Zoë (Guest)", "zoe.doe" and "Dr. Zoe Doe | Acme"."""
-    return tuple(
-        sorted(word for word in re.findall(r"[^\s,._-]+", _ASIDES.sub(" ", fold(name))) if word not in _TITLES)
-    )
+    words = re.findall(r"[^\s,._-]+", _ASIDES.sub(" ", fold(name)))
+    return tuple(sorted(word for word in words if word not in _TITLES))

@@ -9,20 +9,10 @@ from pathlib import Path
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
+import pydantic
 import standardwebhooks
 from platformdirs import user_data_path
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    ConfigDict,
-    Field,
-    PlainValidator,
-    SecretStr,
-    ValidationError,
-    ValidationInfo,
-    field_validator,
-    model_validator,
-)
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PlainValidator, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
 
 from models.catalogue import SHIPPED_WEIGHTS
@@ -46,7 +36,7 @@ class IceServer(BaseModel):
     credential: SecretStr | None = None
     secret: SecretStr | None = None
 
-    @model_validator(mode="after")
+    @pydantic.model_validator(mode="after")
     def _check(self) -> "IceServer":
         if self.url.startswith("turn") and bool(self.secret) == bool(self.username and self.credential):
             raise ValueError("TURN needs either a secret, or a username and a credential")
@@ -59,9 +49,8 @@ def is_private(url: str, scheme: str = "http") -> bool:
     """Whether it has TLS, or stays on this host."""
     with suppress(ValueError):
         parts = urlsplit(url)
-        return bool(parts.hostname) and (
-            parts.scheme == f"{scheme}s" or (parts.scheme == scheme and parts.hostname in LOOPBACK)
-        )
+        is_local = parts.scheme == scheme and parts.hostname in LOOPBACK
+        return bool(parts.hostname) and (parts.scheme == f"{scheme}s" or is_local)
     return False
 
 
@@ -98,7 +87,7 @@ class Webhook(BaseModel):
     faces: bool = False
     traced_names: bool = False
 
-    @model_validator(mode="after")
+    @pydantic.model_validator(mode="after")
     def _check(self) -> "Webhook":
         if self.secret or self.format == "standard":
             if not self.secret or not re.fullmatch(_SECRET, self.secret.get_secret_value()):
@@ -170,9 +159,9 @@ class Settings(BaseSettings):
     missed_forgery_rate: float = Field(ErrorRates.missed_forgery, ge=1e-3, le=0.5)
     false_recognition_rate: float = Field(ErrorRates.false_recognition, ge=1e-5, le=0.1)
 
-    @field_validator("most_workers")
+    @pydantic.field_validator("most_workers")
     @classmethod
-    def _not_below_least(cls, most: int | None, others: ValidationInfo) -> int | None:
+    def _not_below_least(cls, most: int | None, others: pydantic.ValidationInfo) -> int | None:
         if most and most < (others.data.get("least_workers") or 0):
             raise ValueError("it is below least_workers")
         return most
@@ -210,13 +199,8 @@ def load_settings(file: Path | None = None, **flags: object) -> Settings:
     except ValidationError as error:
         first = error.errors()[0]
         name = str(first["loc"][0])
-        source = (
-            f"--{name.replace('_', '-')}"
-            if name in given
-            else f"UNMASK_{name.upper()}"
-            if name in from_environment
-            else f"{file}, {name}"
-        )
+        source = f"UNMASK_{name.upper()}" if name in from_environment else f"{file}, {name}"
+        source = f"--{name.replace('_', '-')}" if name in given else source
         cause = "there is no such setting" if first["type"] == "extra_forbidden" else first["msg"]
         if inner := first["loc"][1:]:
             cause = f"{'.'.join(map(str, inner))}: {cause}"

@@ -11,9 +11,9 @@ from pydantic import ValidationError
 
 from monitor.core.errors import InputError
 from monitor.core.streams import ConnectionState
+from monitor.core.tasks import StreamTasks
 from monitor.pipeline.meeting import Meeting
 from monitor.pipeline.session_registry import SessionRegistry
-from monitor.pipeline.tasks import StreamTasks
 from monitor.sources.attendee import AttendeeCall
 from monitor.sources.recall import recall_events
 from monitor.store.attendees import Attendees
@@ -70,9 +70,7 @@ class Bots:
             for socket, received_s in list(call.received_s.items()):
                 if time.monotonic() - received_s > 4 * KEEP_ALIVE_S:
                     self.close(socket, has_left=False)
-        names = [
-            name for name, call in self._calls.items() if any(each.platform == "attendee" for each in call.received_s)
-        ]
+        names = {each.call for call in self._calls.values() for each in call.received_s if each.platform == "attendee"}
         for row in await asyncio.to_thread(self._attendees.of, names) if names else []:
             with suppress(KeyError, InputError):
                 for event in self._calls[row.call].attendee.webhook_events(row):

@@ -106,8 +106,7 @@ class Enroller:
             unchanged = old and [each.id for each in old.references] == [each.id for each in person.references]
             return old if old and unchanged else Claim(person.name, tuple(person.references))
 
-        people = [
-            (claim(each), each.aliases) for each in sorted(self._stored(), key=lambda each: each.id) if each.references
-        ]
+        stored = sorted(self._stored(), key=lambda each: each.id)
+        people = [(claim(each), each.aliases) for each in stored if each.references]
         self._directory = Directory(revision, people, self._engine)
         return self._directory

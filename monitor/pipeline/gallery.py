@@ -10,7 +10,7 @@ from monitor.decision.face import NO_FACE, Face
 from monitor.decision.features import Claim
 from monitor.decision.gallery_claims import GalleryAssigner
 from monitor.decision.score_history import ScoreHistory
-from monitor.pipeline.session import HISTORY_MOMENTS, FaceSnapshot, StreamSession, moments_of
+from monitor.pipeline.session import HISTORY_MOMENTS, Snapshot, StreamSession, moments_of
 from monitor.pipeline.views import Detail, ParticipantView
 
 
@@ -46,9 +46,8 @@ class Gallery(StreamSession):
         for face, decision in present:
             score_history = self._account_of(face)[1]
             score_history.add(decision, at_s)
-            self._judged[face.track] = _Judged(
-                assigner.name_of(face), assigner.claim_of(face), assigner.is_recognised(face), score_history
-            )
+            name, claim = assigner.name_of(face), assigner.claim_of(face)
+            self._judged[face.track] = _Judged(name, claim, assigner.is_recognised(face), score_history)
         self._named = dict(self._named.items() - assigner.named.items())
 
     def _account_of(self, face: Face) -> tuple[str, ScoreHistory]:
@@ -61,12 +60,11 @@ class Gallery(StreamSession):
             return [replace(self._view(self.name, None, nobody, [], None, detail), gallery=self.name)]
         return [self._face(each, detail) for each in sorted(self._seen, key=lambda each: each.track)]
 
-    def _face(self, seen: FaceSnapshot, detail: Detail) -> ParticipantView:
+    def _face(self, seen: Snapshot, detail: Detail) -> ParticipantView:
         judged = self._judged[seen.track]
         claims = self._named.get(seen.track, judged.name)
         doubt = self._people.doubt_about(claims, judged.claim)
         view = self._view(face_name(self.name, seen.track), claims, seen.decision, [seen], doubt, detail)
         recognised = judged.recognised and seen.track not in self._named
-        return replace(
-            view, gallery=self.name, recognised=recognised, timeline=moments_of(judged.score_history, detail)
-        )
+        timeline = moments_of(judged.score_history, detail)
+        return replace(view, gallery=self.name, recognised=recognised, timeline=timeline)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from monitor.core.errors import FullError, InputError
 from monitor.core.streams import ConnectionState, usable_name
+from monitor.core.tasks import StreamTasks
 from monitor.pipeline.session import StreamSession
 from monitor.pipeline.session_registry import SessionRegistry
-from monitor.pipeline.tasks import StreamTasks
 from monitor.sources.decoding import Decoder
 from monitor.sources.events import CameraOff, EncodedPicture, Joined, Left, MeetingEvent
 

@@ -61,11 +61,9 @@ class Notices:
         views = {(call, view.participant): view for call, view in self._sessions.views(Detail.VERDICTS)}
         step_s, self._checked_s = time.monotonic() - self._checked_s, time.monotonic()
         # A face in a gallery may be out of view for a while, and is still owed only the one notice.
-        self._episodes = {
-            key: episode
-            for key, episode in self._episodes.items()
-            if (views[key].claims == episode.claims if key in views else self._sessions.remembers(key))
-        }
+        for key, episode in list(self._episodes.items()):
+            if views[key].claims != episode.claims if key in views else not self._sessions.remembers(key):
+                del self._episodes[key]
         for key, view in views.items():
             if view.claims and not view.recognised and view.link not in (ConnectionState.LOST, ConnectionState.WAITING):
                 await self._advance(key, view, step_s)
@@ -92,7 +90,5 @@ class Notices:
 
     def _finding(self, call: str, view: ParticipantView) -> Finding:
         reason = f"Not verified for {self._after_s:g} s. {view.reason} {advice(view.reason)}"
-        at_s = view.timeline[-1].at_s if view.timeline else 0
-        return Finding(
-            call, view.participant, view.claims, Kind.UNVERIFIED, reason, view.scores, (), at_s, view.timeline
-        )
+        at_s, who = view.timeline[-1].at_s if view.timeline else 0, (call, view.participant, view.claims)
+        return Finding(*who, Kind.UNVERIFIED, reason, view.scores, (), at_s, view.timeline)

@@ -4,7 +4,7 @@ import asyncio
 import time
 
 from monitor.alerts.drivers import Drivers
-from monitor.core.jobs import Job
+from monitor.core.tasks import Job
 from monitor.decision.face import Face
 from monitor.decision.features import Claim
 from monitor.inference.engine import Engine

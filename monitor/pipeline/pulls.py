@@ -4,6 +4,7 @@ import asyncio
 import logging
 import time
 from contextlib import suppress
+from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from sqlalchemy.exc import SQLAlchemyError
@@ -12,10 +13,10 @@ from websockets import WebSocketException
 from monitor.core.errors import InputError, NotFoundError
 from monitor.core.settings import Settings
 from monitor.core.streams import ConnectionState, Key
+from monitor.core.tasks import StreamTasks
 from monitor.pipeline.meeting import Meeting
 from monitor.pipeline.session import StreamSession
 from monitor.pipeline.session_registry import SessionRegistry
-from monitor.pipeline.tasks import StreamTasks
 from monitor.pipeline.zoom import ZoomMeeting
 from monitor.sources.ice import Network
 from monitor.sources.streams import pull_stream
@@ -39,23 +40,18 @@ class _Pulling:
     def __init__(self, pull: Pull, source: StreamSession | ZoomMeeting) -> None:
         self.pull, self.source = pull, source
         self.attempt: asyncio.Task[None] | None = None
-        self.problem = pull.problem
-        self.noted_problem = pull.problem
+        self.problem = self.noted_problem = pull.problem
 
 
+@dataclass
 class Puller:
-    def __init__(
-        self,
-        worker: str,
-        settings: Settings,
-        sessions: SessionRegistry,
-        network: Network,
-        pulls: Pulls,
-        tasks: StreamTasks,
-    ) -> None:
-        self._worker, self._settings, self._sessions, self._network = worker, settings, sessions, network
-        self._pulls, self._tasks = pulls, tasks
-        self._running: dict[int, tuple[_Pulling, asyncio.Task[None]]] = {}
+    _worker: str
+    _settings: Settings
+    _sessions: SessionRegistry
+    _network: Network
+    _pulls: Pulls
+    _tasks: StreamTasks
+    _running: dict[int, tuple[_Pulling, asyncio.Task[None]]] = field(default_factory=dict, init=False)
 
     async def follow_store(self) -> None:
         wanted = {pull.id: pull for pull in await asyncio.to_thread(self._pulls.of, self._worker)}
@@ -108,9 +104,8 @@ class Puller:
                     source.connect(ConnectionState.LOST)
                 if time.monotonic() - started_s > _SOUND_AFTER_S:
                     failures, sound_s = 0, time.monotonic()
-                if isinstance(source, ZoomMeeting) and (
-                    source.has_ended or time.monotonic() - sound_s > _ZOOM_WAITS_FOR_S
-                ):
+                is_given_up = time.monotonic() - sound_s > _ZOOM_WAITS_FOR_S
+                if isinstance(source, ZoomMeeting) and (source.has_ended or is_given_up):
                     with suppress(NotFoundError, SQLAlchemyError):
                         await asyncio.to_thread(self._pulls.remove, pulling.pull.id)
                 await asyncio.sleep(_WAITS_S[min(failures, len(_WAITS_S) - 1)])

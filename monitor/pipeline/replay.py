@@ -29,6 +29,7 @@ from monitor.vision.observation import Box
 BATCH_COLUMNS = ("id", "clip", "reference")
 _MOST_MOMENTS = 600
 _MOST_CALLS_AHEAD = 1000  # of a long one that holds up the order
+Claims: TypeAlias = Claim | GalleryAssigner | None
 OnFrame: TypeAlias = Callable[[Recording, Frame, StreamAnalyser], None]
 PhotoOf: TypeAlias = Callable[[Claim, int], bytes | None]
 """The PNG of one of a claim's references."""
@@ -102,16 +103,15 @@ class Followed:
 
 def follow(
     recording: Recording,
-    claims: Claim | GalleryAssigner | None,
+    claims: Claims,
     engine: Engine,
-    per_second: float,
+    rate: float,
     on_frame: OnFrame | None = None,
-    *,
     every_frame: bool = False,
 ) -> Followed:
     """`on_frame` is called for the frames that are read or, with `every_frame`, for all that are sampled."""
     analyser, score_history = engine.analyser(claims), ScoreHistory(_MOST_MOMENTS, thins=True)
-    for frame in recording.frames(per_second, lambda at_s: every_frame or analyser.wants(at_s)):
+    for frame in recording.frames(rate, lambda at_s: every_frame or analyser.wants(at_s)):
         if not every_frame or analyser.wants(frame.at_s):
             engine.analyse([(analyser, frame)])
             score_history.add(analyser.decision(), frame.at_s)
@@ -122,31 +122,23 @@ def follow(
     return Followed(faces, list(score_history.moments), is_unclaimed)
 
 
+@dataclass
 class Replayer:
-    def __init__(
-        self,
-        engine: Engine,
-        *,
-        frames_per_second: float,
-        workers: int,
-        detailed: bool = False,
-        every_frame: bool = False,
-    ) -> None:
-        self.engine, self._frames_per_second, self._workers, self._detailed = (
-            engine,
-            frames_per_second,
-            workers,
-            detailed,
-        )
-        self.watchlist = Watchlist(engine.tracer, engine.limits.rates.false_trace)
-        self._every_frame = every_frame
+    engine: Engine
+    frames_per_second: float
+    workers: int
+    detailed: bool = False
+    every_frame: bool = False
+
+    def __post_init__(self) -> None:
+        self.watchlist = Watchlist(self.engine.tracer, self.engine.limits.rates.false_trace)
         self.refused_photos: list[str] = []
         self.claim = lru_cache(1024)(self._read_claim)
 
     def watch(self, folder: Path) -> None:
         entries = [
             (name, self.engine.tracer.embed(portrait.head[None])[0])
-            for name, portrait in read_watched_folder(folder, self.engine, self._workers, self.refused_photos.append)
+            for name, portrait in read_watched_folder(folder, self.engine, self.workers, self.refused_photos.append)
         ]
         self.watchlist = Watchlist(self.engine.tracer, self.engine.limits.rates.false_trace, entries)
 
@@ -171,62 +163,36 @@ class Replayer:
         return report
 
     def _replay(
-        self,
-        call_id: str,
-        clip: Path,
-        claims: Claim | GalleryAssigner | None,
-        photo_of: PhotoOf,
-        on_frame: OnFrame | None,
+        self, call_id: str, clip: Path, claims: Claims, photo_of: PhotoOf, on_frame: OnFrame | None
     ) -> CallReport:
         recording = Recording(clip)
-        followed = follow(
-            recording, claims, self.engine, self._frames_per_second, on_frame, every_frame=self._every_frame
-        )
-        faces = [
-            self._report(
-                face, decision, with_alert=face in followed.alerting, with_name=isinstance(claims, GalleryAssigner)
-            )
-            for face, decision in followed.faces
-        ]
-        decision, details = followed.decision, self._details(followed, photo_of) if self._detailed else None
-        seconds = round(recording.seconds, 3)
-        return CallReport(
-            call_id, seconds, decision.verdict, decision.reason, faces, recording.warning, details=details
-        )
+        followed = follow(recording, claims, self.engine, self.frames_per_second, on_frame, self.every_frame)
+        alerting, named = followed.alerting, isinstance(claims, GalleryAssigner)
+        faces = [self._report(face, own, with_alert=face in alerting, with_name=named) for face, own in followed.faces]
+        decision, details = followed.decision, self._details(followed, photo_of) if self.detailed else None
+        seconds, warning = round(recording.seconds, 3), recording.warning
+        return CallReport(call_id, seconds, decision.verdict, decision.reason, faces, warning, details=details)
 
     def _report(self, face: Face, decision: Decision, *, with_alert: bool, with_name: bool) -> FaceReport:
         alerts = [AlertReport(decision.verdict, round(face.incident.at_s, 2))] if face.incident and with_alert else []
-        leads, claims = leads_of(face, self.engine.limits, self.watchlist), bool(face.last_claim)
-        return FaceReport(
-            face.track,
-            decision.verdict,
-            decision.reason,
-            decision.scores,
-            alerts,
-            leads.traced,
-            claims,
-            leads.contributor,
-            face.last_claim.name if face.last_claim and with_name else None,
-            face.box,
-        )
+        leads, claim = leads_of(face, self.engine.limits, self.watchlist), face.last_claim
+        decided = decision.verdict, decision.reason, decision.scores
+        person = claim.name if claim and with_name else None
+        return FaceReport(face.track, *decided, alerts, leads.traced, bool(claim), leads.contributor, person, face.box)
 
     def _details(self, followed: Followed, photo_of: PhotoOf) -> Details:
         def shown(face: Face, decision: Decision) -> list[Exhibit]:
             pictures = face.incident.pictures if face.incident else face.best_pictures()[:1]
             reference = photo_of(face.last_claim, most_blended(face, self.engine.limits)) if face.last_claim else None
-            return exhibits(
-                decision.verdict, reference, [(each.at_s, to_png(each.head)) for each in pictures], self.engine
-            )
+            frames = [(each.at_s, to_png(each.head)) for each in pictures]
+            return exhibits(decision.verdict, reference, frames, self.engine)
 
-        return Details(
-            followed.timeline,
-            {face.track: shown(face, decision) for face, decision in followed.faces},
-            {face.track: decision.checks for face, decision in followed.faces},
-        )
+        pictures = {face.track: shown(face, decision) for face, decision in followed.faces}
+        return Details(followed.timeline, pictures, {face.track: decision.checks for face, decision in followed.faces})
 
     def replay_rows(self, rows: Sequence[Row]) -> Iterator[CallReport]:
         """In the rows' order. A bad row gets an error, and the rest go on."""
-        return mapped(self._replay_row, rows, self._workers, _MOST_CALLS_AHEAD)
+        return mapped(self._replay_row, rows, self.workers, _MOST_CALLS_AHEAD)
 
     def _replay_row(self, row: Row) -> CallReport:
         call_id, clip, reference = row.cells["id"] or f"line {row.line}", row.path("clip"), row.path("reference")

@@ -38,7 +38,7 @@ _FAILED = Decision(Verdict.UNDECIDED, "The analysis failed.")
 
 
 @dataclass(frozen=True)
-class FaceSnapshot:
+class Snapshot:
     """A face as the last analysis left it. The face itself changes under the next one, on another thread."""
 
     track: int
@@ -75,7 +75,7 @@ class StreamSession(ABC):
         self._timeline, self._sampler = Timeline(), Sampler(self._frames_per_second)
         self._alerts = SessionAlerts(self.spec.call, self._writer, self._people, self._engine.limits)
         self._decision = NO_FACE
-        self._seen: list[FaceSnapshot] = []
+        self._seen: list[Snapshot] = []
         self._thumbnails: dict[int, tuple[float, str]] = {}
         self._analysed = self._dropped = 0
         self._received_s = self._offered_s = self._fresh_s = -math.inf
@@ -153,7 +153,7 @@ class StreamSession(ABC):
         await self._alerts.submit([face for face, _ in present])
         self._decision, self._fresh_s = decision, arrival.received_s
         self._seen = [
-            FaceSnapshot(face.track, own, face.observation.box, face.observation.crop, self._alerts.alert_id(face))
+            Snapshot(face.track, own, face.observation.box, face.observation.crop, self._alerts.alert_id(face))
             for face, own in present
             if face.observation
         ]
@@ -184,29 +184,15 @@ class StreamSession(ABC):
         return None
 
     def _view(
-        self,
-        name: str,
-        claims: str | None,
-        decision: Decision,
-        seen: list[FaceSnapshot],
-        doubt: str | None,
-        detail: Detail,
+        self, name: str, claims: str | None, decision: Decision, seen: list[Snapshot], doubt: str | None, detail: Detail
     ) -> ParticipantView:
         doubt = self._why_undecided() or doubt
         decision = withheld(decision, doubt)
-        return ParticipantView(
-            name,
-            claims,
-            self.shown_state,
-            decision.verdict,
-            decision.reason,
-            decision.scores,
-            faces=[] if detail is Detail.VERDICTS else [self._face_view(each, doubt) for each in seen],
-            frames_analysed=self._analysed,
-            frames_dropped=self._dropped,
-        )
+        view = ParticipantView(name, claims, self.shown_state, decision.verdict, decision.reason, decision.scores)
+        faces = [] if detail is Detail.VERDICTS else [self._face_view(each, doubt) for each in seen]
+        return replace(view, faces=faces, frames_analysed=self._analysed, frames_dropped=self._dropped)
 
-    def _face_view(self, seen: FaceSnapshot, doubt: str | None) -> FaceView:
+    def _face_view(self, seen: Snapshot, doubt: str | None) -> FaceView:
         now_s, own = time.monotonic(), withheld(seen.decision, doubt)
         if now_s - self._thumbnails.get(seen.track, (-math.inf,))[0] > _THUMBNAIL_LASTS_S:
             self._thumbnails[seen.track] = now_s, data_url(thumbnail_jpeg(seen.crop.head))
@@ -215,8 +201,5 @@ class StreamSession(ABC):
 
 
 def moments_of(score_history: ScoreHistory, detail: Detail) -> list[Moment]:
-    return (
-        []
-        if detail is Detail.VERDICTS
-        else list(score_history.moments)[0 if detail is Detail.TIMELINES else -_RECENT_MOMENTS :]
-    )
+    moments = [] if detail is Detail.VERDICTS else list(score_history.moments)
+    return moments if detail is Detail.TIMELINES else moments[-_RECENT_MOMENTS:]

@@ -81,8 +81,7 @@ class SessionRegistry:
 
     def meet(self, call: str, origin: str, name: str, *, is_named: bool) -> StreamSession:
         """Joins or renames a participant of a meeting. One who is known keeps their name unless `is_named`."""
-        same = (each for key, each in self._sessions.items() if key[0] == call and each.origin == origin)
-        own = next(same, None)
+        own = next((each for key, each in self._sessions.items() if key[0] == call and each.origin == origin), None)
         if own is None or is_named:
             name = self._free_name(call, name, own)
             # Someone who rejoins has a new id, and keeps their incidents.

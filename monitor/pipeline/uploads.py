@@ -17,11 +17,10 @@ from monitor.alerts.writer import AlertWriter
 from monitor.core.errors import FullError, InputError, NotFoundError
 from monitor.core.verdicts import Scores, Verdict
 from monitor.decision.features import Claim
-from monitor.decision.gallery_claims import GalleryAssigner
 from monitor.decision.score_history import Moment
 from monitor.inference.engine import Engine
 from monitor.pipeline.people_cache import PeopleCache
-from monitor.pipeline.replay import Followed, follow
+from monitor.pipeline.replay import Claims, Followed, follow
 from monitor.sources.recordings import Recording
 from monitor.store.database import Database
 from monitor.store.tables import RecordingRow, now
@@ -60,9 +59,7 @@ class Uploads:
     ) -> None:
         self._database, self._engine, self._people, self._writer = database, engine, people, writer
         self._frames_per_second = frames_per_second
-        self._waiting: asyncio.Queue[tuple[RecordingRow, IO[bytes], Claim | GalleryAssigner | None]] = asyncio.Queue(
-            MOST_WAITING
-        )
+        self._waiting: asyncio.Queue[tuple[RecordingRow, IO[bytes], Claims]] = asyncio.Queue(MOST_WAITING)
         self._unfinished: dict[int, Outcome] = {}
         self._stopping = threading.Event()
 
@@ -70,12 +67,11 @@ class Uploads:
         if self._waiting.full():
             raise FullError(f"{MOST_WAITING} recordings are waiting already. Try again when one is done.")
 
-    async def add(self, name: str, file: IO[bytes], claim: Claim | GalleryAssigner | None) -> Review:
+    async def add(self, name: str, file: IO[bytes], claim: Claims) -> Review:
         """It owns `file` from here on."""
         claims = claim.name if isinstance(claim, Claim) else None
-        row = await asyncio.to_thread(
-            self._write, RecordingRow(name=name, claims=claims, **self._progress(Outcome("waiting")))
-        )
+        row = RecordingRow(name=name, claims=claims, **self._progress(Outcome("waiting")))
+        row = await asyncio.to_thread(self._write, row)
         self._unfinished[row.id] = Outcome("waiting")
         await self._waiting.put((row, file, claim))
         return self._review(row)
@@ -137,16 +133,14 @@ class Uploads:
         finally:
             self._stopping.set()
 
-    async def _examine(self, row: RecordingRow, file: IO[bytes], claim: Claim | GalleryAssigner | None) -> Outcome:
+    async def _examine(self, row: RecordingRow, file: IO[bytes], claim: Claims) -> Outcome:
         recording = Recording(Path(row.name), file)
 
         def on_frame(*_: object) -> None:
             if self._stopping.is_set():
                 raise InputError(_CUT_OFF.reason)
-            length_s = recording.stated_seconds
-            self._unfinished[row.id] = Outcome(
-                "running", progress=min(recording.seconds / length_s, 1) if length_s else None
-            )
+            share = min(recording.seconds / recording.stated_seconds, 1) if recording.stated_seconds else None
+            self._unfinished[row.id] = Outcome("running", progress=share)
 
         def analyse() -> Followed:
             with file:

@@ -1,13 +1,13 @@
 """The streams that were published to one worker over WHIP."""
 
 import secrets
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from monitor.core.errors import NotFoundError
 from monitor.core.streams import ConnectionState, Key, StreamSpec
+from monitor.core.tasks import StreamTasks
 from monitor.pipeline.session import StreamSession
 from monitor.pipeline.session_registry import SessionRegistry
-from monitor.pipeline.tasks import StreamTasks
 from monitor.sources import whip
 from monitor.sources.ice import Network
 from monitor.sources.rtc import RtcVideo
@@ -27,12 +27,13 @@ class Publication:
     session: StreamSession
     token_id: int
     replaced_id: str | None
-    id: str = field(default_factory=lambda: secrets.token_urlsafe(16))
+    id: str
+    """It begins with the worker's name."""
 
 
 class Publications:
-    def __init__(self, sessions: SessionRegistry, network: Network, tasks: StreamTasks) -> None:
-        self._sessions, self._network, self._tasks = sessions, network, tasks
+    def __init__(self, worker: str, sessions: SessionRegistry, network: Network, tasks: StreamTasks) -> None:
+        self._worker, self._sessions, self._network, self._tasks = worker, sessions, network, tasks
         self._open: dict[Key, Publication] = {}
 
     async def publish(self, spec: StreamSpec, offer: str, token_id: int) -> tuple[str, str]:
@@ -48,7 +49,8 @@ class Publications:
         if earlier := self._open.get(spec.key):
             earlier.video.stop()
         self._sessions.admit(session := self._sessions.join(spec))
-        own = self._open[spec.key] = Publication(video, session, token_id, earlier.id if earlier else None)
+        new_id = f"{self._worker}.{secrets.token_urlsafe(16)}"
+        own = self._open[spec.key] = Publication(video, session, token_id, earlier.id if earlier else None, new_id)
         self._tasks.start(self._follow(own))
         return own.id, answer
 
@@ -71,9 +73,6 @@ class Publications:
         if found is None or found.id != publication_id:
             raise NotFoundError(NO_SESSION)
         return found
-
-    async def trickle(self, key: Key, publication_id: str, fragment: str) -> None:
-        await whip.trickle(self.find(key, publication_id).video, fragment, self._network)
 
     def hang_up(self, key: Key, publication_id: str) -> None:
         self._end(self.find(key, publication_id), ConnectionState.LEFT)

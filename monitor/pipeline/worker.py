@@ -8,10 +8,10 @@ from typing import Concatenate, ParamSpec, Protocol, TypeAlias, TypeVar
 from prometheus_client import Metric
 
 from monitor.alerts.writer import AlertWriter
-from monitor.core.jobs import Job
 from monitor.core.metrics import Metrics
 from monitor.core.settings import Settings, usable_cores
 from monitor.core.streams import Key, StreamSpec
+from monitor.core.tasks import Job, StreamTasks
 from monitor.inference.batching import Batcher
 from monitor.inference.engine import Engine
 from monitor.pipeline.bots import Bots, BotSocket
@@ -24,10 +24,10 @@ from monitor.pipeline.pulls import Puller
 from monitor.pipeline.recorder import Recorder
 from monitor.pipeline.session import StreamSession
 from monitor.pipeline.session_registry import SessionRegistry
-from monitor.pipeline.tasks import StreamTasks
 from monitor.pipeline.views import Detail, ParticipantStatus, ParticipantView, Report
 from monitor.pipeline.whip import Publications
 from monitor.sources.ice import Network
+from monitor.sources.whip import trickle
 from monitor.store.store import Store
 
 P = ParamSpec("P")
@@ -64,18 +64,17 @@ class Worker:
             return kind(spec, settings.frames_per_second, engine, people, writer, self._batcher, self._load, metrics)
 
         self._people, self._metrics, self._started_at, self._address = people, metrics, time.time(), address
-        self._batcher, self._load = (
-            Batcher(engine, settings.workers),
-            LoadMonitor(min(settings.workers, usable_cores())),
-        )
+        self._batcher = Batcher(engine, settings.workers)
+        self._load = LoadMonitor(min(settings.workers, usable_cores()))
         self._sessions = sessions = SessionRegistry(new_session, people, self._load, settings.max_streams)
-        network, tasks = Network(settings, address), StreamTasks()
-        self._whip, self._bots = Publications(sessions, network, tasks), Bots(sessions, store.attendees, tasks)
-        self._puller = Puller(name, settings, sessions, network, store.pulls, tasks)
-        self._recorder, notices = (
-            Recorder(store.history, engine.id),
-            Notices(sessions, writer, settings.unverified_after_s),
+        self._network, tasks = Network(settings, address), StreamTasks()
+        self._whip, self._bots = (
+            Publications(name, sessions, self._network, tasks),
+            Bots(sessions, store.attendees, tasks),
         )
+        self._puller = Puller(name, settings, sessions, self._network, store.pulls, tasks)
+        self._recorder = Recorder(store.history, engine.id)
+        notices = Notices(sessions, writer, settings.unverified_after_s)
         periodic = (self._measure, self._record, notices.check, self._puller.follow_store, self._bots.poll)
         self.jobs: list[Job] = [(self._batcher.run, None), (tasks.run, None), *((each, _EVERY_S) for each in periodic)]
 
@@ -138,7 +137,7 @@ class Worker:
         self._whip.find(key, session_id)
 
     async def trickle(self, key: Key, session_id: str, fragment: str) -> None:
-        await self._whip.trickle(key, session_id, fragment)
+        await trickle(self._whip.find(key, session_id).video, fragment, self._network)
 
     async def hang_up(self, key: Key, session_id: str) -> None:
         self._whip.hang_up(key, session_id)

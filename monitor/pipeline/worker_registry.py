@@ -6,7 +6,7 @@ import logging
 import math
 import time
 from collections import Counter
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
@@ -28,13 +28,12 @@ _ASK_EVERY_S, _ASK_AT_LEAST_EVERY_S, _MOST_ASKS_A_SECOND = 0.4, 1.0, 600
 _ASKED_AT_ONCE = 16  # a request waits behind no more than these
 _LISTED_FOR_S = 60.0
 _URGENCY = {verdict: -verdict.severity for verdict in Verdict}
-_GONE = (ConnectionState.LOST, ConnectionState.STALE)
+_STALE = ConnectionState.STALE
+_GONE = (ConnectionState.LOST, _STALE)
 
 
 @dataclass(eq=False)
 class WorkerHandle:
-    """One worker."""
-
     name: str
     worker: WorkerClient
     report: Report = field(default_factory=lambda: Report([], 0, 0, False, False, False))
@@ -60,9 +59,8 @@ class WorkerHandle:
     @property
     def keeps_pulls(self) -> bool:
         """Also one that this node has had no time to ask yet."""
-        return self.is_usable or (
-            not self.report.started_at and time.monotonic() - self.known_since_s < _FIRST_ANSWER_S
-        )
+        is_new = not self.report.started_at and time.monotonic() - self.known_since_s < _FIRST_ANSWER_S
+        return self.is_usable or is_new
 
     @property
     def expected_load(self) -> tuple[int, int]:
@@ -84,19 +82,11 @@ class Totals:
 
 
 def _stale(status: ParticipantStatus) -> ParticipantStatus:
-    return status._replace(
-        state=ConnectionState.STALE, verdict=status.verdict if status.verdict.alerts else Verdict.UNDECIDED
-    )
+    return status._replace(state=_STALE, verdict=status.verdict if status.verdict.alerts else Verdict.UNDECIDED)
 
 
 def _stale_view(status: ParticipantStatus) -> ParticipantView:
-    return ParticipantView(
-        status.participant,
-        status.claims,
-        ConnectionState.STALE,
-        _stale(status).verdict,
-        WHY_NO_VIDEO[ConnectionState.STALE],
-    )
+    return ParticipantView(status.participant, status.claims, _STALE, _stale(status).verdict, WHY_NO_VIDEO[_STALE])
 
 
 def _precedence(status: ParticipantStatus) -> tuple[bool, int]:
@@ -174,19 +164,10 @@ class WorkerRegistry:
                         everyone[key] = handle, status
             for handle in self.handles.values():
                 since_s = time.monotonic() - _LISTED_FOR_S
-                handle.orphans = {
-                    key: each for key, each in handle.orphans.items() if each[0] > since_s and key not in everyone
-                }
+                recent = ((key, each) for key, each in handle.orphans.items() if each[0] > since_s)
+                handle.orphans = {key: each for key, each in recent if key not in everyone}
                 everyone |= {key: (handle, status) for key, (_, status) in handle.orphans.items()}
         return self._everyone
-
-    @property
-    def is_overloaded(self) -> bool:
-        return any(handle.report.overloaded for handle in self.handles.values())
-
-    @property
-    def is_eased(self) -> bool:
-        return any(handle.report.eased for handle in self.handles.values())
 
     def totals(self) -> Totals:
         counts = Counter(status.verdict for _, status in self.everyone.values())
@@ -201,21 +182,20 @@ class WorkerRegistry:
             chosen = heapq.nsmallest(most, chosen, key=lambda each: _URGENCY[each[1].verdict])
         wanted: dict[WorkerHandle, set[Key]] = {}
         for handle, status in chosen:
-            if status.state is not ConnectionState.STALE:
+            if status.state is not _STALE:
                 wanted.setdefault(handle, set()).add(status[:2])
         answers = await asyncio.gather(*(self._views(handle, keys, detail) for handle, keys in wanted.items()))
         answered = dict(zip(wanted, answers, strict=True))
         calls: dict[str, list[ParticipantView]] = {}
         for handle, status in chosen:
-            views = None if status.state is ConnectionState.STALE else answered[handle]
+            views = None if status.state is _STALE else answered[handle]
             if view := _stale_view(status) if views is None else views.get(status[:2]):
                 calls.setdefault(status.call, []).append(view)
         return [CallView(name, participants) for name, participants in calls.items()]
 
     async def _views(self, handle: WorkerHandle, keys: set[Key], detail: Detail) -> dict[Key, ParticipantView] | None:
         with suppress(UnreachableError, TimeoutError):
-            async with asyncio.timeout(_ANSWER_S):
-                return await handle.worker.call(Worker.views, keys, detail)
+            return await asyncio.wait_for(handle.worker.call(Worker.views, keys, detail), _ANSWER_S)
         return None
 
     async def holder(self, key: Key) -> WorkerHandle:
@@ -230,23 +210,16 @@ class WorkerRegistry:
         """From its worker itself, so that the answer is never a remembered one."""
         handle = await self.holder(key)
         status = self.everyone[key][1]
-        if status.state is not ConnectionState.STALE:
+        if status.state is not _STALE:
             with suppress(UnreachableError, TimeoutError):
-                async with asyncio.timeout(_ANSWER_S):
-                    return await handle.worker.call(Worker.ask_about, key)
+                return await asyncio.wait_for(handle.worker.call(Worker.ask_about, key), _ANSWER_S)
         return _stale_view(status)
 
-    def _choices(self, belongs: Callable[[Key], bool]) -> Iterator[WorkerHandle]:
+    def _choices(self, belongs: Callable[[Key], bool]) -> list[WorkerHandle]:
         """First a worker that knows the stream, since it has its incidents. Then the least loaded."""
         usable = [handle for handle in self.handles.values() if handle.is_usable]
-        known = {
-            handle
-            for key, (handle, each) in self.everyone.items()
-            if belongs(key) and each.state is not ConnectionState.STALE
-        }
-        return iter(
-            sorted(usable, key=lambda handle: (handle not in known, not handle.report.has_room, *handle.expected_load))
-        )
+        known = {handle for key, (handle, each) in self.everyone.items() if belongs(key) and each.state is not _STALE}
+        return sorted(usable, key=lambda each: (each not in known, not each.report.has_room, *each.expected_load))
 
     async def assign(self, belongs: Callable[[Key], bool], start: Callable[[WorkerHandle], Awaitable[T]]) -> T:
         """Has `start` begin a stream on the first worker that takes it."""

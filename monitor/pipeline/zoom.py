@@ -76,11 +76,10 @@ class ZoomMeeting:
                 self._shown = None
                 await asyncio.sleep(0.2)
                 continue
-            if chosen != self._shown or meeting.participant(chosen).shown_state is not ConnectionState.LIVE:
-                if (
-                    self._shown in turns.shown_at_s
-                    and meeting.participant(self._shown).shown_state is ConnectionState.LIVE
-                ):
+            shown = meeting.participant(self._shown) if self._shown in turns.shown_at_s else None
+            is_live = shown is not None and shown.shown_state is ConnectionState.LIVE
+            if chosen != self._shown or not is_live:
+                if self._shown and is_live:
                     meeting.pause(self._shown, ConnectionState.WAITING)
                 self._shown = chosen
                 await stream.choose(chosen)
@@ -94,12 +93,8 @@ class ZoomMeeting:
                 return
             now_s, (view,) = time.monotonic(), participant.views(Detail.VERDICTS)
             is_asked_about = now_s - participant.asked_at_s < _ASKED_LASTS_S
-            turn = Turn(
-                now_s - started_s,
-                view.link is ConnectionState.LIVE,
-                view.verdict is not Verdict.UNDECIDED,
-                is_asked_about,
-            )
+            has_video, is_decided = view.link is ConnectionState.LIVE, view.verdict is not Verdict.UNDECIDED
+            turn = Turn(now_s - started_s, has_video, is_decided, is_asked_about)
             if turn.is_over:
                 self._turns.shown_at_s[origin] = now_s
                 if not turn.has_video and view.link is not ConnectionState.REFUSED:

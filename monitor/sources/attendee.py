@@ -41,14 +41,9 @@ class Webhook(BaseModel):
         event = self.data
         if self.trigger != "participant_events.join_leave" or not self.bot_id or not event.participant_uuid:
             return None
-        return AttendeeRow(
-            call=call,
-            bot=self.bot_id,
-            uuid=event.participant_uuid,
-            name=usable_name(event.participant_name or ""),
-            has_left=event.event_type == "leave",
-            stamp_ms=event.timestamp_ms,
-        )
+        who = {"call": call, "bot": self.bot_id, "uuid": event.participant_uuid}
+        name, has_left = usable_name(event.participant_name or ""), event.event_type == "leave"
+        return AttendeeRow(**who, name=name, has_left=has_left, stamp_ms=event.timestamp_ms)
 
 
 class AttendeeCall:

@@ -18,11 +18,8 @@ class MalformedError(InputError):
 
 def without_mdns(sdp: str) -> str:
     """To resolve a `.local` name, aioice would multicast on the host's network."""
-    return "".join(
-        f"{line}\r\n"
-        for line in sdp.splitlines()
-        if not (line.startswith("a=candidate:") and ".local " in line.lower())
-    )
+    kept = (line for line in sdp.splitlines() if not (line.startswith("a=candidate:") and ".local " in line.lower()))
+    return "".join(f"{line}\r\n" for line in kept)
 
 
 def screen_offer(sdp: str, *, reach_out: bool) -> str:

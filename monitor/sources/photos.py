@@ -28,9 +28,8 @@ def read_photo(source: Path | IO[bytes], name: str) -> Image:
         with Pillow.open(source, formats=_FORMATS) as photo:
             megapixels = photo.width * photo.height / 1e6
             if megapixels > MOST_MEGAPIXELS:
-                raise InputError(
-                    f"{name}: {megapixels:.0f} megapixels is past the limit of {MOST_MEGAPIXELS}. Scale it down."
-                )
+                cause = f"{megapixels:.0f} megapixels is past the limit of {MOST_MEGAPIXELS}"
+                raise InputError(f"{name}: {cause}. Scale it down.")
             ImageOps.exif_transpose(photo, in_place=True)
             return _as_rgb(photo)
     except UnidentifiedImageError as error:
@@ -53,11 +52,8 @@ def photos_by_person(folder: Path) -> list[tuple[str, Path]]:
     if not folder.is_dir():
         raise InputError(f"{folder}: not a folder. Name one that holds NAME.jpg, or NAME/*.jpg, for each person.")
     found = (each.relative_to(folder) for each in sorted(folder.rglob("*")) if each.suffix.lower() in _SUFFIXES)
-    photos = [
-        (each.parts[0] if each.parent.name else each.stem, folder / each)
-        for each in found
-        if not any(part.startswith((".", "__MACOSX")) for part in each.parts)
-    ]
+    shown = (each for each in found if not any(part.startswith((".", "__MACOSX")) for part in each.parts))
+    photos = [(each.parts[0] if each.parent.name else each.stem, folder / each) for each in shown]
     if not photos:
         raise InputError(f"{folder}: there is no photo in it. Put in NAME.jpg, or NAME/*.jpg, for each person.")
     return photos

@@ -50,12 +50,9 @@ class Recording:
             with closing(ahead(self._sample(container, stream, Sampler(per_second)), _FRAMES_AHEAD)) as sampled:
                 for frame, at_s in sampled:
                     if wanted(at_s):
-                        image = reformatter.reformat(
-                            frame, round(frame.width * stretch), frame.height, "rgb24", threads=1
-                        )
-                        yield Frame(
-                            np.ascontiguousarray(np.rot90(image.to_ndarray(), round(frame.rotation / 90))), at_s
-                        )
+                        width_px, turns = round(frame.width * stretch), round(frame.rotation / 90)
+                        image = reformatter.reformat(frame, width_px, frame.height, "rgb24", threads=1)
+                        yield Frame(np.ascontiguousarray(np.rot90(image.to_ndarray(), turns)), at_s)
         self._account_for_losses()
 
     def _open(self) -> InputContainer:
@@ -69,11 +66,8 @@ class Recording:
             options = {"protocol_whitelist": "file"}
             return av.open(f"file:{self.path}", container_options=options, metadata_errors="ignore")
         except av.FFmpegError as error:
-            cause = (
-                "not a photo or a video, or cut short before its index"
-                if (self._upload.seek(0, SEEK_END) if self._upload else self.path.stat().st_size)
-                else "the file is empty"
-            )
+            size = self._upload.seek(0, SEEK_END) if self._upload else self.path.stat().st_size
+            cause = "not a photo or a video, or cut short before its index" if size else "the file is empty"
             raise InputError(f"{self.path}: {cause}.") from error
 
     def _sample(

@@ -32,11 +32,9 @@ async def _gather(
         return await own(connection, component, addresses)
     hosts = [host for each in addresses if (host := await _bind(connection, each, ports, component))]
     connection._protocols += hosts
-    asked = [
-        asyncio.wait_for(ice.server_reflexive_candidate(host, connection.stun_server), _STUN_S)
-        for host in hosts
-        if connection.stun_server and ":" not in host.local_candidate.host
-    ]
+    ipv4 = [host for host in hosts if ":" not in host.local_candidate.host]
+    stun = connection.stun_server
+    asked = [asyncio.wait_for(ice.server_reflexive_candidate(host, stun), _STUN_S) for host in ipv4 if stun]
     reflexive = [each[0] for each in await asyncio.gather(*asked, return_exceptions=True) if isinstance(each, tuple)]
     return [host.local_candidate for host in hosts] + reflexive + await own(connection, component, [])
 

@@ -100,20 +100,11 @@ async def opened(
     signature = hmac.new(secret.encode(), f"{app.client_id},{pull.meeting},{stream_id}".encode(), "sha256").hexdigest()
     async with websockets.connect(url, max_size=_MOST_MESSAGE_BYTES, compression=None, close_timeout=1) as connection:
         socket = Socket(connection)
-        await socket.send(
-            kind,
-            protocol_version=1,
-            sequence=0,
-            meeting_uuid=pull.meeting,
-            rtms_stream_id=stream_id,
-            signature=signature,
-            **fields,
-        )
+        signed = {"meeting_uuid": pull.meeting, "rtms_stream_id": stream_id, "signature": signature}
+        await socket.send(kind, protocol_version=1, sequence=0, **signed, **fields)
         async with asyncio.timeout(_HANDSHAKE_S):
             while (answer := await socket.receive()).msg_type != kind + 1:
                 pass
         if answer.status_code != 0:
-            raise InputError(
-                f"Zoom refused the connection with status {answer.status_code}. Check the [zoom] settings."
-            )
+            raise InputError(f"Zoom refused the connection (status {answer.status_code}). Check the [zoom] settings.")
         yield socket, answer

@@ -56,13 +56,8 @@ def _open(url: str) -> InputContainer:
     options = {"protocol_whitelist": "tcp,tls" if is_rtsp else "rtmp,rtmps,tcp,tls", "tls_verify": "1", **_PROBING}
     options |= {"rtsp_transport": "tcp", "allowed_media_types": "video"} if is_rtsp else {}
     options |= {"ca_file": trusted} if trusted else {}
-    return av.open(
-        url,
-        format="rtsp" if is_rtsp else "flv",
-        container_options=options,
-        timeout=(_OPEN_S, _READ_S),
-        metadata_errors="ignore",
-    )
+    kind = "rtsp" if is_rtsp else "flv"
+    return av.open(url, format=kind, container_options=options, timeout=(_OPEN_S, _READ_S), metadata_errors="ignore")
 
 
 def _decode(container: InputContainer, deliver: Callable[[av.VideoFrame], None], stopping: threading.Event) -> None:

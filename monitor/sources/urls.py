@@ -22,9 +22,8 @@ def check_url(url: str) -> str:
     except ValueError as error:
         raise InputError("The URL's host or port cannot be read.") from error
     if parts.scheme not in SCHEMES or not host:
-        raise InputError(
-            f"The URL must name a host, and begin with one of {', '.join(SCHEMES)}. The last two are WHEP."
-        )
+        schemes = ", ".join(SCHEMES)
+        raise InputError(f"The URL must name a host, and begin with one of {schemes}. The last two are WHEP.")
     if parts.scheme == "srt":
         # A stream id often begins with "#!", which FFmpeg does not take for the start of a fragment.
         options = {name for name, _ in parse_qsl(url.partition("?")[2], keep_blank_values=True)}

@@ -67,9 +67,8 @@ def restore(file: Path, folder: Path, journal: Path | None, *, replace: bool, fo
             draft = Path(scratch)
             _unpack(file, draft)
             known = set(_erasures(draft / JOURNAL))
-            later = [
-                each for each in dict.fromkeys(_erasures(folder / JOURNAL) + _erasures(journal)) if each not in known
-            ]
+            journalled = dict.fromkeys(_erasures(folder / JOURNAL) + _erasures(journal))
+            later = [each for each in journalled if each not in known]
             with closing(Database(draft)) as database:
                 Eraser(database).again(later)
             _move_in(draft, folder)

@@ -38,9 +38,8 @@ class Database:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             self.engine = postgres.engine_of(address) if address else sqlite.engine_of(folder / sqlite.STORE_FILE)
         except OSError as error:
-            raise InputError(
-                f"{folder}: cannot hold the store ({error.strerror}). Name another with --data."
-            ) from error
+            cause = f"cannot hold the store ({error.strerror})"
+            raise InputError(f"{folder}: {cause}. Name another with --data.") from error
         # A writer that has waited for its turn must see what the one before it wrote.
         level = {"isolation_level": "READ COMMITTED"} if address else {}
         self._writer = self.engine.execution_options(writes=True, **level)

@@ -99,9 +99,7 @@ def frame_names(session: Session) -> set[str]:
 def _forget(session: Session, which: ColumnElement[bool]) -> list[list[dict[str, Any]]]:
     ids = select(AlertRow.id).where(which, AlertRow.closed_at.is_not(None), ~AlertRow.legal_hold)
     session.execute(delete(OutboxRow).where(OutboxRow.alert_id.in_(ids), OutboxRow.body.contains('"data:image/')))
-    lists = session.scalars(
-        delete(LikenessRow).where(LikenessRow.alert_id.in_(ids)).returning(LikenessRow.frames)
-    ).all()
-    if lists:
+    deleting = delete(LikenessRow).where(LikenessRow.alert_id.in_(ids)).returning(LikenessRow.frames)
+    if lists := list(session.scalars(deleting)):
         bump(session, FORGOTTEN)
-    return list(lists)
+    return lists

@@ -42,9 +42,7 @@ class History:
         for span, span_id in zip(new, ids, strict=True):
             span.id = span_id
 
-    def newest(
-        self, limit: int, *, before: int | None, call: str | None, participant: str | None, text: str = ""
-    ) -> list[Span]:
+    def newest(self, limit: int, *, before: int | None, call: str, participant: str, text: str) -> list[Span]:
         query = select(SpanRow).where(*(SpanRow.words.contains(word, autoescape=True) for word in fold(text).split()))
         for column, wanted in ((SpanRow.call, call), (SpanRow.participant, participant)):
             query = query.where(column == wanted) if wanted else query
@@ -63,16 +61,5 @@ def _row(span: Span) -> dict[str, object]:
 
 
 def _span(row: SpanRow) -> Span:
-    verdict, scores = Verdict(row.verdict), Scores(**row.scores)
-    return Span(
-        row.call,
-        row.participant,
-        row.claims,
-        verdict,
-        row.reason,
-        scores,
-        row.started_at,
-        row.ended_at,
-        row.models,
-        row.id,
-    )
+    decided = Verdict(row.verdict), row.reason, Scores(**row.scores)
+    return Span(row.call, row.participant, row.claims, *decided, row.started_at, row.ended_at, row.models, row.id)

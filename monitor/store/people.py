@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 
 from sqlalchemy import ColumnElement, and_, exists, select, true, update
 from sqlalchemy.orm import Session
@@ -9,13 +10,14 @@ from sqlalchemy.orm import Session
 from monitor.core.errors import InputError, NotFoundError
 from monitor.core.names import clean_name, name_key
 from monitor.decision.features import FullReading, Reference
-from monitor.store.database import Database, bump, counter
+from monitor.store.database import Database, bump
 from monitor.store.tables import EmbeddingRow, PersonRow, PortraitRow, WatchedRow, from_blob, to_blob
 from monitor.store.watched import Entry, add_entries
 
 MOST_REFERENCES = MOST_ALIASES = 20
 PEOPLE = "people"
 """The counter that every change to them bumps."""
+Check: TypeAlias = Callable[[list[Reference], list[bytes]], None]
 
 
 @dataclass(frozen=True)
@@ -36,18 +38,10 @@ class People:
         """What was read for everyone, by models and id. A reference never changes."""
 
     def revision(self) -> int:
-        with self._database.read() as session:
-            return counter(session, PEOPLE)
+        return self._database.counters().get(PEOPLE, 0)
 
     def add(
-        self,
-        name: str,
-        references: dict[bytes, Reference],
-        models: str,
-        tracer: str,
-        check: Callable[[list[Reference], list[bytes]], None],
-        *,
-        watchlist: bool,
+        self, name: str, references: dict[bytes, Reference], models: str, tracer: str, check: Check, *, watchlist: bool
     ) -> tuple[int, list[bytes]]:
         """Adds references by their heads' PNGs. Returns the person's id, and the heads that were new.
 
@@ -102,10 +96,8 @@ class People:
 
     def _references(self, session: Session, models: str, which: ColumnElement[bool]) -> dict[int, list[Reference]]:
         query = select(PersonRow.id, PortraitRow.id).join_from(PersonRow, PortraitRow).join(EmbeddingRow, _by(models))
-        owned, read = (
-            session.connection().execute(query.where(which).order_by(PortraitRow.id)).all(),
-            self._read.get(models, {}),
-        )
+        owned = session.connection().execute(query.where(which).order_by(PortraitRow.id)).all()
+        read = self._read.get(models, {})
         unread, fresh = [portrait_id for _, portrait_id in owned if portrait_id not in read], {}
         for start in range(0, len(unread), 10_000):
             found = select(EmbeddingRow, PortraitRow.quality).join(PortraitRow, _by(models))
@@ -146,16 +138,9 @@ def _unwatched(session: Session, person: PersonRow, models: str) -> list[Entry]:
 
 
 def _embedding_row(portrait_id: int, models: str, reference: Reference) -> EmbeddingRow:
-    full = reference.full
-    return EmbeddingRow(
-        portrait_id=portrait_id,
-        models=models,
-        swap_logit=full.swap_logit,
-        morph_logit=full.morph_logit,
-        identity=to_blob(reference.identity),
-        driver=to_blob(full.driver),
-        morph=to_blob(full.morph),
-    )
+    full, logits = reference.full, {"swap_logit": reference.full.swap_logit, "morph_logit": reference.full.morph_logit}
+    identity, driver, morph = map(to_blob, (reference.identity, full.driver, full.morph))
+    return EmbeddingRow(portrait_id=portrait_id, models=models, identity=identity, driver=driver, morph=morph, **logits)
 
 
 def _reference(row: EmbeddingRow, quality: float) -> Reference:

@@ -32,9 +32,8 @@ def checked_url(text: str) -> URL:
     except (ArgumentError, ValueError):
         url = None
     if not url or url.drivername not in ("postgres", "postgresql") or "@" in (url.host or ""):
-        raise InputError(
-            "database_url: write it as postgresql://USER:PASSWORD@HOST:PORT/NAME, with any @ in the password as %40."
-        )
+        form = "postgresql://USER:PASSWORD@HOST:PORT/NAME"
+        raise InputError(f"database_url: write it as {form}, with any @ in the password as %40.")
     hosts = url.normalized_query.get("host") or [url.host or "/"]
     is_near = all(host in LOOPBACK or host.startswith("/") for host in hosts)
     tls = {} if is_near or "sslmode" in url.query else {"sslmode": "verify-full", "sslrootcert": "system"}
@@ -51,9 +50,8 @@ def _begin(connection: Connection) -> None:
         return
     # Writers take turns, as in SQLite, so revisions and ids become visible in their order.
     lock = f", pg_advisory_xact_lock({_LOCK})" if options.get("in_turn") else ""
-    connection.exec_driver_sql(
-        f"SELECT set_config('idle_in_transaction_session_timeout', '{_IDLE_WRITER}', true){lock}"
-    )
+    limit = f"set_config('idle_in_transaction_session_timeout', '{_IDLE_WRITER}', true)"
+    connection.exec_driver_sql(f"SELECT {limit}{lock}")
 
 
 def engine_of(url: URL) -> Engine:
@@ -83,9 +81,8 @@ def claim(engine: Engine, *, is_in_cluster: bool) -> Iterator[None]:
         connection.commit()
         try:
             if not is_claimed:
-                raise InputError(
-                    f"{shown(engine.url)}: another service uses this store. Several must all join one cluster."
-                )
+                cause = "another service uses this store"
+                raise InputError(f"{shown(engine.url)}: {cause}. Several must all join one cluster.")
             yield
         finally:
             connection.invalidate()

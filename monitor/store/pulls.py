@@ -46,13 +46,8 @@ class Pulls:
         with self._database.write() as session:
             row = session.scalar(select(PullRow).where(_at(spec.key)))
             row = row or PullRow(call=spec.call, participant=spec.participant, worker=worker, restarts=-1)
-            row.claims, row.gallery, row.url, row.secret, row.meeting = (
-                spec.claims,
-                spec.gallery,
-                url,
-                secret,
-                meeting,
-            )
+            row.claims, row.gallery = spec.claims, spec.gallery
+            row.url, row.secret, row.meeting = url, secret, meeting
             row.restarts, row.problem = row.restarts + 1, None
             session.add(row)
         return _pull(row)

@@ -4,44 +4,34 @@ from datetime import UTC, datetime
 from typing import Annotated, Any
 
 import numpy as np
-from sqlalchemy import (
-    JSON,
-    BigInteger,
-    DateTime,
-    Dialect,
-    ForeignKey,
-    Index,
-    Integer,
-    MetaData,
-    String,
-    TypeDecorator,
-    UniqueConstraint,
-)
+import sqlalchemy as sa
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 from models.arrays import Floats
 
+_NAMES = {"pk": "pk_%(table_name)s"} | {each: f"{each}_%(table_name)s_%(column_0_name)s" for each in ("fk", "uq", "ix")}
 
-class UtcTime(TypeDecorator[datetime]):
+
+class UtcTime(sa.TypeDecorator[datetime]):
     """SQLite drops the time zone, so it is put back on the way out."""
 
-    impl = DateTime(timezone=True)
+    impl = sa.DateTime(timezone=True)
     cache_ok = True
 
-    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+    def process_bind_param(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
         return value and value.astimezone(UTC)
 
-    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+    def process_result_value(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
         return value and (value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC))
 
 
-class Text(TypeDecorator[str]):
+class Text(sa.TypeDecorator[str]):
     """PostgreSQL refuses NUL, which users can send."""
 
-    impl = String().with_variant(String(collation="C"), "postgresql")
+    impl = sa.String().with_variant(sa.String(collation="C"), "postgresql")
     cache_ok = True
 
-    def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
+    def process_bind_param(self, value: str | None, dialect: sa.Dialect) -> str | None:
         return value and value.replace("\0", "\N{REPLACEMENT CHARACTER}")
 
 
@@ -50,15 +40,8 @@ def now() -> datetime:
 
 
 class Table(DeclarativeBase):
-    metadata = MetaData(
-        naming_convention={
-            "pk": "pk_%(table_name)s",
-            "fk": "fk_%(table_name)s_%(column_0_name)s",
-            "uq": "uq_%(table_name)s_%(column_0_name)s",
-            "ix": "ix_%(table_name)s_%(column_0_name)s",
-        }
-    )
-    type_annotation_map = {str: Text, int: BigInteger().with_variant(Integer(), "sqlite")}  # noqa: RUF012
+    metadata = sa.MetaData(naming_convention=_NAMES)
+    type_annotation_map = {str: Text, int: sa.BigInteger().with_variant(sa.Integer(), "sqlite")}  # noqa: RUF012
 
 
 _IDS_NEVER_REUSED = {"sqlite_autoincrement": True}
@@ -81,7 +64,7 @@ class PersonRow(Table):
     id: Mapped[Id]
     name: Mapped[str]
     key: Mapped[str] = mapped_column(unique=True)
-    aliases: Mapped[list[str]] = mapped_column(JSON, default=list)
+    aliases: Mapped[list[str]] = mapped_column(sa.JSON, default=list)
     created_at: Mapped[Now]
 
 
@@ -90,7 +73,7 @@ class PortraitRow(Table):
     __table_args__ = _IDS_NEVER_REUSED
 
     id: Mapped[Id]
-    person_id: Mapped[int] = mapped_column(ForeignKey("people.id", ondelete="CASCADE"), index=True)
+    person_id: Mapped[int] = mapped_column(sa.ForeignKey("people.id", ondelete="CASCADE"), index=True)
     head_png: Mapped[bytes]
     quality: Mapped[float]
     created_at: Mapped[Now]
@@ -101,7 +84,7 @@ class EmbeddingRow(Table):
 
     __tablename__ = "embeddings"
 
-    portrait_id: Mapped[int] = mapped_column(ForeignKey("portraits.id", ondelete="CASCADE"), primary_key=True)
+    portrait_id: Mapped[int] = mapped_column(sa.ForeignKey("portraits.id", ondelete="CASCADE"), primary_key=True)
     models: Mapped[str] = mapped_column(primary_key=True)
     identity: Mapped[bytes]
     driver: Mapped[bytes]
@@ -119,7 +102,7 @@ class WatchedRow(Table):
     id: Mapped[Id]
     name: Mapped[str]
     key: Mapped[str] = mapped_column(index=True)
-    portrait_id: Mapped[int | None] = mapped_column(ForeignKey("portraits.id", ondelete="CASCADE"), index=True)
+    portrait_id: Mapped[int | None] = mapped_column(sa.ForeignKey("portraits.id", ondelete="CASCADE"), index=True)
     created_at: Mapped[Now]
     tracer: Mapped[str] = mapped_column(index=True)
     embedding: Mapped[bytes]
@@ -130,7 +113,7 @@ class TracerRow(Table):
     __tablename__ = "tracers"
 
     id: Mapped[str] = mapped_column(primary_key=True)
-    bystanders: Mapped[dict[str, Any]] = mapped_column(JSON)
+    bystanders: Mapped[dict[str, Any]] = mapped_column(sa.JSON)
     extractor: Mapped[bytes]
     disentangler: Mapped[bytes]
 
@@ -163,7 +146,7 @@ class AlertRow(Table):
     """The watchlist's match."""
     link: Mapped[int | None] = mapped_column(index=True)
     """Equal for the incidents of one driver."""
-    recording_id: Mapped[int | None] = mapped_column(ForeignKey("recordings.id"), index=True)
+    recording_id: Mapped[int | None] = mapped_column(sa.ForeignKey("recordings.id"), index=True)
     words: Mapped[str]
     """The names above, folded for searching."""
     created_at: Mapped[Now]
@@ -178,16 +161,16 @@ class FindingRow(Table):
 
     __tablename__ = "findings"
 
-    alert_id: Mapped[int] = mapped_column(ForeignKey("alerts.id"), primary_key=True)
+    alert_id: Mapped[int] = mapped_column(sa.ForeignKey("alerts.id"), primary_key=True)
     reason: Mapped[str]
-    scores: Mapped[dict[str, Any]] = mapped_column(JSON)
-    checks: Mapped[list[dict[str, Any]]] = mapped_column(JSON)
-    traced: Mapped[list[dict[str, Any]]] = mapped_column(JSON)
-    contributor: Mapped[dict[str, Any] | None] = mapped_column(JSON)
-    models: Mapped[dict[str, str]] = mapped_column(JSON)
-    portrait_id: Mapped[int | None] = mapped_column(ForeignKey("portraits.id", ondelete="SET NULL"), index=True)
+    scores: Mapped[dict[str, Any]] = mapped_column(sa.JSON)
+    checks: Mapped[list[dict[str, Any]]] = mapped_column(sa.JSON)
+    traced: Mapped[list[dict[str, Any]]] = mapped_column(sa.JSON)
+    contributor: Mapped[dict[str, Any] | None] = mapped_column(sa.JSON)
+    models: Mapped[dict[str, str]] = mapped_column(sa.JSON)
+    portrait_id: Mapped[int | None] = mapped_column(sa.ForeignKey("portraits.id", ondelete="SET NULL"), index=True)
     at_s: Mapped[float]
-    timeline: Mapped[list[dict[str, Any]]] = mapped_column(JSON, deferred=True)
+    timeline: Mapped[list[dict[str, Any]]] = mapped_column(sa.JSON, deferred=True)
 
 
 class LikenessRow(Table):
@@ -195,10 +178,10 @@ class LikenessRow(Table):
 
     __tablename__ = "likenesses"
 
-    alert_id: Mapped[int] = mapped_column(ForeignKey("alerts.id"), primary_key=True)
+    alert_id: Mapped[int] = mapped_column(sa.ForeignKey("alerts.id"), primary_key=True)
     models: Mapped[str]
     quality: Mapped[float]
-    frames: Mapped[list[dict[str, Any]]] = mapped_column(JSON)
+    frames: Mapped[list[dict[str, Any]]] = mapped_column(sa.JSON)
     embedding: Mapped[bytes | None]
     """The tracer's, before the claimed person is taken out; `driver` is after."""
     driver: Mapped[bytes | None]
@@ -219,7 +202,7 @@ class NoteRow(Table):
     __tablename__ = "notes"
 
     id: Mapped[Id]
-    alert_id: Mapped[int] = mapped_column(ForeignKey("alerts.id"), index=True)
+    alert_id: Mapped[int] = mapped_column(sa.ForeignKey("alerts.id"), index=True)
     at: Mapped[Now]
     author: Mapped[str]
     action: Mapped[str]
@@ -228,11 +211,11 @@ class NoteRow(Table):
 
 class OutboxRow(Table):
     __tablename__ = "outbox"
-    __table_args__ = (Index("ix_outbox_due", "hook", "due_at"),)
+    __table_args__ = (sa.Index("ix_outbox_due", "hook", "due_at"),)
 
     id: Mapped[str] = mapped_column(primary_key=True)
     hook: Mapped[str]
-    alert_id: Mapped[int] = mapped_column(ForeignKey("alerts.id"), index=True)
+    alert_id: Mapped[int] = mapped_column(sa.ForeignKey("alerts.id"), index=True)
     attempts: Mapped[int] = mapped_column(default=0)
     due_at: Mapped[Now]
     body: Mapped[str]
@@ -253,7 +236,7 @@ class SpanRow(Table):
     started_at: Mapped[Now]
     ended_at: Mapped[Now]
     reason: Mapped[str]
-    scores: Mapped[dict[str, Any]] = mapped_column(JSON)
+    scores: Mapped[dict[str, Any]] = mapped_column(sa.JSON)
     models: Mapped[str]
 
 
@@ -267,15 +250,15 @@ class RecordingRow(Table):
     name: Mapped[str]
     claims: Mapped[str | None]
     created_at: Mapped[Now]
-    outcome: Mapped[dict[str, Any] | None] = mapped_column(JSON)
-    interim: Mapped[dict[str, Any] | None] = mapped_column(JSON)
+    outcome: Mapped[dict[str, Any] | None] = mapped_column(sa.JSON)
+    interim: Mapped[dict[str, Any] | None] = mapped_column(sa.JSON)
     """How far the node that reviews it was at `heard_at`, for the other nodes."""
     heard_at: Mapped[datetime | None] = mapped_column(UtcTime)
 
 
 class PullRow(Table):
     __tablename__ = "pulls"
-    __table_args__ = (UniqueConstraint("call", "participant"), _IDS_NEVER_REUSED)
+    __table_args__ = (sa.UniqueConstraint("call", "participant"), _IDS_NEVER_REUSED)
 
     id: Mapped[Id]
     call: Mapped[str]
@@ -298,7 +281,7 @@ class AttendeeRow(Table):
     uuid: Mapped[str] = mapped_column(primary_key=True)
     name: Mapped[str | None]
     has_left: Mapped[bool]
-    stamp_ms: Mapped[int] = mapped_column(BigInteger)
+    stamp_ms: Mapped[int] = mapped_column(sa.BigInteger)
     created_at: Mapped[Now]
 
 
@@ -311,7 +294,7 @@ class TokenRow(Table):
     role: Mapped[str]
     kind: Mapped[str]
     sha256: Mapped[str] = mapped_column(unique=True)
-    seat: Mapped[dict[str, Any] | None] = mapped_column(JSON)
+    seat: Mapped[dict[str, Any] | None] = mapped_column(sa.JSON)
     created_at: Mapped[Now]
     expires_at: Mapped[datetime | None] = mapped_column(UtcTime)
 

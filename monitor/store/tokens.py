@@ -101,13 +101,7 @@ class Tokens:
         return holder
 
     def issue(
-        self,
-        name: str,
-        role: Role,
-        kind: Kind,
-        *,
-        lasts: timedelta | None = None,
-        seat: StreamSpec | None = None,
+        self, name: str, role: Role, kind: Kind, *, lasts: timedelta | None = None, seat: StreamSpec | None = None
     ) -> tuple[Holder, str]:
         secret = secrets.token_urlsafe(32)
         row = TokenRow(name=name, role=role, kind=kind, sha256=_digest(secret), seat=asdict(seat) if seat else None)

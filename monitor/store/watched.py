@@ -9,10 +9,9 @@ from sqlalchemy.orm import Session
 
 from models.arrays import Floats, Integers
 from monitor.core.errors import InputError
-from monitor.core.names import clean_name, name_key
-from monitor.store.database import Database, bump, counter
+from monitor.core.names import MOST_ENTRIES_A_PERSON, clean_name, name_key
+from monitor.store.database import Database, bump
 from monitor.store.tables import TracerRow, WatchedRow, from_blob, now, to_blob
-from monitor.tracing.watchlist import MOST_ENTRIES_A_PERSON
 
 REMOVALS = "watchlist removals"
 """The counter that every removal bumps."""
@@ -93,8 +92,7 @@ class Watched:
             after = rows[-1][1]
 
     def removals(self) -> int:
-        with self._database.read() as session:
-            return counter(session, REMOVALS)
+        return self._database.counters().get(REMOVALS, 0)
 
     def ids(self) -> Integers:
         with self._database.read() as session:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from models.arrays import Floats, Integers
+from monitor.core.names import MOST_ENTRIES_A_PERSON
 from monitor.core.rolling import unit
 from monitor.decision.calibration import NonMatedScores
 from monitor.decision.features import head_of
@@ -15,7 +16,6 @@ from monitor.inference.tracer import TracerModel
 from monitor.tracing.index import Neighbour, VectorIndex
 from monitor.tracing.suspects import Suspect
 
-MOST_ENTRIES_A_PERSON = 20
 _LEADS = 5
 _HEAD_RATE = 0.02
 """A match needs the head as well, as alike as this share of strangers'. The face alone may be the one pasted on."""

@@ -3,8 +3,8 @@ import asyncio
 import pytest
 
 from monitor.alerts.records import Finding, Kind
+from monitor.core.tasks import in_background
 from monitor.demo.publisher import publishing
-from monitor.pipeline.tasks import in_background
 from tests.receiver import SECRET, receiving
 from tests.serving import camera, eventually, has, participant, serving
 

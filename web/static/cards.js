@@ -2,7 +2,7 @@
 import { arrange, box, element, fill, link, note, table, time, when } from "./dom.js";
 import { plot } from "./plot.js";
 
-// The gravest first. Each has a sign and a word as well as a colour.
+// The most severe first. Each has a sign and a word as well as a colour.
 export const VERDICTS = {
   swap: { sign: "▲", label: "Face swap", tone: "bad" },
   impostor: { sign: "▲", label: "Impostor", tone: "bad" },
@@ -63,7 +63,7 @@ export function participantCard(call, participant, ...actions) {
   return { node, update };
 }
 
-/** The cards of many participants, the gravest first. `action(call, viewNow)` gives each its button. */
+/** The cards of many participants, the most severe first. `action(call, viewNow)` gives each its button. */
 export function participantTiles(action) {
   const node = element("div", { id: "participants", className: "tiles" });
   let cards = new Map();
@@ -98,7 +98,7 @@ export function alertCard(alert) {
   const title = element("h3", {}, link(`/#/alerts/${alert.id}`, alert.participant));
   return element(
     "article",
-    { className: `card person brief ${VERDICTS[alert.kind].tone}` },
+    { className: `card person compact ${VERDICTS[alert.kind].tone}` },
     face(alert.thumbnail),
     box(
       "",

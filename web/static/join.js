@@ -11,7 +11,7 @@ const status = element("p", { role: "status" });
 let stream = null;
 
 const EXPIRED = "This link has expired. Ask for a new one.";
-const agreement = () => (seat.gallery ? "Agree and share the meeting" : "Agree and turn the camera on");
+const agreement = () => (spec.gallery ? "Agree and share the meeting" : "Agree and turn the camera on");
 
 function show(own, text) {
   if (!stream) closeCamera(preview);
@@ -22,11 +22,11 @@ function show(own, text) {
 
 async function startOrStop(own) {
   if (stream) return stream.stop();
-  const sending = `${seat.gallery ? "The meeting" : "Your camera"} is being sent. Keep this page open during the call.`;
+  const sending = `${spec.gallery ? "The meeting" : "Your camera"} is being sent. Keep this page open during the call.`;
   const onstate = (state) =>
     (status.textContent = state === "connected" ? sending : "The connection broke. Trying again.");
   try {
-    stream = await tap(await (seat.gallery ? openScreen : openCamera)(preview), { ...seat, token: token(), onstate });
+    stream = await tap(await (spec.gallery ? openScreen : openCamera)(preview), { ...spec, token: token(), onstate });
   } catch (error) {
     throw error.status === 401 ? new Error(EXPIRED) : error;
   } finally {
@@ -39,23 +39,23 @@ async function startOrStop(own) {
 }
 
 takeLinkedToken();
-const { seat, problem } = await get("/api/me").catch((error) => ({
+const { seat: spec, problem } = await get("/api/me").catch((error) => ({
   problem: error.status === 401 ? "" : error.message,
 }));
-preview.classList.toggle("screen", Boolean(seat?.gallery));
-const content = seat && [
-  seat.gallery
-    ? element("p", {}, "You are sharing the meeting ", element("b", {}, seat.call), ".")
+preview.classList.toggle("screen", Boolean(spec?.gallery));
+const content = spec && [
+  spec.gallery
+    ? element("p", {}, "You are sharing the meeting ", element("b", {}, spec.call), ".")
     : element(
         "p",
         {},
         "You are joining ",
-        element("b", {}, seat.call),
+        element("b", {}, spec.call),
         " as ",
-        element("b", {}, seat.claims ?? seat.participant),
+        element("b", {}, spec.claims ?? spec.participant),
         ".",
       ),
-  whatIsAnalysed(seat.gallery),
+  whatIsAnalysed(spec.gallery),
   preview,
   status,
   form(agreement(), (_, own) => startOrStop(own)),
@@ -63,7 +63,7 @@ const content = seat && [
 const brand = box(
   "brand",
   element("img", { src: "icon.svg", alt: "" }),
-  element("h1", {}, seat?.gallery ? "Meeting check" : "Camera check"),
+  element("h1", {}, spec?.gallery ? "Meeting check" : "Camera check"),
 );
 fill(
   byId("view"),

@@ -15,12 +15,12 @@ openShell();
 const preview = element("video", { muted: true, playsInline: true });
 const [marks, status] = [box("marks"), element("p", { role: "status", className: "note" })];
 const tiles = participantTiles(claimButton);
-const stage = element("div", { className: "stack", hidden: true });
-let [place, stream, frames] = [null, null, new Map()];
+const sharing = element("div", { className: "stack", hidden: true });
+let [spec, stream, frames] = [null, null, new Map()];
 
 /** Each is changed in place, so that a click on it is not lost. */
 function mark(view) {
-  const node = frames.get(view.participant) ?? button(element("span"), () => changeClaim(place.call, node.view));
+  const node = frames.get(view.participant) ?? button(element("span"), () => changeClaim(spec.call, node.view));
   const [
     {
       box: [left, top, right, bottom],
@@ -46,13 +46,13 @@ function mark(view) {
 }
 
 function show(calls) {
-  const all = calls?.find(({ call }) => call === place?.call)?.participants ?? [];
-  const own = all.filter(({ gallery }) => gallery === place.participant);
+  const all = calls?.find(({ call }) => call === spec?.call)?.participants ?? [];
+  const own = all.filter(({ gallery }) => gallery === spec.participant);
   const before = frames;
   frames = new Map(own.filter(({ faces }) => faces.length).map(mark));
   for (const [name, node] of before) if (!frames.has(name)) node.remove();
   tiles.show(
-    own.map((view) => [place.call, view]),
+    own.map((view) => [spec.call, view]),
     empty("No verdict yet."),
   );
 }
@@ -68,11 +68,11 @@ async function share(values) {
     closeCamera(preview);
     throw error;
   }
-  [place, stage.hidden, start.hidden] = [wanted, false, true];
+  [spec, sharing.hidden, start.hidden] = [wanted, false, true];
   watchOnly(call);
   stream.ended.then((error) => {
     closeCamera(preview);
-    [place, stage.hidden, start.hidden] = [null, true, false];
+    [spec, sharing.hidden, start.hidden] = [null, true, false];
     if (error) toast(error.message, true);
   });
 }
@@ -88,20 +88,20 @@ const start = box(
   whatIsAnalysed(true),
 );
 fill(
-  stage,
+  sharing,
   box(
     "row spread",
     status,
     button("Stop sharing", () => stream.stop()),
   ),
-  box("stage", preview, marks),
+  box("preview", preview, marks),
   tiles.node,
 );
-fill(byId("view"), box("stack", heading("Check a meeting"), start, stage));
+fill(byId("view"), box("stack", heading("Check a meeting"), start, sharing));
 on("calls", show);
 addEventListener("click", (event) => {
   const { href } = event.target.closest("a") ?? {};
-  if (!href || !place) return;
+  if (!href || !spec) return;
   event.preventDefault(); // to leave this page would end the sharing
   open(href);
 });

@@ -86,7 +86,7 @@ async function connect(track, endpoint, token, { maxFramerate, maxBitrate, confi
 
 /**
  * Resolves once the monitor has accepted the track, to `stop()` and to `ended`, a promise of the error that ended it for
- * good, or of null. It leaves the track itself running. `onstate` hears "connected" and "reconnecting".
+ * good, or of null. It leaves the track itself running. `onstate` is called with "connected" and "reconnecting".
  */
 export async function tap(track, options) {
   const { monitor = new URL(import.meta.url).origin, token, call, participant, claims, gallery, onstate } = options;

@@ -62,7 +62,5 @@ def _painted(head: Image, cells: Floats, window: tuple[slice, slice]) -> Image:
     heat = np.zeros((HEAD_PX, HEAD_PX), np.float32)
     heat[window] = cv2.resize(above / (above.max() + 1e-9), heat[window].shape, interpolation=cv2.INTER_CUBIC)
     share = 0.7 * cv2.GaussianBlur(heat, (0, 0), 3).clip(0, 1)[..., None]
-    painted: Image = (cv2.cvtColor(head, cv2.COLOR_RGB2GRAY)[..., None] * (1 - share) + share * (255, 90, 0)).astype(
-        np.uint8
-    )
-    return painted
+    grey = cv2.cvtColor(head, cv2.COLOR_RGB2GRAY)[..., None]
+    return np.asarray(grey * (1 - share) + share * (255, 90, 0), np.uint8)

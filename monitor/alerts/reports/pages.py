@@ -12,12 +12,8 @@ from monitor.decision.score_history import Moment
 def _runs(timeline: Sequence[Moment], name: str) -> list[str]:
     """A score as SVG points in a 600×100 plot, in one run for each stretch where it is known."""
     start, length = timeline[0].at_s, max(timeline[-1].at_s - timeline[0].at_s, 0.1)
-    points = (
-        "|"
-        if (score := getattr(each, name)) is None
-        else f"{600 * (each.at_s - start) / length:.1f},{100 * (1 - score):.1f}"
-        for each in timeline
-    )
+    scores = ((600 * (each.at_s - start) / length, getattr(each, name)) for each in timeline)
+    points = ("|" if score is None else f"{x:.1f},{100 * (1 - score):.1f}" for x, score in scores)
     return [run.strip() for run in " ".join(points).split("|") if run.strip()]
 
 
@@ -32,6 +28,5 @@ _TEMPLATES.filters |= {"runs": _runs, "one_in": _one_in, "time": lambda at: f"{a
 
 
 def render(template: str, **content: object) -> str:
-    return _TEMPLATES.get_template(f"{template}.html").render(
-        version=version("unmask"), now=datetime.now(UTC), **content
-    )
+    page = _TEMPLATES.get_template(f"{template}.html")
+    return page.render(version=version("unmask"), now=datetime.now(UTC), **content)

@@ -32,16 +32,8 @@ def annotate(frame: Frame, analyser: StreamAnalyser) -> Image:
         x, y = max(left, 0), max(top, height + 2 * margin)
         cv2.rectangle(image, (left, top), (right, bottom), colour, round(3 * scale))
         cv2.rectangle(image, (x, y - height - 2 * margin), (x + width + 2 * margin, y), colour, cv2.FILLED)
-        cv2.putText(
-            image,
-            label,
-            (x + margin, y - margin),
-            cv2.FONT_HERSHEY_SIMPLEX,
-            0.8 * scale,
-            (255, 255, 255),
-            1,
-            cv2.LINE_AA,
-        )
+        corner = x + margin, y - margin
+        cv2.putText(image, label, corner, cv2.FONT_HERSHEY_SIMPLEX, 0.8 * scale, (255, 255, 255), 1, cv2.LINE_AA)
     return image
 
 

@@ -5,7 +5,7 @@ import pytest
 import websockets
 
 from monitor.alerts.records import Finding, Kind
-from monitor.api.events import Events
+from monitor.api.broadcast import Subscription
 from tests.serving import TOKEN, serving
 from tests.stores import updating
 
@@ -82,11 +82,11 @@ async def test_alerts_outlive_a_restart_and_come_in_pages(engine):
 
 
 async def test_dashboard_that_falls_behind_is_dropped_not_queued_for():
-    with Events().subscribe() as subscription:
-        for number in range(3):
-            subscription.set_state(json.dumps(number))
+    subscription = Subscription(None)
+    for number in range(3):
+        subscription.set_state(json.dumps(number))
+    subscription.add_alert("alert")
+    assert [await anext(subscription), await anext(subscription)] == ["alert", "2"]
+    for _ in range(2000):
         subscription.add_alert("alert")
-        assert [await anext(subscription), await anext(subscription)] == ["alert", "2"]
-        for _ in range(2000):
-            subscription.add_alert("alert")
-        assert [message async for message in subscription] == []
+    assert [message async for message in subscription] == []

@@ -4,6 +4,7 @@ import shutil
 import signal
 import socket
 import subprocess
+from importlib.metadata import version
 
 import httpx
 import numpy as np
@@ -189,3 +190,8 @@ def test_demo_leaves_the_users_store_alone():
     result = unmask("demo", "--seconds", 2)
     assert (result.returncode, "synthetic" in result.stdout, result.stderr) == (0, True, "")
     assert not os.path.lexists(os.environ["UNMASK_DATA"])
+
+
+def test_version_is_printed():
+    result = unmask("--version")
+    assert (result.returncode, result.stdout) == (0, f"unmask {version('unmask')}\n")

@@ -4,7 +4,7 @@ import numpy as np
 
 from models.alignment import Crop
 from monitor.cluster.replicas import Batches
-from monitor.pipeline.tasks import in_background
+from monitor.core.tasks import in_background
 
 
 async def test_requests_of_several_workers_are_one_batch_and_each_gets_its_own_rows(engine, cast):

@@ -45,7 +45,7 @@ async def test_recall_participants_join_are_renamed_reconnect_and_leave(engine, 
             await participant(client, "Innocent", has(verdict="impostor", link="live"))
             del people[1]
             await socket.send(recall_event("participant_events.webcam_off", 1, "Ana"))
-            await participant(client, "Ana", has(link="stalled", verdict="undecided"), timeout_s=2)
+            await participant(client, "Ana", has(link="stalled", verdict="undecided"))
             await socket.send(recall_event("participant_events.leave", 1, "Ana"))
             await eventually(lambda: has_left(client, "Ana"))
         assert len(await listed(client, "/api/alerts")) == 1

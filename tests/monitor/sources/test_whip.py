@@ -63,7 +63,7 @@ async def test_ffmpeg_publishes_with_sound_and_is_noticed_when_killed(engine, ca
             sender.kill()
             await sender.wait()
         assert sockets == {"127.0.0.1"}
-        assert (await participant(client, "ffmpeg", has(link="lost"), timeout_s=5))["verdict"] == "undecided"
+        assert (await participant(client, "ffmpeg", has(link="lost")))["verdict"] == "undecided"
 
 
 async def test_camera_switched_off_lapses_the_verdict_and_leaving_ends_it(engine, cast):

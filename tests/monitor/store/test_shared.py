@@ -17,7 +17,7 @@ from monitor.app import App
 from monitor.core.errors import InputError
 from monitor.core.settings import load_settings
 from monitor.core.streams import StreamSpec
-from monitor.pipeline.tasks import in_background, supervise
+from monitor.core.tasks import in_background, supervise
 from monitor.store.database import Database
 from monitor.store.moving import move
 from monitor.store.postgres import changes, checked_url

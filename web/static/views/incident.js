@@ -26,7 +26,7 @@ const DEEDS = {
   assigned: (text) => (text ? `assigned it to ${text}` : "unassigned it"),
   held: () => "placed a legal hold",
   released: () => "released the legal hold",
-  raised: () => "raised it to a graver verdict",
+  raised: () => "raised it to a more severe verdict",
   comment: () => "commented",
 };
 
@@ -119,8 +119,8 @@ export async function incident({ id, signal }) {
   let shown = {};
 
   async function load() {
-    const dossier = await get(path);
-    const { alert } = dossier;
+    const detail = await get(path);
+    const { alert } = detail;
     if (shown.revision >= alert.revision) return;
     const source = alert.recording_id ? `#/recordings/${alert.recording_id}` : address("#/history", { q: alert.call });
     fill(
@@ -131,15 +131,15 @@ export async function incident({ id, signal }) {
       !["false_alert", "closed"].includes(alert.status) &&
         element("p", { className: `advice ${VERDICTS[alert.kind].tone}` }, NEXT_STEPS[alert.kind]),
     );
-    const timeline = fullPlot(dossier.timeline, alert.scores, dossier.at_s);
-    fill(findings, evidence(dossier), checks(dossier), timeline && panel("Timeline", timeline), drivers(dossier));
+    const timeline = fullPlot(detail.timeline, alert.scores, detail.at_s);
+    fill(findings, evidence(detail), checks(detail), timeline && panel("Timeline", timeline), drivers(detail));
     fill(
       state,
       chip(STATUSES[alert.status], alert.status),
       alert.legal_hold && chip("Legal hold"),
       note(alert.assignee ? `With ${alert.assignee}` : "Unassigned"),
     );
-    fill(activity, dossier.notes.map(entry));
+    fill(activity, detail.notes.map(entry));
     if (shown.assignee !== alert.assignee) assignee.value = alert.assignee ?? "";
     if (shown.status !== alert.status || shown.legal_hold !== alert.legal_hold) offerMoves(alert);
     shown = alert;
@@ -161,7 +161,7 @@ export async function incident({ id, signal }) {
   }
 
   await load();
-  const reload = throttled(() => signal.aborted || load().catch(() => {}), 300); // the banner tells of a lost service
+  const reload = throttled(() => signal.aborted || load().catch(() => {}), 300); // the banner shows a lost service
   on("alert", (alert) => alert.id === id && reload(), signal);
   const assign = form("Assign", (values) => change({ assignee: values.get("assignee") }), field("Assignee", assignee));
   assign.lastChild.append(button("Take it", () => change({ assignee: me.name })));

@@ -19,7 +19,7 @@ function participants(signal) {
     tiles.show(everyone, calls ? nobody : unknown);
     const all = calls ? feed.totals : { verdicts: {} };
     const isCut = all.participants > everyone.length && everyone.length >= MOST_SHOWN;
-    more.textContent = isCut ? `The ${everyone.length} with the gravest verdicts are shown.` : "";
+    more.textContent = isCut ? `The ${everyone.length} with the most severe verdicts are shown.` : "";
     const having = (tone) =>
       Object.entries(all.verdicts).reduce(
         (sum, [verdict, count]) => sum + count * (VERDICTS[verdict].tone === tone),

@@ -6,12 +6,13 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from contextlib import asynccontextmanager
 from functools import partial
+from typing import TypeAlias
 
 from sqlalchemy.exc import OperationalError
 
-from monitor.core.jobs import Job
-
 log = logging.getLogger(__name__)
+Job: TypeAlias = tuple[Callable[[], Awaitable[None]], float | None]
+"""A function, and the seconds between its runs. With None it runs all the time."""
 _FIRST_RESTART_S, _LATEST_RESTART_S = 1.0, 60.0
 
 
