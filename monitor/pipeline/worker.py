@@ -92,10 +92,9 @@ class Worker:
             await asyncio.to_thread(self._recorder.save)
 
     async def report(self) -> Report:
-        sessions = self._sessions
+        sessions, views = self._sessions, self._sessions.views(Detail.VERDICTS)
         statuses = [
-            ParticipantStatus(call, view.participant, view.claims, view.link, view.verdict)
-            for call, view in sessions.views(Detail.VERDICTS)
+            ParticipantStatus(call, view.participant, view.claims, view.link, view.verdict) for call, view in views
         ]
         return Report(
             statuses,

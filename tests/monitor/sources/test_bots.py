@@ -24,7 +24,7 @@ async def names(client):
     }
 
 
-async def test_recall_participants_join_are_renamed_reconnect_and_leave(engine, cast):
+async def test_recall_participants_join_are_renamed_reconnect_and_leave(engine, cast, monkeypatch):
     real, fake = cast.astronaut.puppet((480, 360)).frame, cast.admiral.puppet((480, 360)).frame
     people = {1: ("Ana", real), 2: ("Guest / 2", fake)}
     async with serving(engine) as (server, client):
@@ -44,6 +44,7 @@ async def test_recall_participants_join_are_renamed_reconnect_and_leave(engine, 
             await participant(client, "Ana", has(verdict="verified"))
             await participant(client, "Innocent", has(verdict="impostor", link="live"))
             del people[1]
+            monkeypatch.setattr("monitor.pipeline.session.STALE_AFTER_S", 1000)  # so that only the event can stall it
             await socket.send(recall_event("participant_events.webcam_off", 1, "Ana"))
             await participant(client, "Ana", has(link="stalled", verdict="undecided"))
             await socket.send(recall_event("participant_events.leave", 1, "Ana"))

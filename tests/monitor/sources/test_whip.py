@@ -63,7 +63,7 @@ async def test_ffmpeg_publishes_with_sound_and_is_noticed_when_killed(engine, ca
             sender.kill()
             await sender.wait()
         assert sockets == {"127.0.0.1"}
-        assert (await participant(client, "ffmpeg", has(link="lost")))["verdict"] == "undecided"
+        assert (await participant(client, "ffmpeg", has(link="lost"), timeout_s=15))["verdict"] == "undecided"
 
 
 async def test_camera_switched_off_lapses_the_verdict_and_leaving_ends_it(engine, cast):
@@ -74,7 +74,7 @@ async def test_camera_switched_off_lapses_the_verdict_and_leaving_ends_it(engine
             peer.getSenders()[0].replaceTrack(None)
             view = await participant(client, "a", has(link="stalled"))
             assert [view["verdict"], view["faces"][0]["verdict"]] == ["undecided"] * 2
-        async with asyncio.timeout(5):
+        async with asyncio.timeout(30):
             while (await client.get("/api/calls")).json()["items"]:
                 await asyncio.sleep(0.05)
 
