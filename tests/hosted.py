@@ -49,7 +49,7 @@ def attendee_frame(uuid, image, source="webcam"):
     return json.dumps({"bot_id": "bot_1", "trigger": "realtime_video.per_participant", "data": data})
 
 
-async def tell_of_attendee(client, token, uuid, name, event="join", stamp_ms=1):
+async def send_attendee_webhook(client, token, uuid, name, event="join", stamp_ms=1):
     data = {"participant_name": name, "participant_uuid": uuid, "event_type": event, "timestamp_ms": stamp_ms}
     body = {"idempotency_key": "1", "bot_id": "bot_1", "trigger": "participant_events.join_leave", "data": data}
     (await client.post("/bots/attendee/call", params={"token": token}, json=body)).raise_for_status()
@@ -132,7 +132,7 @@ class Zoom:
     async def send(self, which, **message):
         await self.sockets[which].send(json.dumps(message))
 
-    async def tell(self, kind, *numbers):
+    async def send_event(self, kind, *numbers):
         users = [{"user_id": each} | ({"user_name": self.people[each][0]} if kind == 3 else {}) for each in numbers]
         if kind in self._events:
             await self.send("signalling", msg_type=6, event={"event_type": kind, "timestamp": 1, "participants": users})
@@ -179,7 +179,7 @@ class Zoom:
         elif kind == 7:
             self._is_ready = message["rtms_stream_id"] == self.IDS["rtms_stream_id"]
             for event in (3, 8):
-                await self.tell(event, *self.people)
+                await self.send_event(event, *self.people)
         elif kind == 28:
             self._subscribed = message["user_id"]
             self.turns.append(self._subscribed)

@@ -11,8 +11,8 @@ SECRET = "whsec_" + "c2VjcmV0" * 4
 
 @contextmanager
 def receiving():
-    """It answers with the statuses in `refusals` first. `heard` holds every request, and `taken` those it accepted."""
-    state = SimpleNamespace(heard=[], taken=[], refusals=[])
+    """It answers with the statuses in `refusals` first. `received` holds every request, `taken` the accepted."""
+    state = SimpleNamespace(received=[], taken=[], refusals=[])
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
@@ -21,7 +21,7 @@ def receiving():
                 return
             status = state.refusals.pop(0) if state.refusals else 204
             request = SimpleNamespace(path=self.path, headers=dict(self.headers), body=body, json=json.loads(body))
-            state.heard.append(request)
+            state.received.append(request)
             state.taken += [request] * (status == 204)
             self.send_response(status)
             self.send_header("Location", "/elsewhere")

@@ -16,12 +16,12 @@ def withhold(alert: Alert, *, faces: bool = False, traced_names: bool = False) -
 
 def message(alert: Alert, hook: Webhook, public_url: str | None, *, is_new: bool) -> str:
     alert = withhold(alert, faces=hook.faces, traced_names=hook.traced_names)
-    link = f"{public_url}/#/alerts/{alert.id}" if public_url else None
+    url = f"{public_url}/#/alerts/{alert.id}" if public_url else None
     if hook.format == "standard":
         event = "alert.created" if is_new else "alert.updated"
-        return to_json({"type": event, "timestamp": alert.updated_at, "data": vars(alert) | {"url": link}}).decode()
+        return to_json({"type": event, "timestamp": alert.updated_at, "data": vars(alert) | {"url": url}}).decode()
     title = f"{alert.kind.headline}{'' if is_new else ' (update)'}: alert {alert.id}"
-    return to_json((_slack if hook.format == "slack" else _teams)(alert, title, link)).decode()
+    return to_json((_slack if hook.format == "slack" else _teams)(alert, title, url)).decode()
 
 
 def _lines(alert: Alert) -> list[str]:
@@ -30,24 +30,24 @@ def _lines(alert: Alert) -> list[str]:
     return [f"{alert.participant}, in {alert.call}, {claim}.", alert.reason, *leads]
 
 
-def _slack(alert: Alert, title: str, link: str | None) -> object:
+def _slack(alert: Alert, title: str, url: str | None) -> object:
     def plain(text: str) -> object:
         return {"type": "plain_text", "text": html.escape(text, quote=False), "emoji": False}
 
     blocks = [{"type": "header", "text": plain(title)}]
     blocks += [{"type": "section", "text": plain(line)} for line in _lines(alert)]
-    if link:
-        blocks.append({"type": "section", "text": {"type": "mrkdwn", "text": f"<{link}|Open the incident>"}})
+    if url:
+        blocks.append({"type": "section", "text": {"type": "mrkdwn", "text": f"<{url}|Open the incident>"}})
     return {"text": title, "blocks": blocks}
 
 
-def _teams(alert: Alert, title: str, link: str | None) -> object:
+def _teams(alert: Alert, title: str, url: str | None) -> object:
     body: list[object] = [{"type": "TextBlock", "text": title, "weight": "Bolder", "size": "Medium", "wrap": True}]
     # A TextBlock reads Markdown, and a TextRun does not.
     body += [{"type": "RichTextBlock", "inlines": [{"type": "TextRun", "text": line}]} for line in _lines(alert)]
     if alert.thumbnail:
         body.append({"type": "Image", "url": alert.thumbnail, "altText": "The participant's face"})
-    actions = [{"type": "Action.OpenUrl", "title": "Open the incident", "url": link}] if link else []
+    actions = [{"type": "Action.OpenUrl", "title": "Open the incident", "url": url}] if url else []
     card = {"type": "AdaptiveCard", "version": "1.2", "body": body, "actions": actions}
     attachment = {"contentType": "application/vnd.microsoft.card.adaptive", "content": card}
     return {"type": "message", "attachments": [attachment]}

@@ -113,9 +113,8 @@ def node(settings: Settings, *, head_node: str | None, port: int, cpus: int | No
         "temp-dir": folder,
     }
     command = [sys.executable, "-m", "ray.scripts.scripts", "start", "--block", "--disable-usage-stats"]
-    command += ["--head"] * (not head_node) + [
-        f"--{name}={value}" for name, value in flags.items() if value is not None
-    ]
+    command += [] if head_node else ["--head"]
+    command += [f"--{name}={value}" for name, value in flags.items() if value is not None]
     with (folder / "start.log").open("wb") as log:
         # Its standard input is a pipe that closes when this process dies, however that happens.
         watched = [sys.executable, "-m", "monitor.cluster.parent_watchdog", *command]

@@ -5,7 +5,7 @@ from enum import StrEnum
 
 
 class Verdict(StrEnum):
-    """From the most reassuring to the gravest."""
+    """From the most reassuring to the most severe."""
 
     VERIFIED = "verified"
     CLEAR = "clear"

@@ -93,9 +93,7 @@ class Worker:
 
     async def report(self) -> Report:
         sessions, views = self._sessions, self._sessions.views(Detail.VERDICTS)
-        statuses = [
-            ParticipantStatus(call, view.participant, view.claims, view.link, view.verdict) for call, view in views
-        ]
+        statuses = [ParticipantStatus(call, own.participant, own.claims, own.link, own.verdict) for call, own in views]
         return Report(
             statuses,
             sessions.streams,

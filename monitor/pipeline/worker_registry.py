@@ -155,7 +155,7 @@ class WorkerRegistry:
     @property
     def everyone(self) -> dict[Key, tuple[WorkerHandle, ParticipantStatus]]:
         if self._everyone is None:
-            self._everyone = everyone = {}
+            self._everyone = everyone = dict[Key, tuple[WorkerHandle, ParticipantStatus]]()
             for handle in self.handles.values():
                 for status in map(_stale, handle.report.statuses) if handle.is_silent else handle.report.statuses:
                     other = everyone.get(key := status[:2])

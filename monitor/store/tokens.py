@@ -94,7 +94,7 @@ class Tokens:
         return list(self._holders.values())
 
     def holder(self, token: str, is_in_use: Callable[[int], bool] = lambda _: False) -> Holder | None:
-        """A link outlasts its time while it `is_in_use`, so that its page can connect again in a long call."""
+        """A join link outlasts its time while it `is_in_use`, so that its page can connect again in a long call."""
         holder = self._holders.get(_digest(token))
         if holder and holder.expires_at and holder.expires_at <= now():
             return holder if holder.kind == "link" and is_in_use(holder.id) else None

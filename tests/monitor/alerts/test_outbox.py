@@ -43,11 +43,11 @@ async def test_message_is_signed_and_tried_under_one_id_until_it_is_taken(engine
         await eventually(lambda: receiver.taken)
         await client.patch(f"/api/alerts/{alert.id}", json={"status": "confirmed"})
         await eventually(lambda: receiver.taken[1:] and not any(server.outbox.waiting().values()))
-    assert [(each.path, each.json["type"]) for each in receiver.heard] == [("/standard", "alert.created")] * 3 + [
+    assert [(each.path, each.json["type"]) for each in receiver.received] == [("/standard", "alert.created")] * 3 + [
         ("/standard", "alert.updated")
     ]
-    assert len({each.headers["webhook-id"] for each in receiver.heard}) == 2
-    for each in receiver.heard:
+    assert len({each.headers["webhook-id"] for each in receiver.received}) == 2
+    for each in receiver.received:
         signed = f"{each.headers['webhook-id']}.{each.headers['webhook-timestamp']}.".encode() + each.body
         assert (
             each.headers["webhook-signature"]

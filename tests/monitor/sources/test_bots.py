@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from monitor.core.names import clean_name
 from monitor.core.streams import StreamSpec, usable_name
 from monitor.demo.meeting import enroll
-from tests.hosted import attendee_frame, bot, encoded, ingest_token, recall_event, tell_of_attendee
+from tests.hosted import attendee_frame, bot, encoded, ingest_token, recall_event, send_attendee_webhook
 from tests.serving import TOKEN, eventually, has, listed, participant, serving
 
 
@@ -64,11 +64,11 @@ async def test_attendee_names_come_by_webhook_late_and_out_of_order(engine, cast
         async with bot(server.url, token, "attendee", people) as socket:
             await socket.send(attendee_frame("7", cast.admiral.photo, "screenshare"))
             await participant(client, "Participant 7", has(verdict="clear"))
-            await tell_of_attendee(client, token, "7", "Ana", stamp_ms=5)
-            await tell_of_attendee(client, token, "7", "Ana", "leave", stamp_ms=4)
+            await send_attendee_webhook(client, token, "7", "Ana", stamp_ms=5)
+            await send_attendee_webhook(client, token, "7", "Ana", "leave", stamp_ms=4)
             await participant(client, "Ana", has(verdict="verified"))
             people.clear()
-            await tell_of_attendee(client, token, "7", "Ana", "leave", stamp_ms=6)
+            await send_attendee_webhook(client, token, "7", "Ana", "leave", stamp_ms=6)
             await eventually(lambda: has_left(client, "Ana"))
         assert token not in json.dumps(await listed(client, "/api/audit"))
 

@@ -25,7 +25,7 @@ async def send(way, calls, server, client, held, ffmpeg, folder):
     elif way == "attendee" or way.startswith("recall"):
         token = await hosted.ingest_token(client)
         for number, (name, _) in people.items() if way == "attendee" else []:
-            await hosted.tell_of_attendee(client, token, str(number), name)
+            await hosted.send_attendee_webhook(client, token, str(number), name)
         await held.enter_async_context(hosted.bot(server.url, token, way, people))
     else:
         media = MediaServer(folder)

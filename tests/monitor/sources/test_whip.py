@@ -160,18 +160,18 @@ async def test_offer_without_a_usable_codec_is_refused(engine, offer):
 
 
 async def test_addresses_in_an_offer_are_never_contacted(engine, offer):
-    heard = []
+    received = []
 
     class Listener(asyncio.DatagramProtocol):
         def datagram_received(self, data, address):
-            heard.append(data)
+            received.append(data)
 
     bait, _ = await asyncio.get_running_loop().create_datagram_endpoint(Listener, ("127.0.0.1", 0))
     async with serving(engine) as (_, client):
         response = await post(client, re.sub(r"\d+ typ host", f"{bait.get_extra_info('sockname')[1]} typ host", offer))
         await asyncio.sleep(1)
     bait.close()
-    assert (response.status_code, heard) == (201, [])
+    assert (response.status_code, received) == (201, [])
 
 
 async def test_session_follows_rfc_9725(engine, offer):

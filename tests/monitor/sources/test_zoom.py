@@ -41,7 +41,7 @@ async def test_everyone_gets_a_turn_through_dropped_sockets_until_the_meeting_en
         await participant(client, "Ana (Guest)", has(verdict="impostor"))
         await participant(client, "Ana", has(link="waiting", verdict="undecided"))
 
-        await zoom.tell(4, 2)
+        await zoom.send_event(4, 2)
         del zoom.people[2]
         for which, handshakes in (("media", 3), ("signalling", 5)):
             await participant(client, "Ana", has(verdict="verified"))

@@ -101,15 +101,15 @@ async def test_each_webhook_is_sent_by_one_node(nodes, findings):
         ids = [stores[0].alerts.save(replace(findings(), pictures=[])).id for _ in range(30)]
         async with in_background(supervise(*(job for each in stores for job in each.outbox.jobs))):
             await eventually(lambda: not stores[0].outbox.waiting()["desk"])
-    assert sorted(each.json["data"]["id"] for each in receiver.heard) == ids
+    assert sorted(each.json["data"]["id"] for each in receiver.received) == ids
 
 
-async def test_node_is_told_of_anothers_alert(nodes, findings):
+async def test_node_is_notified_of_anothers_alert(nodes, findings):
     one, other = nodes(2)
-    told = changes(other.database.engine)
-    first = asyncio.create_task(anext(told))
+    notices = changes(other.database.engine)
+    first = asyncio.create_task(anext(notices))
     await eventually(lambda: one.alerts.save(replace(findings(), pictures=[])) and first.done())
-    await told.aclose()
+    await notices.aclose()
     assert first.result() == REVISION
 
 
