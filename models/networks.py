@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,15 +16,15 @@ from models.catalogue import DISENTANGLER, Network, weights_file
 from models.morph import MorphNet
 from models.resnet import FaceResNet
 from models.tracer import Tracer
-from models.vit import ArtefactViT
+from models.vit import FaceViT
+from models.vit_graph import MODEL, TRANSPOSED
 
-TRANSPOSED = ".transposed"
-"""Ends the name of a weight that the ONNX file holds as the right side of a MatMul."""
-MODEL, TWINS = "model", "twins"
-"""A file's notes, as JSON: the choices that built its network, and which weights it holds under another's name."""
+TWINS = "twins"
+"""A file's note, as JSON: which weights it holds under another's name."""
 _CLASSES: dict[Network, Callable[..., nn.Module]] = {
     Network.IDENTITY: FaceResNet,
-    Network.SWAP: ArtefactViT,
+    Network.SWAP: partial(FaceViT, Network.SWAP),
+    Network.DRIVER: partial(FaceViT, Network.DRIVER),
     Network.MORPH: MorphNet,
     Network.TRACER: Tracer,
 }

@@ -41,7 +41,7 @@ def unsign_weights(model: onnx.ModelProto) -> onnx.ModelProto:
     constants, shifted = {each.name: each for each in model.graph.initializer}, set()
     for node in model.graph.node:
         inputs = [constants.get(name) for name in node.input]
-        pair = {"MatMulInteger": inputs[1::2], "DequantizeLinear": inputs[::2]}.get(node.op_type, [])
+        pair = {"DynamicQuantizeMatMul": inputs[1::2], "DequantizeLinear": inputs[::2]}.get(node.op_type, [])
         if len(pair) == 2 and all(each and each.data_type == onnx.TensorProto.INT8 for each in pair):
             shifted |= {each.name for each in pair if each}  # a weight and its zero point
     for name in shifted:
