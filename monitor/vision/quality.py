@@ -31,6 +31,8 @@ class Quality:
     flaw: Flaw | None
     """Set when the picture is too poor to decide on."""
     sharpness: float
+    cropped: float
+    """The share of the aligned head that lies outside the picture."""
 
 
 def cut_head(image: Image, detection: Detection) -> tuple[Image, Quality]:
@@ -62,7 +64,7 @@ def crop_head(image: Image, detection: Detection) -> tuple[Crop, Image, Quality]
     # The networks judge a face against its surroundings, and err far more on a tight crop, which leaves them black.
     black = cv2.countNonZero(cv2.inRange(sketch, (0, 0, 0), (4, 4, 4))) / len(sketch) ** 2
     factors = (0.3 + 0.7 * min(max(each, 0), 1) for each in (*margins.values(), (0.85 - black) / 0.6))
-    return crop, sketch, Quality(0.001 if flaw else math.prod(factors), flaw, sharpness)
+    return crop, sketch, Quality(0.001 if flaw else math.prod(factors), flaw, sharpness, black)
 
 
 def _spread(values: Floats) -> float:

@@ -1,141 +1,166 @@
-"""Validation calls: photos of people kept out of training, set in motion, through real codecs and the real networks."""
+"""Validation calls and references: people kept out of training, and forgeries of them, as aligned heads on disk."""
 
 import itertools
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass
-from functools import cache, partial
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from multiprocessing import get_context
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 from numpy.random import default_rng
+from pydantic import TypeAdapter
 from rich.progress import track
 
-from models.alignment import yaw
+from models.alignment import HEAD_PX, yaw
+from models.arrays import Floats, Image
+from models.catalogue import SHIPPED_WEIGHTS, Network, weights_file
 from monitor.core.errors import InputError
-from monitor.decision.features import Evidence, Reference, TrackFeatures
-from monitor.inference.engine import Engine
-from training.calibration import simulation
-from training.data.datasets import DFDC_CLIPS, OWN, Photo
+from monitor.core.rolling import unit
+from monitor.inference.identity import read_json
+from monitor.inference.onnx_runtime import Session
+from training.calibration.simulation import Shot, face_photo, opening, shots_of, simulate_call, simulate_reference
+from training.data.datasets import DFDC_CLIPS, Photo
 from training.data.landmarks import marked_head
 from training.data.packing import read_image
 from training.synthesis import morphing, pasting
 
-_PHOTOS_A_PERSON, _SEAMLESS_SHARE = 8, 0.35
+_PHOTOS_A_PERSON, _CLIPS_A_PERSON, _SINGLE_PHOTOS_A_GROUP = 3, 15, 230
+_MOST_FORGERIES, _SEAMLESS_SHARE = 1500, 0.5
 
 
 @dataclass(frozen=True)
-class Seen:
-    """One picture, as a call and as a reference. Either is None where the product would refuse it."""
+class Sample:
+    """One call, or one reference."""
 
+    is_reference: bool
+    source: str
     person: str
     """Who sat at the camera."""
-    call: TrackFeatures | None
-    reference: Reference | None
+    photo: int
+    """The number of the real picture that it is, or was made from."""
+    forgery: str = ""
+    """`morph`, `swap`, or the data set's own tool."""
     other: str = ""
     """Whose face was pasted on or morphed in, where that is known."""
-    row: int = -1
-    """The real picture that it is, or was made from."""
-    other_row: int = -1
+    other_photo: int = -1
     groups: tuple[str, ...] = ()
+    is_recording: bool = False
+    """Its motion is real."""
+    first_head: int = 0
+    shots: tuple[tuple[float, float, float], ...] = ()
+    """Each head's time, quality and cropped share."""
+
+    @property
+    def heads(self) -> range:
+        return range(self.first_head, self.first_head + len(self.shots))
 
 
-@dataclass(frozen=True)
-class Validation:
-    real: list[Seen]
-    swaps: list[Seen]
-    morphs: list[Seen]
-    recordings: list[tuple[bool, Evidence]]
-    """Whether each real video is swapped, and its evidence."""
+_Staged: TypeAlias = list[tuple[Sample, list[Shot]]]
+
+
+class ValidationSet:
+    """It does not depend on the swap and driver networks, so it is made once for a workspace."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.listing, self.pixels = folder, folder / "samples.json", folder / "heads.u8"
+
+    @cached_property
+    def samples(self) -> list[Sample]:
+        return read_json(list[Sample], self.listing)
+
+    @cached_property
+    def heads(self) -> Image:
+        return np.memmap(self.pixels, mode="r").reshape(-1, HEAD_PX, HEAD_PX, 3)
 
 
 @cache
-def _engine(weights: Path, identity_model: str) -> Engine:
-    return Engine(identity_model=identity_model, weights=weights, device="cpu")
+def _identity() -> Session:
+    return Session(weights_file(SHIPPED_WEIGHTS, Network.IDENTITY))
 
 
-def _see_photo(models: tuple[Path, str], row: int, photo: Photo) -> tuple[Seen, float]:
-    engine, rng, frames = _engine(*models), default_rng(row), simulation.opening(photo)
-    if not (actor := simulation.face_photo(frames[0].image)):
-        return Seen(photo.person, None, None), 0
-    reference = None if photo.method else simulation.reference(actor, engine, rng)
-    call = simulation.watch(frames[1:], engine) or simulation.call(actor, engine, rng)
-    return Seen(photo.person, call, reference, row=row, groups=photo.groups), yaw(actor.head.points)
+def _stage_photo(number: int, photo: Photo, is_claimed: bool) -> tuple[_Staged, tuple[Floats, float] | None]:
+    """With the face's embedding and yaw, where it can serve a forgery."""
+    rng, frames = default_rng(number), opening(photo)
+    if not (face := face_photo(frames[0].image)):
+        return [], None
+    sample = Sample(False, photo.source, photo.person, number, photo.method, groups=photo.groups)
+    if len(frames) > 1:
+        call = replace(sample, is_recording=True), shots_of(frames[1:])
+    else:
+        call = sample, simulate_call(face, rng)
+    if not is_claimed or not (reference := simulate_reference(face, rng)):
+        return [call], None
+    looks = unit(_identity().in_batches(face.head.image[None])[0]), yaw(face.head.points)
+    return [call, (replace(sample, is_reference=True), reference)], looks
 
 
-def _see_forgery(models: tuple[Path, str], rows: tuple[int, int], photos: tuple[Photo, Photo], is_morph: bool) -> Seen:
-    engine, rng = _engine(*models), default_rng(rows)
-    host, other = (simulation.face_photo(read_image(each.path)) for each in photos)
+def _stage_forgery(numbers: tuple[int, int], photos: tuple[Photo, Photo], is_morph: bool) -> _Staged:
+    rng = default_rng(numbers)
+    host, other = (face_photo(read_image(each.path)) for each in photos)
     assert host and other
     head, donor = (marked_head(each.photo, each.points) for each in (host, other))
+    kind = "morph" if is_morph else "swap"
+    sample = Sample(is_morph, photos[0].source, photos[0].person, numbers[0], kind, photos[1].person, numbers[1])
     if is_morph:
-        call, reference = None, simulation.reference(host.wearing(morphing.morph(head, donor, rng)), engine, rng)
+        return [(sample, simulate_reference(host.wearing(morphing.morph(head, donor, rng)), rng))]
+    if rng.random() < _SEAMLESS_SHARE:
+        swap = pasting.paste_seamlessly(pasting.average_in(head, donor, rng), head, rng)
     else:
-        if rng.random() < _SEAMLESS_SHARE:
-            swap = pasting.paste_seamlessly(pasting.average_in(head, donor, rng), head, rng)
-        else:
-            swap = pasting.paste(pasting.fit(head, donor, rng), head, rng, recolour=True)
-        call, reference = simulation.call(host.wearing(swap.image), engine, rng), None
-    return Seen(photos[0].person, call, reference, photos[1].person, *rows)
+        swap = pasting.paste(pasting.fit(head, donor, rng), head, rng, recolour=True)
+    return [(sample, simulate_call(host.wearing(swap.image), rng))]
 
 
 def few_of_each(photos: Sequence[Photo]) -> list[Photo]:
-    taken: Counter[tuple[str, str, bool]] = Counter()
-    shuffled = [photos[index] for index in default_rng(0).permutation(len(photos))]
-    chosen = []
-    for each in shuffled:
-        taken[key := (each.person, each.method, each.source == DFDC_CLIPS)] += 1
-        if taken[key] <= _PHOTOS_A_PERSON:
-            chosen.append(each)
+    """People with one photo can claim nobody, and are kept only to compare groups."""
+    counts, chosen = Counter(each.person for each in photos), []
+    taken: Counter[object] = Counter()
+    for each in (photos[at] for at in default_rng(0).permutation(len(photos))):
+        if counts[each.person] > 1:
+            taken[key := (each.person, each.method, each.source == DFDC_CLIPS)] += 1
+            chosen += [each] * (taken[key] <= (_CLIPS_A_PERSON if key[2] else _PHOTOS_A_PERSON))
+        elif each.groups:
+            taken[each.groups] += 1
+            chosen += [each] * (taken[each.groups] <= _SINGLE_PHOTOS_A_GROUP)
     return chosen
 
 
-def _look_alikes(seen: list[Seen], yaws: list[float]) -> list[tuple[int, int]]:
-    """For each usable photo of someone who has several, the most alike such photo of another person."""
-    counts = Counter(each.person for each in seen if each.call and each.reference)
-    rows = [row for row, each in enumerate(seen) if each.reference and counts[each.person] > 1]
-    if len({seen[row].person for row in rows}) < 2:
+def _look_alikes(photos: Sequence[Photo], looks: dict[int, tuple[Floats, float]]) -> Iterator[tuple[int, int]]:
+    """Each photo, with the most alike photo of another person in a like pose."""
+    people, numbers = np.array([photos[each].person for each in looks]), list(looks)
+    if len(set(people)) < 2:
         raise InputError("Calibration needs at least two validation people with two usable photos each.")
-    faces = np.array([reference.identity for row in rows if (reference := seen[row].reference)])
-    people, turns = np.array([seen[row].person for row in rows]), np.array(yaws)[rows]
+    faces, turns = map(np.array, zip(*looks.values(), strict=True))
     fitness = faces @ faces.T - np.abs(turns[:, None] - turns) - 10 * (people[:, None] == people)
-    return [(row, rows[best]) for row, best in zip(rows, fitness.argmax(axis=1), strict=True)]
+    return ((number, numbers[best]) for number, best in zip(numbers, fitness.argmax(axis=1), strict=True))
 
 
-def observe(photos: Sequence[Photo], weights: Path, identity_model: str = "builtin") -> Validation:
-    chosen, models = few_of_each(photos), (weights, identity_model)
-    with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
-        results = pool.map(partial(_see_photo, models), itertools.count(), chosen, chunksize=16)
-        seen, yaws = map(list, zip(*track(results, "Validation calls", total=len(chosen)), strict=True))
-        pairs = _look_alikes(seen, yaws)
-        kinds = [index % 2 == 0 for index in range(len(pairs))]
-        results_ = pool.map(
-            partial(_see_forgery, models), pairs, [(chosen[a], chosen[b]) for a, b in pairs], kinds, chunksize=16
-        )
-        forged = list(track(results_, "Validation forgeries", total=len(pairs)))
-    return Validation(
-        real=[each for each, photo in zip(seen, chosen, strict=True) if not photo.method],
-        swaps=[each for each, photo in zip(seen, chosen, strict=True) if photo.method and each.call]
-        + [each for each in forged if each.call],
-        morphs=[each for each in forged if each.reference],
-        recordings=_followed(chosen, (each.call for each in seen)),
-    )
+def stage(photos: Sequence[Photo], folder: Path) -> ValidationSet:
+    """Does nothing where `folder` holds the set already."""
+    if (result := ValidationSet(folder)).listing.exists():
+        return result
+    chosen, samples, looks = few_of_each(photos), list[Sample](), {}
+    counts = Counter(each.person for each in chosen if not each.method)
+    is_claimed = [not each.method and counts[each.person] > 1 for each in chosen]
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool, result.pixels.open("wb") as stream:
 
+        def keep(staged: Iterable[tuple[Sample, list[Shot]]]) -> None:
+            for sample, shots in (each for each in staged if each[1]):
+                first = samples[-1].heads.stop if samples else 0
+                samples.append(replace(sample, first_head=first, shots=tuple(each[1:] for each in shots)))
+                stream.writelines(each.head.tobytes() for each in shots)
 
-def _followed(photos: Sequence[Photo], calls: Iterable[TrackFeatures | None]) -> list[tuple[bool, Evidence]]:
-    evidence = (call.evidence(None) if call else None for call in calls)
-    return [(bool(photo.method), each) for photo, each in zip(photos, evidence, strict=True) if each and each.steps]
-
-
-def _see_recording(models: tuple[Path, str], photo: Photo) -> TrackFeatures | None:
-    return simulation.watch(simulation.opening(photo)[1:], _engine(*models))
-
-
-def observe_recordings(photos: Sequence[Photo], weights: Path) -> list[tuple[bool, Evidence]]:
-    """Those among `photos` that a face was followed through."""
-    chosen = few_of_each([each for each in photos if each.source in (DFDC_CLIPS, OWN)])
-    with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
-        results = pool.map(partial(_see_recording, (weights, "builtin")), chosen, chunksize=8)
-        return _followed(chosen, track(results, "Recordings", total=len(chosen)))
+        real = pool.map(_stage_photo, itertools.count(), chosen, is_claimed, chunksize=16)
+        for number, (staged, look) in enumerate(track(real, "Validation calls", total=len(chosen))):
+            keep(staged)
+            looks |= {number: look} if look else {}
+        pairs = list(itertools.islice(_look_alikes(chosen, looks), _MOST_FORGERIES))
+        both = [(chosen[host], chosen[other]) for host, other in pairs]
+        forged = pool.map(_stage_forgery, pairs, both, itertools.cycle((True, False)), chunksize=16)
+        keep(itertools.chain.from_iterable(track(forged, "Validation forgeries", total=len(pairs))))
+    result.listing.write_bytes(TypeAdapter(list[Sample]).dump_json(samples))
+    return result

@@ -30,7 +30,7 @@ _PHOTO_LIST = TypeAdapter(list[Photo])
 
 
 @cache
-def _detector() -> Mtcnn:
+def detector() -> Mtcnn:
     cv2.setNumThreads(1)
     return Mtcnn(SHIPPED_WEIGHTS)
 
@@ -42,7 +42,7 @@ def read_image(path: Path) -> Image:
 
 def central_face(image: Image) -> Detection | None:
     """The public sets put their subject in the middle, and sometimes a larger face beside it."""
-    detect, side_px, middle = _detector().detect, min(image.shape[:2]), np.array(image.shape[1::-1]) / 2
+    detect, side_px, middle = detector().detect, min(image.shape[:2]), np.array(image.shape[1::-1]) / 2
     faces = detect(image, min_face_px=side_px / 4) or detect(image, min_face_px=max(side_px / 16, 48))
     return min(faces, key=lambda face: float(np.linalg.norm(face.points[2] - middle)), default=None)
 
