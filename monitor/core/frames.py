@@ -10,6 +10,7 @@ from models.arrays import Image
 class Frame:
     image: Image
     at_s: float
+    is_still: bool = False
 
 
 @dataclass

@@ -148,6 +148,8 @@ class Settings(BaseSettings):
     evidence_days: float = Field(30, ge=0, le=36500)
 
     identity_model: str = "auto"
+    models: Literal["auto", "small", "base", "large"] = "auto"
+    trunks: Folder | None = None
     weights: Folder = SHIPPED_WEIGHTS
     device: Literal["auto", "cpu", "cuda"] = "auto"
     workers: int = Field(default_factory=lambda: min(usable_cores(), 8), ge=1)

@@ -8,6 +8,7 @@ class Verdict(StrEnum):
     """From the most reassuring to the most severe."""
 
     VERIFIED = "verified"
+    MATCHED = "matched"
     CLEAR = "clear"
     UNDECIDED = "undecided"
     MORPH = "morph"
@@ -22,6 +23,11 @@ class Verdict(StrEnum):
     @property
     def alerts(self) -> bool:
         return self.severity > Verdict.UNDECIDED.severity
+
+    @property
+    def passes(self) -> bool:
+        """Whether the face is taken for the claimed person's."""
+        return self in (Verdict.VERIFIED, Verdict.MATCHED)
 
 
 _SEVERITY = {verdict: at for at, verdict in enumerate(Verdict)}

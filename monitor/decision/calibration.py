@@ -1,9 +1,12 @@
-"""Turns raw scores into error rates, by what validation people scored. `unmask-train calibrate` measures it."""
+"""Turns raw scores into likelihood ratios and error rates, by what validation people scored."""
 
 import bisect
 import math
+import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 from monitor.core.rates import ErrorRates
 
@@ -17,7 +20,7 @@ class SurvivalCurve:
     widening: float
     """How much higher they reach in the poorest picture. It is never negative: poor quality only adds doubt."""
 
-    def rate(self, score: float, quality: float) -> float:
+    def rate(self, score: float, quality: float = 1) -> float:
         if math.isnan(score):
             raise ValueError("a network gave a score that is not a number")
         # A verdict asks this a dozen times, and NumPy's interpolation takes ten times as long for one number.
@@ -27,6 +30,14 @@ class SurvivalCurve:
             return self.rates[-1 if above else 0]
         (low, high), (common, rare) = self.scores[above - 1 : above + 1], self.rates[above - 1 : above + 1]
         return common * math.pow(rare / common, (score - low) / (high - low))
+
+    def score(self, rate: float) -> float:
+        """The score that this share of cases reach in a perfect picture."""
+        rarer = bisect.bisect_right(self.rates, -rate, key=operator.neg)
+        if rarer in (0, len(self.rates)):
+            return self.scores[-1 if rarer else 0]
+        (low, high), (common, rare) = self.scores[rarer - 1 : rarer + 1], self.rates[rarer - 1 : rarer + 1]
+        return low + (high - low) * math.log(rate / common) / math.log(rare / common)
 
 
 @dataclass(frozen=True)
@@ -48,22 +59,49 @@ class IdentityCalibration:
     strangers: SurvivalCurve
     """Of the cosine between two different people."""
 
-    def own_photo_rate(self, cosine: float) -> float:
-        """The share of pairs of good photos of one person that are at most this alike."""
-        return self.mismatch.genuine.rate(self.mismatch.logit((cosine,)), 1)
+    def own_photo_rate(self, cosine: float, quality: float = 1) -> float:
+        """The share of pairs of photos of one person that are at most this alike."""
+        return self.mismatch.genuine.rate(self.mismatch.logit((cosine,)), quality)
+
+
+class Measurements(NamedTuple):
+    """One examination of a live face, against one reference. Without a claim only the first four are known."""
+
+    swap_logit: float
+    morph_logit: float
+    poor: float
+    """One minus the quality."""
+    cropped: float
+    mismatch: float = 0
+    """How unlike the reference the face is, in standard deviations of genuine people's scores."""
+    likeness: float = 0
+    """How like the reference it is, in those of strangers' scores. Both mean the same under any identity model."""
+    driver: float = 0
+    reference_swap_logit: float = 0
+    reference_morph_logit: float = 0
+    poor_reference: float = 0
+    morph_identity: float = 0
+    morph_appearance: float = 0
+    morph_landmarks: float = 0
+    """The last three are the terms of the differential morph paper's equation 13."""
 
 
 @dataclass(frozen=True)
-class Flicker:
-    """What an inner face that changes more than its head adds to the swap network's logit."""
+class Likelihood:
+    """A log-likelihood ratio of one attack against a genuine call. The keys are fields of `Measurements`."""
 
-    face_weight: float = 0
-    head_weight: float = 0
-    usual: float = 0
+    weights: dict[str, float]
+    bias: float
+    doubt: dict[str, float]
+    """How much each lack of quality flattens the ratio. None is negative."""
 
-    def suspicion(self, steps: tuple[float, float] | None) -> float:
-        """Never negative: a steady face proves nothing, since today's swappers are steady."""
-        return max(self.face_weight * steps[0] + self.head_weight * steps[1] - self.usual, 0) if steps else 0
+    def ratio(self, measurements: Measurements) -> float:
+        def total(weights: dict[str, float]) -> float:
+            return float(sum(weight * getattr(measurements, name) for name, weight in weights.items()))
+
+        if math.isnan(ratio := (self.bias + total(self.weights)) / (1 + total(self.doubt))):
+            raise ValueError("a network gave a score that is not a number")
+        return ratio
 
 
 @dataclass(frozen=True)
@@ -75,20 +113,39 @@ class NonMatedScores:
 
 
 @dataclass(frozen=True)
+class WatchCalibration:
+    """Of the small networks, which read every full pass."""
+
+    same_head: float
+    """The driver cosine above which two frames show one head, whatever face it wears."""
+    swap_rise: float
+    driver_fall: float
+    """In real video, the swap logit seldom rises, and the driver cosine seldom falls from 1, by more than these."""
+
+
+@dataclass(frozen=True)
 class ForgeryCalibration:
+    """For one size of the networks. Its curves count whole calls."""
+
     models: dict[str, str]
-    flicker: Flicker
-    picture: Check
-    picture_and_head: Check
-    morph: Check
+    picture: Likelihood
+    """Of a forged face, from the picture alone."""
+    impostor: Likelihood
+    swap: Likelihood
+    morph: Likelihood
+    stranger: Likelihood
+    genuine: SurvivalCurve
+    unclaimed: SurvivalCurve
+    """These two are of the ratio of any attack: how often a genuine call would alert at a limit."""
     swaps: SurvivalCurve
     morphs: SurvivalCurve
-    """These two are of the negated logit: how often a forgery looks at least this innocent."""
+    strangers: SurvivalCurve
+    """These three are of the negated ratio: how often an attack would pass at a limit."""
     blends: SurvivalCurve
-    """Of a bona fide reference's own traces of blending."""
-    heads: SurvivalCurve
-    """Of the cosine between two different people's heads."""
-    bystanders: NonMatedScores
+    """Of a bona fide reference's own morph logit."""
+    enough: float
+    """The sum of evidence beyond a limit that settles a test. The noise between frames of real video sets it."""
+    watch: WatchCalibration
 
 
 @dataclass(frozen=True)
@@ -97,10 +154,22 @@ class Limits:
     forgery: ForgeryCalibration
     rates: ErrorRates
 
-    def face_passes(self, cosine: float, quality: float) -> bool:
-        """Whether a face is more like the reference than a stranger's may be."""
+    def genuine(self, *, has_claim: bool) -> SurvivalCurve:
+        return self.forgery.genuine if has_claim else self.forgery.unclaimed
+
+    @cached_property
+    def forgery_limit(self) -> float:
+        """The ratio of any attack below which few enough swaps and morphs lie."""
+        return -max(each.score(self.rates.missed_forgery) for each in (self.forgery.swaps, self.forgery.morphs))
+
+    @cached_property
+    def stranger_limit(self) -> float:
+        return -self.forgery.strangers.score(self.rates.false_match)
+
+    def face_passes(self, cosine: float, quality: float = 1) -> bool:
+        """Whether the identity model alone finds a face more like the reference than a stranger's may be."""
         return self.identity.strangers.rate(cosine, quality) <= self.rates.false_match
 
     def looks_blended(self, morph_logit: float, quality: float) -> bool:
-        """Whether a reference, seen alone, has traces that are rare in bona fide photos."""
-        return self.forgery.blends.rate(morph_logit, quality) < self.rates.false_alert / 2
+        """Whether a reference, seen alone, has artefacts that are rare in bona fide photos."""
+        return self.forgery.blends.rate(morph_logit, quality) < self.rates.false_alert

@@ -1,6 +1,7 @@
 """Which face a participant's claim belongs to. A passer-by is not an impostor."""
 
 from collections.abc import Sequence
+from statistics import fmean
 
 from monitor.decision.calibration import Limits
 from monitor.decision.face import Face
@@ -29,12 +30,10 @@ class ClaimAssigner:
 
     def replace(self, before: Face, face: Face, *, same_head: bool) -> None:
         if same_head or not self._is_crowded:
-            face.predecessor = before.incident or before.predecessor
-            if self.holder is before:
-                self.holder = face
+            self.holder = face if self.holder is before else self.holder
 
     def update(self, visible: Sequence[Face], limits: Limits, at_s: float) -> None:
-        """Of the largest faces, one that matches the claim takes the seat at once, and any other must wait for it."""
+        """Of the largest faces, one that matches the claim takes it at once, and any other must wait for it."""
         largest_px = max((face.size_px for face in visible), default=0)
         rivals = [face for face in visible if face.size_px >= _SIMILAR_SIZE * largest_px]
         self._is_crowded = len(rivals) >= _CROWD
@@ -56,5 +55,6 @@ class ClaimAssigner:
             self.holder, self._challenged_since_s = favourite, None
 
     def _matches(self, face: Face, limits: Limits) -> bool:
-        evidence = face.recent.evidence(self.claim)
-        return bool(evidence and evidence.comparisons and limits.face_passes(evidence.average("identity"), 1))
+        if self.claim is None or (identity := face.recent.identity) is None:
+            return False
+        return limits.face_passes(fmean(float(identity @ each.identity) for each in self.claim.references))

@@ -8,7 +8,6 @@ from monitor.decision.calibration import Limits
 from monitor.decision.face import Face
 from monitor.decision.features import Claim
 from monitor.decision.identity_index import IdentityIndex
-from monitor.decision.policy import decide
 from monitor.vision.loops import Motion
 
 
@@ -17,6 +16,7 @@ class GalleryAssigner:
         self.identity_index, self.named = identity_index, dict(named or {})
         """`named` goes by track. None says that the face is nobody who is enrolled."""
         self._recognised: WeakKeyDictionary[Face, str] = WeakKeyDictionary()
+        self._mistaken: WeakKeyDictionary[Face, str] = WeakKeyDictionary()
 
     def name_of(self, face: Face) -> str | None:
         return self.named[face.track] if face.track in self.named else self._recognised.get(face)
@@ -33,37 +33,21 @@ class GalleryAssigner:
 
     def replace(self, before: Face, face: Face, *, same_head: bool) -> None:
         """Someone else in the same place is a new layout. Another face on the same head is the same participant."""
-        if same_head:
-            face.predecessor = before.incident or before.predecessor
-            if before.track in self.named:
-                self.named.setdefault(face.track, self.named[before.track])
+        if same_head and before.track in self.named:
+            self.named.setdefault(face.track, self.named[before.track])
 
     def update(self, visible: Sequence[Face], limits: Limits, at_s: float) -> None:
         for face in visible:
             if face.track in self.named or face.seen_at_s < at_s:
                 continue
             if claim := self.claim_of(face):
-                if not face.incident and not _passes(face, claim, limits) and _is_mistaken(face, claim, limits):
-                    del self._recognised[face]
-                    face.former_claim = None
+                # A face that claimed nothing cannot be an impostor: the recognition was wrong.
+                alarm = face.state.tests.alarm if face.state and face.claim is claim else None
+                if alarm and alarm.mean.likeliest is Verdict.IMPOSTOR and not face.incident:
+                    self._mistaken[face] = self._recognised.pop(face)
             elif face.full_pass_at_s == at_s and (identity := face.recent.identity) is not None:
                 self._recognised.pop(face, None)
-                found = self.identity_index.lookalikes(
-                    identity, face.recent.quality, limits, limits.rates.false_recognition
-                )
-                if len(found) == 1 and not _is_mistaken(face, found[0], limits):
+                allowed = limits.rates.false_recognition
+                found = self.identity_index.lookalikes(identity, face.recent.quality, limits, allowed)
+                if len(found) == 1 and found[0].name != self._mistaken.get(face):
                     self._recognised[face] = found[0].name
-
-
-def _is_mistaken(face: Face, claim: Claim, limits: Limits) -> bool:
-    """A face that claimed nothing cannot be an impostor: the recognition was wrong."""
-    evidence = face.recent.evidence(claim)
-    return evidence is not None and decide(evidence, limits).verdict is Verdict.IMPOSTOR
-
-
-def _passes(face: Face, claim: Claim, limits: Limits) -> bool:
-    """So surely that the whole decision need not be made twice."""
-    identity = face.recent.identity
-    return identity is not None and all(
-        limits.face_passes(float(identity @ each.identity), 0) for each in claim.references
-    )

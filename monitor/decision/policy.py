@@ -1,124 +1,266 @@
-"""From evidence to a verdict, as a pure function."""
+"""The one place where verdicts are made: a pure step from a participant's state and an observation to the next."""
 
 import math
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
-from monitor.core.verdicts import Checked, Decision, Scores, Verdict
-from monitor.decision.calibration import Check, Flicker, Limits, SurvivalCurve
-from monitor.decision.features import Comparison, Evidence
+from monitor.core.verdicts import Decision, Scores, Verdict
+from monitor.decision.calibration import Limits
+from monitor.decision.checks import ratios_of
+from monitor.decision.features import Picture
+from monitor.decision.observations import (
+    ClaimDropped,
+    Ended,
+    IncidentKey,
+    Interrupted,
+    Observation,
+    Reviewed,
+    Seen,
+    SeenFace,
+)
+from monitor.decision.sequential import Tests, allowed_rate
+from monitor.vision.loops import Motion
 
-# Each check's part of the false-alert rate.
-_IDENTITY_SHARE, _SWAP_SHARE, _MORPH_SHARE = 0.5, 0.25, 0.25
+REMEMBERED_FACES = 256
+_EXAMINATION_LASTS_S = 40.0
+_LONGEST_LAPSE_S = 6.0
 _SWITCH_RARITY = 0.1  # assumed: in at most this share of genuine calls does a hand or a mask change the face alone
-_MISMATCHED_SWAP_RARITY = 0.1  # a swap is made to match, so a face that does not needs clearer traces to be called one
-_KINDRED_RATE = 0.01  # a morph's contributor is more like it than all but this share of strangers
-_DOUBT = 8  # a forgery score this many times more common than its alert limit still withholds `verified`
+
+NO_FACE = Decision(Verdict.UNDECIDED, "No face is in view.")
+_UNCLAIMED = Decision(Verdict.UNDECIDED, "No face in view is the claimed person's.")
+_ALERTS = {
+    Verdict.SWAP: "The picture shows signs of a face swap.",
+    Verdict.IMPOSTOR: "The face does not match the claimed person's reference.",
+    Verdict.MORPH: "The reference photo looks blended from two people.",
+}
+_SWITCHED = "The face changed while the head stayed the same, and it shows signs of a face swap."
+_LOOPS = {
+    Motion.FROZEN: "The picture is frozen while video keeps arriving, as when a photo is played.",
+    Motion.REPEATING: "The footage repeats itself, as when a recording is played.",
+}
+_DOUBTS = {
+    Verdict.SWAP: "A face swap cannot be ruled out.",
+    Verdict.IMPOSTOR: "The face resembles the reference, but not closely enough.",
+    Verdict.MORPH: "The reference may be blended from two people.",
+}
 
 
 @dataclass(frozen=True)
-class _Finding:
-    logit: float
-    rate: float
-    """The share of genuine people who look at least this suspicious."""
+class Incident:
+    """One alert. It follows the most severe verdict that its faces have had."""
 
-    @classmethod
-    def of(cls, check: Check, measurements: tuple[float, ...], quality: float, tries: float = 1) -> "_Finding":
-        logit = check.logit(measurements)
-        return cls(logit, min(check.genuine.rate(logit, quality) * tries, 1))
+    key: IncidentKey
+    tracks: frozenset[int]
+    first_track: int
+    decision: Decision
+    pictures: tuple[Picture, ...]
+    """Those that caused it."""
 
     @property
-    def score(self) -> float:
-        return 0.5 + 0.5 * math.tanh(self.logit / 4)  # a flattened logistic, which keeps extreme scores apart
+    def at_s(self) -> float:
+        return self.key[1]
+
+    def covers(self, face: SeenFace, verdict: Verdict) -> bool:
+        """A flickering swap shows one face after another on one head, and is still one incident."""
+        is_flicker = face.first_track == self.first_track and verdict is self.decision.verdict is Verdict.SWAP
+        return face.track in self.tracks or is_flicker
 
 
-def pair_quality(evidence: Evidence) -> float:
-    return math.sqrt(evidence.quality * evidence.average("reference_quality"))
+@dataclass(frozen=True)
+class FaceState:
+    seen: SeenFace
+    known_since_s: float
+    tests: Tests = field(default_factory=Tests)
+    examined_at_s: float = -math.inf
+    scores: Scores = field(default_factory=Scores)
+    decision: Decision = NO_FACE
+    """The last while it was in view."""
 
 
-def picture_measurements(evidence: Evidence, flicker: Flicker) -> tuple[float, ...]:
-    return (evidence.swap_logit + flicker.suspicion(evidence.steps),)
+@dataclass(frozen=True)
+class Coverage:
+    """Whether the whole of a recording supports its last verdict."""
+
+    lapse_s: float = 0
+    """For how long the participant has been undecided."""
+    doubted: frozenset[tuple[int, int]] = frozenset()
+    """The faces, with their segments, that were examined and have not passed since."""
+    gap: str | None = None
 
 
-def swap_measurements(evidence: Evidence, flicker: Flicker) -> tuple[float, ...]:
-    return *picture_measurements(evidence, flicker), evidence.average("head")
+@dataclass(frozen=True)
+class State:
+    may_be_absent: bool = False
+    """As a face of a gallery view may."""
+    at_s: float = 0
+    faces: Mapping[int, FaceState] = field(default_factory=dict)
+    in_view: tuple[int, ...] = ()
+    incidents: tuple[Incident, ...] = ()
+    review: Reviewed = field(default_factory=Reviewed)
+    coverage: Coverage = Coverage()
+    decision: Decision = NO_FACE
+
+    @property
+    def open_incidents(self) -> list[Incident]:
+        """One that was cleared opens again if it grows more severe."""
+        cleared = self.review.cleared
+        return [
+            each
+            for each in self.incidents
+            if each.decision.verdict.severity > cleared.get(each.key, Verdict.UNDECIDED).severity
+        ]
+
+    def incident_of(self, track: int) -> Incident | None:
+        return next((each for each in self.open_incidents if track in each.tracks), None)
 
 
-def _swap_finding(check: Check, measurements: tuple[float, ...], evidence: Evidence) -> _Finding:
-    return _Finding.of(check, measurements, evidence.quality, tries=_SWITCH_RARITY if evidence.switched else 1)
+def step(state: State, observation: Observation, limits: Limits) -> State:
+    match observation:
+        case Seen():
+            return _cover(_decide(_see(state, observation, limits)), state)
+        case Interrupted(reason):
+            return _decide(state, reason)
+        case Reviewed():
+            return _decide(replace(state, review=observation))
+        case ClaimDropped():
+            kept = (each for each in state.incidents if each.decision.verdict in (Verdict.SWAP, Verdict.LOOP))
+            faces = {track: replace(each, tests=Tests()) for track, each in state.faces.items()}
+            return _decide(replace(state, incidents=tuple(kept), faces=faces))
+        case Ended(at_s):
+            return _conclude(state, at_s)
 
 
-def _swap_reason(evidence: Evidence) -> str:
-    if evidence.switched:
-        return "The face changed while the head stayed the same, and it shows traces of a face swap."
-    return "The picture shows traces of a face swap."
-
-
-def morph_measurements(comparison: Comparison) -> tuple[float, ...]:
-    """The last three are the terms of the differential morph paper's equation 13."""
-    return comparison.morph_logit, *comparison.morph
-
-
-def decide(evidence: Evidence, limits: Limits) -> Decision:
-    picture = _swap_finding(limits.forgery.picture, picture_measurements(evidence, limits.forgery.flicker), evidence)
-    if evidence.comparisons:
-        return _decide_claim(evidence, picture, limits)
-    swap = Checked("swap", picture.rate, limits.rates.false_alert * _SWAP_SHARE)
-    decision = partial(Decision, scores=Scores(swap=picture.score), checks=(swap,))
-    if swap.fired:
-        return decision(Verdict.SWAP, _swap_reason(evidence))
-    if swap.rate < swap.limit * _DOUBT:
-        return decision(Verdict.UNDECIDED, "There are weak signs of a face swap.")
-    return decision(Verdict.CLEAR, "The face claims nobody and shows no sign of a swap.")
-
-
-def _decide_claim(evidence: Evidence, picture: _Finding, limits: Limits) -> Decision:
-    quality, similarity, allowed = pair_quality(evidence), evidence.average("identity"), limits.rates.false_alert
-    mismatch = _Finding.of(limits.identity.mismatch, (similarity,), quality)
-    unlike_owner = Checked("identity", mismatch.rate, allowed * _IDENTITY_SHARE)
-    unlike_strangers = limits.face_passes(similarity, quality)
-    morph = max(
-        (
-            _Finding.of(limits.forgery.morph, morph_measurements(each), quality, tries=len(evidence.comparisons))
-            for each in evidence.comparisons
-        ),
-        key=lambda finding: finding.logit,
+def _see(state: State, frame: Seen, limits: Limits) -> State:
+    faces, incidents = dict(state.faces), state.incidents
+    for seen in frame.faces:
+        faces[seen.track] = face = _examine(faces.pop(seen.track, None), seen, frame, limits)
+        if alarm := _alarm(face, limits):
+            incidents = _raise(incidents, seen, *alarm, frame.at_s)
+    return replace(
+        state,
+        at_s=frame.at_s,
+        faces=dict(list(faces.items())[-REMEMBERED_FACES:]),
+        in_view=tuple(each.track for each in frame.faces),
+        incidents=incidents,
     )
-    # An impostor's head differs from the reference too, so the head counts only under a face that passes.
-    swap = picture
-    if unlike_strangers:
-        measurements = swap_measurements(evidence, limits.forgery.flicker)
-        swap = _swap_finding(limits.forgery.picture_and_head, measurements, evidence)
-    is_impostor = unlike_owner.fired and not unlike_strangers
-    swapped = Checked("swap", swap.rate, allowed * _SWAP_SHARE * (_MISMATCHED_SWAP_RARITY if is_impostor else 1))
-    morphed = Checked("morph", morph.rate, allowed * _MORPH_SHARE)
-    scores = Scores(identity=1 - mismatch.score, swap=swap.score, morph=morph.score)
-    decision = partial(Decision, scores=scores, checks=(unlike_owner, swapped, morphed))
-
-    if swapped.fired:
-        return decision(Verdict.SWAP, _swap_reason(evidence))
-    # Any stranger differs from a reference, so a mismatch is a morph only by the photo's own traces.
-    if is_impostor and not (morphed.fired and _is_contributor(evidence, limits)):
-        return decision(Verdict.IMPOSTOR, "The face does not match the claimed person's reference.")
-    if morphed.fired:
-        return decision(Verdict.MORPH, "The reference photo looks blended from two people.")
-    if unlike_owner.fired or not unlike_strangers:
-        return decision(Verdict.UNDECIDED, "The face resembles the reference, but not closely enough.")
-
-    def is_ruled_out(finding: _Finding, check: Checked, forgeries: SurvivalCurve) -> bool:
-        is_rare = forgeries.rate(-finding.logit, quality) <= limits.rates.missed_forgery
-        return is_rare and check.rate >= check.limit * _DOUBT
-
-    if not is_ruled_out(swap, swapped, limits.forgery.swaps):
-        return decision(Verdict.UNDECIDED, "The face matches, but a face swap cannot be ruled out.")
-    if not is_ruled_out(morph, morphed, limits.forgery.morphs):
-        return decision(Verdict.UNDECIDED, "The face matches, but the reference may be blended from two people.")
-    return decision(Verdict.VERIFIED, "The face matches the claim, with no sign of a swap or a morph.")
 
 
-def _is_contributor(evidence: Evidence, limits: Limits) -> bool:
-    return any(
-        limits.looks_blended(each.morph_logit, each.reference_quality)
-        and limits.identity.strangers.rate(each.identity, 1) <= _KINDRED_RATE
-        for each in evidence.comparisons
-    )
+def _examine(face: FaceState | None, seen: SeenFace, frame: Seen, limits: Limits) -> FaceState:
+    if face is None or face.seen.claim is not seen.claim:
+        face = FaceState(seen, frame.at_s)
+    tests = face.tests if face.seen.segment == seen.segment else Tests()
+    face = replace(face, seen=seen, tests=tests.after_change() if seen.has_changed else tests)
+    if seen.evidence is None:
+        return face
+    ratios = ratios_of(seen.evidence, limits)
+    if seen.picture is None:  # a face that is too poor to judge only gets its scores
+        return replace(face, scores=ratios.scores)
+    face = face if face.examined_at_s > -math.inf else replace(face, known_since_s=frame.at_s)
+    allowed = allowed_rate(limits.rates.false_alert, frame.at_s - face.known_since_s)
+    allowed /= _SWITCH_RARITY if seen.is_switched and ratios.likeliest is Verdict.SWAP else 1
+    tests = face.tests.add(ratios, seen.picture, allowed, limits, is_still=frame.is_still)
+    assert tests.mean
+    return replace(face, tests=tests, examined_at_s=frame.at_s, scores=tests.mean.scores)
+
+
+def _alarm(face: FaceState, limits: Limits) -> tuple[Decision, tuple[Picture, ...]] | None:
+    seen, alarms = face.seen, []
+    if seen.is_loop and seen.picture:
+        alarms.append((Decision(Verdict.LOOP, _LOOPS[seen.motion], face.scores), (seen.picture,)))
+    if suspicion := face.tests.alarm:
+        mean, verdict = suspicion.mean, suspicion.mean.likeliest
+        reason = _SWITCHED if seen.is_switched and verdict is Verdict.SWAP else _ALERTS[verdict]
+        checks = mean.checked(limits.genuine(has_claim=mean.has_claim), suspicion.allowed_rate)
+        if not (seen.is_recognised and verdict is Verdict.IMPOSTOR):
+            alarms.append((Decision(verdict, reason, mean.scores, checks), suspicion.pictures))
+    return max(alarms, key=lambda each: each[0].verdict.severity, default=None)
+
+
+def _raise(
+    incidents: tuple[Incident, ...], face: SeenFace, decision: Decision, pictures: tuple[Picture, ...], at_s: float
+) -> tuple[Incident, ...]:
+    known = next((each for each in incidents if each.covers(face, decision.verdict)), None)
+    if known is None:
+        return *incidents, Incident((face.track, at_s), frozenset([face.track]), face.first_track, decision, pictures)
+    rise, updated = decision.verdict.severity - known.decision.verdict.severity, known
+    if rise >= 0:
+        updated = replace(known, decision=decision, pictures=pictures if rise else known.pictures)
+    return tuple(replace(updated, tracks=known.tracks | {face.track}) if each is known else each for each in incidents)
+
+
+def _doubt(tests: Tests) -> str:
+    if tests.suspicion:
+        return "Checking a suspicion."
+    return _DOUBTS[tests.mean.likeliest] if tests.mean and tests.is_wavering else "Still looking at the face."
+
+
+def _judge(face: FaceState, state: State, interruption: str | None) -> Decision:
+    """An alert stands until it is cleared: switching a swap off does not verify its face."""
+    seen, tests = face.seen, face.tests
+    if incident := state.incident_of(seen.track):
+        return replace(incident.decision, scores=face.scores)
+    verdict = Verdict.UNDECIDED
+    if obstacle := interruption or seen.obstacle:
+        reason = obstacle
+    elif not tests.passes:
+        reason = _doubt(tests)
+    elif state.at_s - face.examined_at_s > _EXAMINATION_LASTS_S:
+        reason = "The service is overloaded, and the face has not been examined for too long."
+    elif seen.is_main and (state.open_incidents or state.review.has_other_alert):
+        reason = "The participant has an alert that no analyst has cleared."
+    elif seen.claim is None:
+        verdict, reason = Verdict.CLEAR, "The face claims nobody and shows no sign of a swap."
+    elif seen.motion is Motion.LIVE:
+        verdict, reason = Verdict.VERIFIED, "The face matches the claim, with no sign of a swap or a morph."
+    elif seen.motion is Motion.NOT_YET:
+        verdict, reason = Verdict.MATCHED, "The face matches the claim, but has not been seen to move."
+    else:
+        reason = "The picture is not moving."
+    return Decision(verdict, reason, face.scores)
+
+
+def _decide(state: State, interruption: str | None = None) -> State:
+    """The participant's verdict is the most severe alert in view, or else the main face's."""
+    judged = {
+        track: replace(state.faces[track], decision=_judge(state.faces[track], state, interruption))
+        for track in state.in_view
+    }
+    counting = [each.decision for each in judged.values() if each.seen.is_main or each.decision.verdict.alerts]
+    otherwise = Decision(Verdict.UNDECIDED, interruption) if interruption else _UNCLAIMED if judged else NO_FACE
+    decision = max(counting, key=lambda each: each.verdict.severity, default=otherwise)
+    return replace(state, faces={**state.faces, **judged}, decision=decision)
+
+
+def _cover(state: State, before: State) -> State:
+    coverage = before.coverage
+    is_absent = not before.in_view and state.may_be_absent
+    lapse_s = coverage.lapse_s + (0 if is_absent else state.at_s - before.at_s)
+    gap = coverage.gap or (before.decision.reason if lapse_s > _LONGEST_LAPSE_S else None)
+    doubted = coverage.doubted
+    for face in (state.faces[track] for track in state.in_view):
+        own = {(face.seen.track, face.seen.segment)}
+        if face.seen.is_main:
+            doubted = doubted - own if face.tests.passes else doubted | own if face.tests.is_wavering else doubted
+    lapse_s = lapse_s if state.decision.verdict is Verdict.UNDECIDED else 0
+    return replace(state, coverage=Coverage(lapse_s, doubted, gap))
+
+
+def _conclude(state: State, at_s: float) -> State:
+    """A recording has its most severe alert. Without one, it passes only if the whole of it supports that."""
+    coverage, examined = state.coverage, [each for each in state.faces.values() if each.seen.is_main]
+    last = state.decision if state.in_view or not examined else examined[-1].decision
+    if not state.may_be_absent:
+        coverage = _cover(replace(state, at_s=at_s), state).coverage
+        coverage = coverage if state.in_view else replace(coverage, gap=NO_FACE.reason)
+    gap = coverage.gap or ("A face was in doubt." if coverage.doubted else None)
+
+    def concluded(decision: Decision, track: int | None = None) -> Decision:
+        incidents = [each.decision for each in state.incidents if track is None or track in each.tracks]
+        if incidents:
+            return replace(max(incidents, key=lambda each: each.verdict.severity), scores=decision.scores)
+        if gap and decision.verdict is not Verdict.UNDECIDED:
+            return Decision(Verdict.UNDECIDED, f"Part of the recording could not be confirmed. {gap}", decision.scores)
+        return decision
+
+    faces = {track: replace(each, decision=concluded(each.decision, track)) for track, each in state.faces.items()}
+    return replace(state, faces=faces, decision=concluded(last))

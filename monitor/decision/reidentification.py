@@ -1,4 +1,4 @@
-"""Who each tracklet shows. It notices when that changes, and knows a face again that returns or moves."""
+"""Who each tracklet shows. It notices when the face or the head changes, and knows again one that returns or moves."""
 
 import itertools
 from collections.abc import Sequence
@@ -8,16 +8,15 @@ from models.arrays import Floats
 from monitor.decision.calibration import Limits
 from monitor.decision.claims import ClaimAssigner
 from monitor.decision.face import Face
-from monitor.decision.features import Reading, head_of
+from monitor.decision.features import Reading
 from monitor.decision.gallery_claims import GalleryAssigner
+from monitor.decision.policy import REMEMBERED_FACES
 from monitor.vision.observation import FaceObservation
 from monitor.vision.tracking import Tracklet
 
-_REMEMBERED_FACES = 256
 _CHANGE_RATE = 0.05  # a frame is someone else when fewer of a person's own photos are this unlike each other
 _RETURN_RATE = 1e-4  # a face is one seen earlier when fewer strangers are this alike
 _JOLT_RATE = 0.4
-_SAME_HEAD_RATE, _OTHER_HEAD_RATE = 1e-3, 0.02  # the share of strangers whose heads are as alike
 
 
 class _Match(Enum):
@@ -43,15 +42,15 @@ class Reidentifier:
     def owners(
         self, observations: Sequence[FaceObservation], readings: Sequence[Reading], at_s: float
     ) -> list[Face | None]:
-        """Every tie is tested before any is made, since in a new layout people take each other's places."""
+        """Every match is tested before any is made, since in a new layout people take each other's places."""
         befores = [self.bound.get(each.tracklet) for each in observations]
-        ties = [
+        matches = [
             self._test(before, observation, reading, at_s) if before else _Match.BROKEN
             for before, observation, reading in zip(befores, observations, readings, strict=True)
         ]
-        owners = [before if tie is _Match.HOLDS else None for before, tie in zip(befores, ties, strict=True)]
-        for at, tie in enumerate(ties):
-            if tie is _Match.BROKEN:
+        owners = [before if match is _Match.HOLDS else None for before, match in zip(befores, matches, strict=True)]
+        for at, match in enumerate(matches):
+            if match is _Match.BROKEN:
                 owners[at] = self._bind(observations[at].tracklet, readings[at], befores[at], owners, at_s)
         return owners
 
@@ -62,68 +61,51 @@ class Reidentifier:
         rate = self._limits.identity.own_photo_rate(float(known @ reading.identity))
         if is_jolt := rate < _JOLT_RATE:
             face.schedule.hurry(at_s)
+            face.is_due = True
         # In a gallery a jolt is often a look-alike who has moved here, so the head must be seen first.
-        unseen_head = float(is_jolt and self._is_gallery)
-        if rate >= _CHANGE_RATE and self._head_rate(face, reading, unseen_head) <= _OTHER_HEAD_RATE:
+        is_same_head = self._is_same_head(face.recent.watched_driver, reading, not (is_jolt and self._is_gallery))
+        if rate >= _CHANGE_RATE and is_same_head:
             self.changing.discard(face)
             return _Match.HOLDS
-        if face not in self.changing:
-            self.changing.add(face)
-            return _Match.DOUBTED
-        self.changing.discard(face)
-        if rate < _CHANGE_RATE or self._is_gallery:
-            return _Match.BROKEN
-        face.start_afresh()  # the same face on another head: a cut, or someone else wearing it
-        return _Match.HOLDS
+        self.changing ^= {face}
+        return _Match.DOUBTED if face in self.changing else _Match.BROKEN
 
     def _bind(
         self, tracklet: Tracklet, reading: Reading, before: Face | None, taken: Sequence[Face | None], at_s: float
     ) -> Face:
         face = self._returning(reading, taken) or self._new_face()
         if before and face is not before:
-            same_head = self._head_rate(before, reading, 1) <= _SAME_HEAD_RATE
-            if same_head:
+            if same_head := self._is_same_head(before.recent.watched_driver, reading, False):
                 face.switched_at_s = at_s
+                face.first_track = face.first_track if face.frames else before.first_track
             self._claims.replace(before, face, same_head=same_head)
-        face.start_afresh()
+        face.start_segment()
         self.changing.discard(face)
         self.bound = {each: other for each, other in self.bound.items() if other is not face} | {tracklet: face}
         return face
 
-    def _head_rate(self, face: Face, reading: Reading, unknown: float) -> float:
-        known = face.recent.driver
+    def _is_same_head(self, known: Floats | None, reading: Reading, unseen: bool) -> bool:
         if known is None or reading.full is None:
-            return unknown
-        return self._limits.forgery.heads.rate(_head_cosine(known, reading), 1)
+            return unseen
+        return float(known @ reading.full.driver) >= self._limits.forgery.watch.same_head
 
     def _returning(self, reading: Reading, taken: Sequence[Face | None]) -> Face | None:
+        """A person and a swap of them have one face, and only their heads tell them apart."""
         alike = {
-            face: cosine
+            face: cosine + (float(head @ reading.full.driver) if head is not None and reading.full else 0)
             for face in self.faces
             if face not in taken
             and (known := face.whole.identity) is not None
-            and self._limits.identity.strangers.rate(cosine := float(known @ reading.identity), 1) <= _RETURN_RATE
+            and self._limits.identity.strangers.rate(cosine := float(known @ reading.identity)) <= _RETURN_RATE
+            and self._is_same_head(head := face.whole.watched_driver, reading, True)
         }
-        if self._is_gallery:
-            # A person and a swap of them may both be in the meeting, and only their heads tell them apart.
-            alike = {
-                face: cosine + _head_cosine(face.whole.driver, reading)
-                for face, cosine in alike.items()
-                if self._head_rate(face, reading, 0) <= _OTHER_HEAD_RATE
-            }
         return max(alike, key=alike.__getitem__, default=None)
 
     def _new_face(self) -> Face:
-        if len(self.faces) >= _REMEMBERED_FACES:
+        if len(self.faces) >= REMEMBERED_FACES:
             absent = [face for face in self.faces if face not in self.bound.values()]
             worth = {face: (bool(face.incident or self._claims.claim_of(face)), face.prominence) for face in absent}
             self.faces.remove(gone := min(absent, key=worth.__getitem__))
             self.changing.discard(gone)
         self.faces.append(Face(next(self._tracks)))
         return self.faces[-1]
-
-
-def _head_cosine(driver: Floats | None, reading: Reading) -> float:
-    if driver is None or reading.full is None:
-        return 0
-    return float(head_of(driver) @ head_of(reading.full.driver))

@@ -4,6 +4,7 @@ import logging
 import math
 import shutil
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache, cached_property
 from importlib.util import find_spec
 from pathlib import Path
@@ -13,7 +14,7 @@ import cv2
 
 from models.alignment import Crop
 from models.arrays import Floats, Image
-from models.catalogue import DISENTANGLER, SHIPPED_WEIGHTS, Network, model_id, weights_file
+from models.catalogue import SHIPPED_WEIGHTS, Network, Size, model_id, weights_file
 from monitor.core.errors import InputError, needs_extra
 from monitor.core.frames import Frame
 from monitor.core.rates import ErrorRates
@@ -22,23 +23,25 @@ from monitor.core.settings import Settings
 from monitor.decision.analyser import StreamAnalyser
 from monitor.decision.calibration import ForgeryCalibration, IdentityCalibration, Limits
 from monitor.decision.claims import ClaimAssigner
+from monitor.decision.face import Examination
 from monitor.decision.features import Claim, FullReading, Reading, Reference
 from monitor.decision.gallery_claims import GalleryAssigner
 from monitor.inference import identity
+from monitor.inference.larger import onnx_file
 from monitor.inference.mtcnn import Mtcnn
 from monitor.inference.onnx_runtime import Session
-from monitor.inference.readers import FORGERY_NETWORKS, OnnxReader, Reader
-from monitor.inference.tracer import TracerFiles, TracerModel
+from monitor.inference.readers import NETWORKS, OnnxReader, Pass, Reader
+from monitor.inference.tracer import TracerModel, load_tracer
 
+log = logging.getLogger(__name__)
 Device: TypeAlias = Literal["auto", "cpu", "cuda"]
-IDENTITY_CALIBRATION, FORGERY_CALIBRATION = "identity-calibration.json", "forgery-calibration.json"
-_FORGERY_FILES = (*FORGERY_NETWORKS, DISENTANGLER)
+IDENTITY_CALIBRATION = "identity-calibration.json"
 
 
 @cache
 def _has_cuda() -> bool:
     if not find_spec("timm"):
-        logging.getLogger(__name__).warning("The NVIDIA GPU is not used: %s", needs_extra("gpu"))
+        log.warning("The NVIDIA GPU is not used: %s", needs_extra("gpu"))
         return False
     import torch
 
@@ -55,6 +58,20 @@ def _pick_device(device: Device) -> str:
     return device
 
 
+def calibration_file(weights: Path, size: Size) -> Path:
+    return weights / f"calibration-{size}.json"
+
+
+def forgery_models(weights: Path, size: Size) -> dict[str, str]:
+    """The ids of the networks that a size's calibration is for."""
+    small = {str(each): model_id(weights_file(weights, each)) for each in NETWORKS[Pass.FULL]}
+    larger = {
+        f"{each} ({size.of(each)})": model_id(weights_file(weights, each, size.of(each)))
+        for each in NETWORKS[Pass.EXAMINATION]
+    }
+    return small if size is Size.SMALL else small | larger
+
+
 class Engine:
     """Safe to share between threads."""
 
@@ -62,18 +79,26 @@ class Engine:
         self,
         *,
         identity_model: str = "auto",
+        models: str = "auto",
         weights: Path = SHIPPED_WEIGHTS,
+        trunks: Path | None = None,
         device: Device = "auto",
         rates: ErrorRates | None = None,
     ) -> None:
         cv2.setNumThreads(1)
         self.device, self._weights, self._rates = _pick_device(device), weights, rates or ErrorRates()
         self.detector = Mtcnn(SHIPPED_WEIGHTS)
-        self.forgery_models = {str(each): model_id(weights_file(weights, each)) for each in _FORGERY_FILES}
         self.identity = identity.choose(identity_model, self._builtin)
-        self._onnx = OnnxReader(weights, self.identity.embed)
+        self.size, larger = self._choose_size(models, trunks)
+        self.forgery_models = forgery_models(weights, self.size)
+        self.files = {
+            Pass.FULL: [weights_file(weights, each) for each in NETWORKS[Pass.FULL]],
+            Pass.EXAMINATION: larger,
+        }
+        on_cpu = self.files if self.device == "cpu" else {Pass.FULL: self.files[Pass.FULL]}
+        self._onnx = OnnxReader(on_cpu, self.identity.embed)
         self.reader: Reader = self._onnx if self.device == "cpu" else self._gpu_reader()
-        """What faces go through. Heat maps and watchlist photos are few, and stay on the CPU."""
+        """What faces go through. Heat maps are few, and stay on the CPU."""
 
     @classmethod
     def from_settings(cls, settings: Settings) -> "Engine":
@@ -85,14 +110,36 @@ class Engine:
             settings.false_recognition_rate,
         )
         return cls(
-            identity_model=settings.identity_model, weights=settings.weights, device=settings.device, rates=rates
+            identity_model=settings.identity_model,
+            models=settings.models,
+            weights=settings.weights,
+            trunks=settings.trunks,
+            device=settings.device,
+            rates=rates,
         )
+
+    def _choose_size(self, choice: str, trunks: Path | None) -> tuple[Size, list[Path]]:
+        """With the files of its larger networks."""
+        size = Size(choice) if choice != "auto" else Size.BASE if self.device == "cpu" else Size.LARGE
+        try:
+            if not calibration_file(self._weights, size).exists():
+                raise InputError(f"{self._weights}: it has no calibrated {size} networks. Run `unmask-train make`.")
+            return size, [
+                onnx_file(self._weights, each, size, trunks)
+                for each in NETWORKS[Pass.EXAMINATION]
+                if size != Size.SMALL
+            ]
+        except InputError as error:
+            if choice != "auto":
+                raise
+            log.warning("%s Using the small networks, which miss more swaps. The next start tries again.", error)
+            return Size.SMALL, []
 
     def _gpu_reader(self) -> Reader:
         from monitor.inference.torch_runtime import TorchReader
 
         try:
-            return TorchReader(self._weights, self.identity, self.device)
+            return TorchReader(self.files, self.identity, self.device)
         except NotImplementedError as error:
             raise InputError(
                 f"Identity model {self.identity.name}: it cannot run on CUDA, as {error}. Set device to cpu."
@@ -114,68 +161,86 @@ class Engine:
 
     @cached_property
     def limits(self) -> Limits:
-        forgery, slot = identity.read_json(ForgeryCalibration, self._weights / FORGERY_CALIBRATION), self.identity
+        forgery = identity.read_json(ForgeryCalibration, calibration_file(self._weights, self.size))
         if forgery.models != self.forgery_models:
             raise InputError(f"{self._weights}: the calibration is for other weights. Run `unmask-train make`.")
-        if slot.calibration is None or slot.calibration.model != slot.model_id:
+        if (slot := self.identity).calibration is None or slot.calibration.model != slot.model_id:
             raise InputError(f"Identity model {slot.name}: this file is not calibrated. Run `unmask-train calibrate`.")
         return Limits(slot.calibration, forgery, self._rates)
 
     @cached_property
     def tracer(self) -> TracerModel:
-        files = (weights_file(self._weights, each).read_bytes() for each in (Network.TRACER, DISENTANGLER))
-        return TracerModel(
-            TracerFiles(*files), self.limits.forgery.bystanders, self._onnx.sessions[Network.TRACER].in_batches
-        )
-
-    @cached_property
-    def disentangler(self) -> Session:
-        """For calibration, which `tracer` must wait for."""
-        return Session(weights_file(self._weights, DISENTANGLER))
+        """Over the driver network that examines."""
+        kind = Pass.FULL if self.size is Size.SMALL else Pass.EXAMINATION
+        sessions = self._onnx.sessions.get(kind)
+        return load_tracer(self._weights, self.size, self.files[kind][1], sessions[1].in_batches if sessions else None)
 
     def analyser(self, claims: Claim | ClaimAssigner | GalleryAssigner | None) -> StreamAnalyser:
         """Of one participant with a claim or none, or of a gallery."""
-        return StreamAnalyser(
-            self.detector,
-            self.limits,
-            claims if isinstance(claims, ClaimAssigner | GalleryAssigner) else ClaimAssigner(claims),
-        )
+        assigner = claims if isinstance(claims, ClaimAssigner | GalleryAssigner) else ClaimAssigner(claims)
+        return StreamAnalyser(self.detector, self.limits, assigner, has_larger=self.size is not Size.SMALL)
 
     def read(self, heads: Sequence[Image | Crop], full: Sequence[bool]) -> list[Reading]:
         crops = [each if isinstance(each, Crop) else Crop.of(each) for each in heads]
-        near, far = (
+        fully, briefly = (
             [crop for crop, wanted in zip(crops, full, strict=True) if wanted == kind] for kind in (True, False)
         )
-        looks = iter(self._read_fully(near) if near else [])
-        identity_passes = iter(list(unit(self.reader.identity_pass(far))) if far else [])
-        return [next(looks) if wanted else Reading(next(identity_passes), None) for wanted in full]
+        readings = iter(self._read_fully(fully) if fully else [])
+        identities = iter(list(unit(self.reader.read(briefly, Pass.IDENTITY)[0])) if briefly else [])
+        return [next(readings) if wanted else Reading(next(identities), None) for wanted in full]
 
     def _read_fully(self, crops: Sequence[Crop]) -> list[Reading]:
-        identities, logits, morphs, drivers = self.reader.full_pass(crops)
+        identities, logits, drivers, morphs = self.reader.read(crops, Pass.FULL)
         return [
             Reading(own, FullReading(float(row[0]), float(row[1]), driver, morph))
             for own, row, driver, morph in zip(unit(identities), logits, unit(drivers), unit(morphs), strict=True)
         ]
 
+    def _read_again(self, crops: Sequence[Crop], watched: Sequence[FullReading]) -> list[FullReading]:
+        logits, drivers = self.reader.read(crops, Pass.EXAMINATION)
+        return [
+            replace(each, swap_logit=float(row[0]), morph_logit=float(row[1]), driver=driver)
+            for each, row, driver in zip(watched, logits, unit(drivers), strict=True)
+        ]
+
+    def examine(self, examinations: Sequence[Examination]) -> None:
+        """Each is over when this ends, however it ends."""
+        results: Sequence[FullReading | None] = [None] * len(examinations)
+        try:
+            if examinations:
+                results = self._read_again(
+                    [each.crop for each in examinations], [each.watched for each in examinations]
+                )
+        finally:
+            for each, result in zip(examinations, results, strict=True):
+                each.finish(result)
+
     def artefact_maps(self, head: Image) -> Floats:
-        """(2, side, side): each patch's part in the swap score and in the morph score."""
-        parts = self._onnx.sessions[Network.SWAP].in_batches(head[None])[0, 2:].reshape(-1, 2).T
+        """(2, side, side): each patch's part in the small network's swap score and morph score."""
+        parts = self._onnx.sessions[Pass.FULL][0].in_batches(head[None])[0, 2:].reshape(-1, 2).T
         return parts.reshape(2, math.isqrt(parts.shape[1]), -1)
 
     def reference(self, head: Image, quality: float) -> Reference:
-        (reading,) = self.read([head], [True])
+        (reading,) = self._read_fully(crops := [Crop.of(head)])
         assert reading.full
-        return Reference(reading.identity, reading.full, quality)
+        full = reading.full if self.size is Size.SMALL else self._read_again(crops, [reading.full])[0]
+        return Reference(reading.identity, full, quality)
 
     def identify(self, head: Image) -> Floats:
         """The identity of a still or a reference, as a full pass reads it."""
-        return unit(self.reader.identity_pass([crop := Crop.of(head), crop.mirrored()]).sum(axis=0))
+        return unit(self.reader.read([crop := Crop.of(head), crop.mirrored()], Pass.IDENTITY)[0].sum(axis=0))
 
-    def analyse(self, work: Sequence[tuple[StreamAnalyser, Frame]]) -> None:
-        """One frame from each stream; their faces go through each network as one batch."""
+    def analyse(self, work: Sequence[tuple[StreamAnalyser, Frame]]) -> list[Examination]:
+        """One frame from each stream; their faces go through each network as one batch.
+
+        Returns what must go through `examine` next, which may run on another thread.
+        """
         seen = [analyser.observe(frame) for analyser, frame in work]
         everyone = [observation for observations in seen for observation in observations]
         heads = [each.crop.mirrored() if each.mirrored else each.crop for each in everyone]
         readings = iter(self.read(heads, [each.wants_full_pass for each in everyone]))
-        for (analyser, _), observations in zip(work, seen, strict=True):
-            analyser.absorb(observations, [next(readings) for _ in observations])
+        return [
+            examination
+            for (analyser, _), observations in zip(work, seen, strict=True)
+            for examination in analyser.absorb(observations, [next(readings) for _ in observations])
+        ]

@@ -1,51 +1,57 @@
 """All the networks as one call, on the CPU. `torch_runtime` has the same call for CUDA."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from enum import Enum, auto
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 import cv2
 import numpy as np
 
 from models.alignment import Crop
 from models.arrays import Floats, Image
-from models.catalogue import Network, weights_file
+from models.catalogue import Network
 from monitor.inference.onnx_runtime import Session
 
-FORGERY_NETWORKS = (Network.SWAP, Network.MORPH, Network.TRACER)
+
+class Pass(Enum):
+    """Which networks read a face. Each gives one output."""
+
+    IDENTITY = auto()
+    FULL = auto()
+    """Identity, with the mirror image's added, and then the small `NETWORKS`."""
+    EXAMINATION = auto()
+    """The larger `NETWORKS`."""
 
 
-class FullPassOutputs(NamedTuple):
-    """The raw outputs, a row for each face."""
-
-    identity: Floats
-    """With the mirror image's added, which takes a third off the impostors that a limit misses."""
-    swap: Floats
-    morph: Floats
-    tracer: Floats
+NETWORKS = {
+    Pass.FULL: (Network.SWAP, Network.DRIVER, Network.MORPH),
+    Pass.EXAMINATION: (Network.SWAP, Network.DRIVER),
+}
 
 
 class Reader(Protocol):
-    def identity_pass(self, crops: Sequence[Crop]) -> Floats:
-        """The identity embeddings alone."""
-
-    def full_pass(self, crops: Sequence[Crop]) -> FullPassOutputs: ...
+    def read(self, crops: Sequence[Crop], kind: Pass) -> list[Floats]:
+        """The raw outputs, with a row for each face."""
 
 
 class OnnxReader:
-    def __init__(self, weights: Path, embed: Callable[[Image], Floats]) -> None:
+    def __init__(self, files: Mapping[Pass, Sequence[Path]], embed: Callable[[Image], Floats]) -> None:
+        """`files` are of each pass's networks, but for the identity model, which is `embed`."""
         self._embed = embed
-        self.sessions = {network: Session(weights_file(weights, network)) for network in FORGERY_NETWORKS}
+        self.sessions = {kind: [Session(file) for file in own] for kind, own in files.items()}
 
-    def identity_pass(self, crops: Sequence[Crop]) -> Floats:
-        return self._embed(np.stack([each.head for each in crops]))
-
-    def full_pass(self, crops: Sequence[Crop]) -> FullPassOutputs:
+    def read(self, crops: Sequence[Crop], kind: Pass) -> list[Floats]:
         heads = np.stack([each.head for each in crops])
-        plain, mirrored = np.split(self._embed(np.concatenate([heads, mirror(heads)])), 2)
-        return FullPassOutputs(plain + mirrored, *(session.in_batches(heads) for session in self.sessions.values()))
+        if kind is Pass.IDENTITY:
+            return [self._embed(heads)]
+        identity = [with_mirror(self._embed, heads)] if kind is Pass.FULL else []
+        return identity + [session.in_batches(heads) for session in self.sessions[kind]]
 
 
-def mirror(heads: Image) -> Image:
+def with_mirror(embed: Callable[[Image], Floats], heads: Image) -> Floats:
+    """Adding the mirror image's embedding takes a third off the impostors that a limit misses."""
     # NumPy copies a reversed view of three-byte pixels ten times more slowly.
-    return cv2.flip(heads.reshape(-1, *heads.shape[2:]), 1).reshape(heads.shape)
+    mirrored = cv2.flip(heads.reshape(-1, *heads.shape[2:]), 1).reshape(heads.shape)
+    both: Floats = np.add(*np.split(embed(np.concatenate([heads, mirrored])), 2))
+    return both

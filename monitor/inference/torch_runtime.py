@@ -5,7 +5,7 @@ precision. On a CPU the same code runs without graphs, for tests.
 """
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import cv2
@@ -16,10 +16,10 @@ from torch import Tensor, nn
 from models import networks
 from models.alignment import HEAD_PX, Crop
 from models.arrays import Floats
-from models.catalogue import Network, weights_file
+from models.catalogue import Network
 from models.onnx_module import OnnxModule
 from monitor.inference.identity import IdentityModel, Manifest
-from monitor.inference.readers import FORGERY_NETWORKS, FullPassOutputs
+from monitor.inference.readers import NETWORKS, Pass
 
 BATCH_SIZES = (1, 4, 16, 64, 256)
 _STAGED_PIXELS = 2**24  # 256 crops of a usual size, or a few dozen of the largest
@@ -63,38 +63,45 @@ class _Slot(nn.Module):
 
 class TorchReader:
     @torch.inference_mode()
-    def __init__(self, weights: Path, identity: IdentityModel, device: str) -> None:
+    def __init__(self, files: Mapping[Pass, Sequence[Path]], identity: IdentityModel, device: str) -> None:
         """Raises `NotImplementedError` if the identity model cannot run in torch."""
         on_gpu = device != "cpu"
-        slot = (
+
+        def placed(network: nn.Module) -> nn.Module:
+            return network.to(device, torch.float16 if on_gpu else torch.float32)
+
+        self._identity = placed(
             _Slot(identity.manifest, identity.file, device)
             if identity.manifest
             else networks.load(Network.IDENTITY, identity.file)
         )
-        self._identity, *self._forgery = (
-            each.to(device, torch.float16 if on_gpu else torch.float32)
-            for each in (slot, *(networks.load(each, weights_file(weights, each)) for each in FORGERY_NETWORKS))
-        )
+        self._networks = {
+            kind: [placed(networks.load(name, file)) for name, file in zip(NETWORKS[kind], own, strict=True)]
+            for kind, own in files.items()
+            if own
+        }
         most = BATCH_SIZES[-1]
         shapes = (((_STAGED_PIXELS, 3), torch.uint8), ((most, 3), torch.int64), ((most, 2, 3), torch.float32))
         self._staged = [torch.zeros(shape, dtype=kind, pin_memory=on_gpu) for shape, kind in shapes]
         self._uploaded = [each.to(device, copy=True) for each in self._staged]
-        self._graphs: dict[tuple[int, bool], tuple[torch.cuda.CUDAGraph, list[Tensor]]] = {}
+        self._graphs: dict[tuple[int, Pass], tuple[torch.cuda.CUDAGraph, list[Tensor]]] = {}
         pool = torch.cuda.graph_pool_handle() if on_gpu else None
         for size in reversed(BATCH_SIZES) if on_gpu else ():
-            for full in (True, False):
-                self._forward(size, full)  # cuDNN picks its kernels on the first call, which cannot be recorded
+            for kind in (*self._networks, Pass.IDENTITY):
+                self._forward(size, kind)  # cuDNN picks its kernels on the first call, which cannot be recorded
                 with torch.cuda.graph(graph := torch.cuda.CUDAGraph(), pool=pool):
-                    self._graphs[size, full] = graph, self._forward(size, full)
+                    self._graphs[size, kind] = graph, self._forward(size, kind)
         self._lock = threading.Lock()
 
-    def _forward(self, count: int, full: bool) -> list[Tensor]:
+    def _forward(self, count: int, kind: Pass) -> list[Tensor]:
         pixels, layout, backward = self._uploaded
         heads = sample(pixels, layout[:count], backward[:count], HEAD_PX)
-        if not full:
+        if kind is Pass.IDENTITY:
             return [self._identity(heads).float()]
-        plain, mirrored = self._identity(torch.cat([heads, heads.flip(2)])).float().chunk(2)
-        return [plain + mirrored, *(network(heads).float() for network in self._forgery)]
+        outputs = [network(heads).float() for network in self._networks[kind]]
+        if kind is Pass.EXAMINATION:
+            return outputs
+        return [torch.add(*self._identity(torch.cat([heads, heads.flip(2)])).float().chunk(2)), *outputs]
 
     def _stage(self, crops: Sequence[Crop]) -> Iterator[tuple[int, int]]:
         """Yields the faces and the pixels that are staged, whenever there is room for no more."""
@@ -109,23 +116,17 @@ class TorchReader:
             count, end = count + 1, end + width * height
         yield count, end
 
-    def _run(self, count: int, end: int, full: bool) -> list[Floats]:
+    def _run(self, count: int, end: int, kind: Pass) -> list[Floats]:
         for staged, uploaded, rows in zip(self._staged, self._uploaded, (end, count, count), strict=True):
             uploaded[:rows].copy_(staged[:rows], non_blocking=True)
         if self._graphs:
-            graph, outputs = self._graphs[next(size for size in BATCH_SIZES if size >= count), full]
+            graph, outputs = self._graphs[next(size for size in BATCH_SIZES if size >= count), kind]
             graph.replay()
         else:
-            outputs = self._forward(count, full)
+            outputs = self._forward(count, kind)
         return [each[:count].cpu().numpy() for each in outputs]
 
-    def _read(self, crops: Sequence[Crop], full: bool) -> list[Floats]:
+    def read(self, crops: Sequence[Crop], kind: Pass) -> list[Floats]:
         with self._lock, torch.inference_mode():
-            parts = [self._run(count, end, full) for count, end in self._stage(crops)]
+            parts = [self._run(count, end, kind) for count, end in self._stage(crops)]
         return [np.concatenate(each) for each in zip(*parts, strict=True)]
-
-    def identity_pass(self, crops: Sequence[Crop]) -> Floats:
-        return self._read(crops, full=False)[0]
-
-    def full_pass(self, crops: Sequence[Crop]) -> FullPassOutputs:
-        return FullPassOutputs(*self._read(crops, full=True))

@@ -31,12 +31,12 @@ class InferenceSchedule:
     def is_steady(self, at_s: float) -> bool:
         return self._steady_for_s(at_s) >= _SETTLES_AFTER_S
 
-    def _is_settled(self, at_s: float) -> bool:
+    def is_settled(self, at_s: float) -> bool:
         is_doubtful = self._verdict is Verdict.UNDECIDED
         return self._steady_for_s(at_s) >= (_DOUBT_SETTLES_AFTER_S if is_doubtful else _SETTLES_AFTER_S)
 
     def _is_calm(self, at_s: float) -> bool:
-        return self._is_settled(at_s) and self._steady_for_s(at_s) >= _CALM_AFTER_S
+        return self.is_settled(at_s) and self._steady_for_s(at_s) >= _CALM_AFTER_S
 
     def identity_pass_every_s(self, at_s: float, *, eased: bool) -> float:
         """Between readings of its identity. `eased` is for a service that is short of processors."""
@@ -47,4 +47,4 @@ class InferenceSchedule:
     def full_pass_every_s(self, at_s: float, *, is_new: bool, eased: bool) -> float:
         if is_new or at_s - self._hurried_at_s < _HURRY_LASTS_S:
             return _HURRIED_FULL_PASS_S
-        return (_SETTLED_FULL_PASS_S if self._is_settled(at_s) else _USUAL_FULL_PASS_S) * (_EASED if eased else 1)
+        return (_SETTLED_FULL_PASS_S if self.is_settled(at_s) else _USUAL_FULL_PASS_S) * (_EASED if eased else 1)
