@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 from monitor.core.verdicts import Verdict
 from monitor.decision.calibration import Limits
+from monitor.decision.checks import morph_ratios
 from monitor.decision.face import Face
-from monitor.decision.policy import morph_measurements
 from monitor.tracing.suspects import Suspect, suspect_of
 from monitor.tracing.watchlist import Lead, Watchlist
 
@@ -21,9 +21,9 @@ class Leads:
 
 def most_blended(face: Face, limits: Limits) -> int:
     """Which of the claim's references is the likeliest morph."""
-    evidence = face.whole.evidence(face.last_claim)
-    logits = [limits.forgery.morph.logit(morph_measurements(each)) for each in evidence.comparisons] if evidence else []
-    return max(range(len(logits)), key=logits.__getitem__, default=0)
+    ratios = morph_ratios(face.evidence, limits) if face.evidence else []
+    most = len(face.last_claim.references) if face.last_claim else 0
+    return max(range(min(len(ratios), most)), key=ratios.__getitem__, default=0)
 
 
 def leads_of(

@@ -3,10 +3,8 @@
 from dataclasses import dataclass
 
 from models.arrays import Floats, Image
-from monitor.core.verdicts import Verdict
 from monitor.decision.calibration import Limits
 from monitor.decision.face import Face
-from monitor.decision.policy import decide
 
 
 @dataclass(frozen=True)
@@ -19,19 +17,13 @@ class Suspect:
     claims: str | None = None
     reference: Floats | None = None
     """The tracer's embedding of the claimed person."""
-    swap_rate: float = 0
-    """The share of genuine people who look as swapped; 0 where the face is known not to be the claimed person's own."""
 
 
 def suspect_of(face: Face, limits: Limits) -> Suspect | None:
-    claim, incident = face.last_claim, face.incident
-    evidence, embedding = face.whole.evidence(claim), face.whole.driver
-    if evidence is None or embedding is None:
+    if (embedding := face.whole.driver) is None:
         return None
-    heads = tuple(each.head for each in (incident.pictures if incident else face.best_pictures()))
+    pictures = face.incident.pictures if face.incident else [face.picture] if face.picture else []
+    heads, claim = tuple(each.head for each in pictures), face.last_claim
     if claim is None:
-        return Suspect(embedding, evidence.quality, heads)
-    decision = decide(evidence, limits)
-    is_exposed = {decision.verdict, incident and incident.decision.verdict} & {Verdict.SWAP, Verdict.IMPOSTOR}
-    swap_rate = 0 if is_exposed else next(each.rate for each in decision.checks if each.name == "swap")
-    return Suspect(embedding, evidence.quality, heads, claim.name, claim.driver, swap_rate)
+        return Suspect(embedding, face.whole.quality, heads)
+    return Suspect(embedding, face.whole.quality, heads, claim.name, claim.driver)

@@ -1,7 +1,5 @@
 """The people whom a face may be traced to."""
 
-import math
-import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -11,19 +9,12 @@ from models.arrays import Floats, Integers
 from monitor.core.names import MOST_ENTRIES_A_PERSON
 from monitor.core.rolling import unit
 from monitor.decision.calibration import NonMatedScores
-from monitor.decision.features import head_of
 from monitor.inference.tracer import TracerModel
 from monitor.tracing.index import Neighbour, VectorIndex
 from monitor.tracing.suspects import Suspect
 
 _LEADS = 5
-_HEAD_RATE = 0.02
-"""A match needs the head as well, as alike as this share of strangers'. The face alone may be the one pasted on."""
-_HEAD_ALONE = 0.1  # a worn face is a look-alike's, and its forehead comes along, so chance understates it
 _CLAIMED_CHANCE, _SAME_PHOTO = 0.1, 0.97
-# Someone outranks the claimed person below this swap rate, which grows by e for each such lead of their head's cosine.
-# Both are from a logistic fit on validation people, in pools of 65, with their swaps' traces made fainter.
-_OUTRANKING_RATE, _HEAD_LEAD = 0.33, 0.125
 
 
 @dataclass(frozen=True)
@@ -39,19 +30,12 @@ class _Hit:
     person: str
     cosine: float
     rate: float
-    head_rate: float
-    """The shares of strangers who are as close, in all and by the head alone."""
     is_claimed: bool
-    is_pictured: bool
-    """The reference seems to show them."""
-    head_lead: float
-    """How much closer the suspect's head is to theirs than to the reference's."""
 
 
 def is_same_driver(one: Floats, other: Floats, quality: float, bystanders: NonMatedScores, allowed: float) -> bool:
     """Of two disentangled embeddings. `allowed` is the share of strangers that may pass."""
-    head_rate = bystanders.head.rate(float(head_of(one) @ head_of(other)), quality)
-    return head_rate <= _HEAD_RATE and bystanders.whole.rate(float(one @ other), quality) <= allowed
+    return bystanders.whole.rate(float(one @ other), quality) <= allowed
 
 
 class _Shelf:
@@ -75,8 +59,6 @@ class _Shelf:
         pictured = self.names.get(owner.id) if owner else None
         # Someone who is more like the suspect than like the reference may be the driver, and only its look-alike.
         claimed = pictured if owner and owner.cosine > query @ owner.vector else None
-        head = head_of(tracer.disentangle(suspect.embedding))
-        to_beat = 0 if suspect.reference is None else head @ head_of(tracer.disentangle(suspect.reference))
         best: dict[str, Neighbour] = {}
         for each in self.index.nearest(query, (_LEADS + 1) * MOST_ENTRIES_A_PERSON):
             if (name := self.names.get(each.id)) and len(best) <= _LEADS:
@@ -86,10 +68,7 @@ class _Shelf:
                 name,
                 each.cosine,
                 tracer.bystanders.whole.rate(each.cosine, suspect.quality),
-                tracer.bystanders.head.rate(float(head_of(query) @ head_of(each.vector)), suspect.quality),
                 name == claimed or name.casefold() == (suspect.claims or "").casefold(),
-                name == pictured,
-                float(head @ head_of(each.vector) - to_beat),
             )
             for name, each in best.items()
         ]
@@ -143,15 +122,7 @@ class Watchlist:
         """The five likeliest people. Only the first can be a match, at a limit that allows for the list's length."""
         if suspect is None or not (hits := self._hits(suspect, with_reference=True)):
             return []
-        hits.sort(key=lambda each: each.is_claimed)
-        if suspect.swap_rate >= _OUTRANKING_RATE * math.exp(hits[0].head_lead / _HEAD_LEAD):
-            # Taking the reference out of a genuine face leaves noise, so it is traced as it is.
-            plain = self._hits(suspect, with_reference=False)
-            hits = plain if plain and (plain[0].is_claimed or plain[0].is_pictured) else hits
-        # Without a reference the face may be the one that was pasted on, so only the head can name its owner.
-        head_limit = self._allowed(hits) * _HEAD_ALONE if suspect.reference is None else _HEAD_RATE
-        # The claimed person is the victim of any swap that was missed, and naming them tells nobody anything new.
-        return self._leads(hits, is_match=not hits[0].is_claimed and hits[0].head_rate <= head_limit)
+        return self._leads(hits, is_match=not hits[0].is_claimed)
 
     def contributors(self, reference: Floats, live: Suspect) -> list[Lead]:
         """Who else a morphed reference holds: it is traced as a face that wears the live one."""
@@ -160,18 +131,12 @@ class Watchlist:
         hits = self._hits(blend, with_reference=True)
         return self._leads([each for each in hits if not each.is_claimed and each.person not in itself])
 
-    def _allowed(self, hits: list[_Hit]) -> float:
-        """The rate that the first may have. Runners-up that are closer than chance show a list of look-alikes."""
-        others = [each for each in hits[1:_LEADS] if not each.is_claimed]
-        surprises = [math.log(rank / len(self) / each.rate) for rank, each in enumerate(others, 1)]
-        return self._false_trace / len(self) / math.exp(max(statistics.fmean(surprises or [0]), 0))
-
     def _leads(self, hits: list[_Hit], *, is_match: bool = True) -> list[Lead]:
         return [
             Lead(
                 hit.person,
                 min(max(hit.cosine, 0), 1),
-                is_match and rank == 0 and hit.rate <= self._allowed(hits),
+                is_match and rank == 0 and hit.rate <= self._false_trace / len(self),
             )
             for rank, hit in enumerate(hits[:_LEADS])
         ]
