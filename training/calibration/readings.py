@@ -1,13 +1,23 @@
 """What each network reads of the validation heads. It is kept on disk, so a run resumes, and a refit takes minutes."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
 
 import numpy as np
 from rich.progress import track
 
 from models.arrays import Floats, Image
+from models.catalogue import Network, Size, model_id, weights_file
+from monitor.core.rolling import unit
 from monitor.core.settings import usable_cores
 from monitor.core.threads import mapped
+from monitor.decision.features import FullReading, Reading
+from monitor.inference.identity import IdentityModel
+from monitor.inference.larger import onnx_file
+from monitor.inference.onnx_runtime import Session
+from monitor.inference.readers import with_mirror
 from training.calibration.validation import ValidationSet
 
 _HEADS_A_STEP = 32
@@ -19,9 +29,9 @@ def read_all(
     """A row for each head; NaN for those that are not `wanted`. `name` must change with the network's weights."""
     file, heads = validation.folder / f"{name}.npy", validation.heads
     if not file.exists():
-        partial = file.with_suffix(".partial.npy")
-        np.save(partial, np.full((len(heads), *network(np.array(heads[:1])).shape[1:]), np.nan, np.float32))
-        partial.replace(file)
+        draft = file.with_suffix(".partial.npy")
+        np.save(draft, np.full((len(heads), *network(np.array(heads[:1])).shape[1:]), np.nan, np.float32))
+        draft.replace(file)
     rows = np.load(file, mmap_mode="r+")
     missing = np.flatnonzero(np.isnan(rows.reshape(len(rows), -1)[:, -1]))
     missing = missing if wanted is None else np.intersect1d(missing, wanted)
@@ -30,3 +40,36 @@ def read_all(
     for step, output in zip(track(steps, f"Reading with {name}", disable=not steps), outputs, strict=True):
         rows[step] = output
     return np.array(rows)
+
+
+@dataclass(frozen=True)
+class Readings:
+    """A row for each head. Embeddings have unit length."""
+
+    identity: Floats
+    morph: Floats
+    swap: Floats
+    driver: Floats
+
+    def of(self, head: int) -> Reading:
+        swap_logit, morph_logit = self.swap[head].tolist()
+        return Reading(self.identity[head], FullReading(swap_logit, morph_logit, self.driver[head], self.morph[head]))
+
+
+def read_identities(validation: ValidationSet, model: IdentityModel) -> Floats:
+    return unit(read_all(validation, f"identity-{model.model_id}", partial(with_mirror, model.embed)))
+
+
+def read_heads(validation: ValidationSet, weights: Path, size: Size, identities: Floats) -> Readings:
+    """In int8, as a CPU serves. Only the swap network reads the people who have no reference."""
+    claimed = {each.person for each in validation.samples if each.is_reference}
+    wanted = [head for each in validation.samples if each.person in claimed for head in each.heads]
+
+    def read(network: Network, own: Size, width: int | None = None) -> Floats:
+        session = cache(lambda: Session(onnx_file(weights, network, own)))
+        name = f"{network}-{model_id(weights_file(weights, network, own))}"
+        rows = None if network is Network.SWAP else wanted
+        return read_all(validation, name, lambda heads: session().in_batches(heads)[:, :width], rows)
+
+    morph, driver = read(Network.MORPH, Size.SMALL), read(Network.DRIVER, size.of(Network.DRIVER))
+    return Readings(identities, unit(morph), read(Network.SWAP, size, 2), unit(driver))
