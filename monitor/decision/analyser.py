@@ -201,7 +201,7 @@ class StreamAnalyser:
         return max(decisions, key=lambda each: each.verdict.severity, default=NO_FACE)
 
     def conclude(self, at_s: float) -> tuple[Decision, list[Face]]:
-        """At a recording's end, once its examinations are over: its verdict, and its faces, the most prominent first."""
+        """At a recording's end, once its examinations are over: its verdict, and its faces by prominence."""
         self._tell_policy()
         for participant in list(self.states):
             self._step(participant, Ended(at_s), self.faces)

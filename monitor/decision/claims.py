@@ -17,7 +17,8 @@ class ClaimAssigner:
     def __init__(self, claim: Claim | None) -> None:
         self.claim = claim
         self.holder: Face | None = None
-        self._challenged_since_s: float | None = None
+        self._takeover: tuple[int, float] | None = None
+        """The head that is about to take the claim, by its first track, and since when."""
         self._is_crowded = False
 
     def claim_of(self, face: Face) -> Claim | None:
@@ -38,21 +39,21 @@ class ClaimAssigner:
         rivals = [face for face in visible if face.size_px >= _SIMILAR_SIZE * largest_px]
         self._is_crowded = len(rivals) >= _CROWD
         if rivals == [self.holder]:
-            self._challenged_since_s = None
+            self._takeover = None
             return
         matching = {face for face in rivals if self._matches(face, limits)}
         if self._is_crowded and self.claim and not matching:
             # Nothing says which of them is meant, and to pick one would accuse a bystander.
-            self._challenged_since_s = None
+            self._takeover = None
             return
         favourite = max(rivals, key=lambda face: (face in matching, face is self.holder, face.size_px), default=None)
         if favourite is None or favourite is self.holder:
-            self._challenged_since_s = None
+            self._takeover = None
             return
-        if self._challenged_since_s is None:
-            self._challenged_since_s = at_s
-        if self.holder is None or favourite in matching or at_s - self._challenged_since_s >= _TAKEOVER_S:
-            self.holder, self._challenged_since_s = favourite, None
+        if self._takeover is None or self._takeover[0] != favourite.first_track:
+            self._takeover = favourite.first_track, at_s
+        if self.holder is None or favourite in matching or at_s - self._takeover[1] >= _TAKEOVER_S:
+            self.holder, self._takeover = favourite, None
 
     def _matches(self, face: Face, limits: Limits) -> bool:
         if self.claim is None or (identity := face.recent.identity) is None:

@@ -12,12 +12,12 @@ from monitor.core.rolling import unit
 from monitor.decision.analyser import StreamAnalyser
 from monitor.decision.calibration import (
     Check,
-    Flicker,
     ForgeryCalibration,
     IdentityCalibration,
+    Likelihood,
     Limits,
-    NonMatedScores,
     SurvivalCurve,
+    WatchCalibration,
 )
 from monitor.decision.claims import ClaimAssigner
 from monitor.decision.features import Claim, FullReading, Reading, Reference
@@ -25,26 +25,31 @@ from monitor.decision.gallery_claims import GalleryAssigner
 from monitor.vision.detection import Detection, overlap
 
 RATES = (0.9, 0.1, 0.01, 1e-3, 1e-4, 1e-9)
-FORGERY = SurvivalCurve((-6, -2, 0, 2, 4, 14), RATES, widening=2)
-INNOCENCE = SurvivalCurve((-8, 2, 4, 6, 8, 18), RATES, widening=0)
+GENUINE = SurvivalCurve((-6, -2, 0, 2, 4, 14), RATES, widening=0)
+ATTACKS = SurvivalCurve((-8, 2, 4, 6, 8, 18), RATES, widening=0)
 STRANGERS = SurvivalCurve((-0.2, 0.2, 0.4, 0.5, 0.6, 1.1), RATES, widening=0.05)
+DOUBT = {"poor": 0.3}
 LIMITS = Limits(
     IdentityCalibration(
         "scripted", Check((-20,), 10, SurvivalCurve((-8, -3, 0, 2, 4, 14), RATES, widening=3)), STRANGERS
     ),
     ForgeryCalibration(
-        {},
-        Flicker(3, -3, 1),
-        Check((1,), 0, FORGERY),
-        Check((1, -2), 2, FORGERY),
-        Check((1, -1, -0.5, -0.5), 2, FORGERY),
-        INNOCENCE,
-        INNOCENCE,
-        FORGERY,
-        STRANGERS,
-        NonMatedScores(STRANGERS, STRANGERS),
+        models={},
+        picture=Likelihood({"swap_logit": 1}, 0, DOUBT),
+        impostor=Likelihood({"mismatch": 3, "driver": -4}, -5, DOUBT),
+        swap=Likelihood({"swap_logit": 1, "mismatch": 1, "driver": -4}, 4, DOUBT),
+        morph=Likelihood({"reference_morph_logit": 1, "mismatch": 1}, 1, DOUBT),
+        stranger=Likelihood({"likeness": -2}, 7, {}),
+        genuine=GENUINE,
+        unclaimed=GENUINE,
+        swaps=ATTACKS,
+        morphs=ATTACKS,
+        strangers=SurvivalCurve((-9, -4, -2, -1, 0, 5), RATES, widening=0),
+        blends=GENUINE,
+        enough=2,
+        watch=WatchCalibration(same_head=0.5, swap_rise=1.5, driver_fall=0.2),
     ),
-    ErrorRates(false_alert=0.01),
+    ErrorRates(),
 )
 OWNER, STRANGER, THIRD = np.eye(8)[:3]
 _TEXTURE = cv2.blur(np.random.default_rng(0).integers(256, size=(360, 640, 3), dtype=np.uint8), (3, 3))
@@ -55,7 +60,7 @@ def resembling(cosine):
 
 
 def full_reading(face, head, swap_logit=-6, morph_logit=-6):
-    return FullReading(swap_logit, morph_logit, unit(np.concatenate([head, face])), np.tile(face, (2, 3, 1)))
+    return FullReading(swap_logit, morph_logit, unit(head), np.tile(face, (2, 3, 1)))
 
 
 def claim(morph_logit=-6, name="owner", face=OWNER):
@@ -63,7 +68,7 @@ def claim(morph_logit=-6, name="owner", face=OWNER):
 
 
 @dataclass
-class FacePhoto:
+class Actor:
     identity: np.ndarray
     left: float = 100
     size: float = 120
@@ -85,13 +90,17 @@ class FacePhoto:
 
 
 class Scene:
-    def __init__(self, claimed=None, per_second=5):
+    def __init__(self, claimed=None, per_second=5, *, larger=None):
+        """`larger` turns a small network's reading into a larger one's."""
         self.analyser = StreamAnalyser(
-            self, LIMITS, claimed if isinstance(claimed, GalleryAssigner) else ClaimAssigner(claimed)
+            self,
+            LIMITS,
+            claimed if isinstance(claimed, GalleryAssigner) else ClaimAssigner(claimed),
+            has_larger=bool(larger),
         )
         self.actors, self.searches, self.full_passes, self.frames = [], 0, 0, 0
         self.at_s, self._step_s = 0.0, 1 / per_second
-        self.verdicts = []
+        self.verdicts, self.larger, self.examinations, self.is_still = [], larger, 0, False
 
     def detect(self, image, *, min_face_px, known=None):
         self.searches += 1
@@ -116,14 +125,21 @@ class Scene:
             image = np.roll(texture, sway, axis=(0, 1))
             for actor in actors:
                 actor.paint_backdrop(image)
-            observations = self.analyser.observe(Frame(image, self.at_s))
+            observations = self.analyser.observe(Frame(image, self.at_s, self.is_still))
             self.full_passes += sum(each.wants_full_pass for each in observations)
             readings = [self._near(each.tracklet.detection.box).reading(each.wants_full_pass) for each in observations]
-            self.analyser.absorb(observations, readings)
-            self.verdicts.append(self.analyser.decision().verdict)
+            for examination in self.analyser.absorb(observations, readings):
+                self.examinations += 1
+                examination.finish(self.larger(examination.watched))
+            self.verdicts.append(self.analyser.decision.verdict)
             self.at_s += self._step_s
         return self.verdicts[-1]
 
     @property
     def incidents(self):
-        return list({face.incident: None for face in self.analyser.faces if face.incident})
+        return self.analyser.incidents
+
+    def conclude(self):
+        """The recording's verdict, and each track's."""
+        decision, faces = self.analyser.conclude(self.at_s)
+        return decision.verdict, {face.track: face.decision.verdict for face in faces}

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from monitor.decision.gallery_claims import GalleryAssigner
 from monitor.decision.identity_index import IdentityIndex
-from tests.monitor.decision.scripted import LIMITS, OWNER, STRANGER, THIRD, FacePhoto, Scene, claim, resembling
+from tests.monitor.decision.scripted import LIMITS, OWNER, STRANGER, THIRD, Actor, Scene, claim, resembling
 
 PLACES = (20, 180, 340, 500)
 ENROLLED = IdentityIndex([claim(), claim(name="third", face=THIRD)])
@@ -17,19 +17,19 @@ def tiles(*actors):
 
 
 def shown(scene):
-    return {face.track: (face.claim and face.claim.name, each.verdict) for face, each in scene.analyser.present()}
+    return {face.track: (face.claim and face.claim.name, face.decision.verdict) for face in scene.analyser.present()}
 
 
 def test_enrolled_people_are_recognised_and_a_swap_is_checked_against_its_victim():
     scene = Scene(GalleryAssigner(ENROLLED))
-    scene.play(3, *tiles(FacePhoto(THIRD), FacePhoto(STRANGER), FacePhoto(OWNER, swap_logit=1, head=STRANGER)))
+    scene.play(3, *tiles(Actor(THIRD), Actor(STRANGER), Actor(OWNER, swap_logit=1, head=STRANGER)))
     assert shown(scene) == {1: ("third", "verified"), 2: (None, "clear"), 3: ("owner", "swap")}
 
 
 @settings(max_examples=12)
 @given(st.lists(st.permutations([0, 1, 2, None]), min_size=1, max_size=3))
 def test_people_keep_their_tracks_and_claims_through_any_layouts(layouts):
-    people = [FacePhoto(OWNER), FacePhoto(STRANGER), FacePhoto(THIRD)]
+    people = [Actor(OWNER), Actor(STRANGER), Actor(THIRD)]
     scene = Scene(GalleryAssigner(ENROLLED, {1: "owner", 3: "third"}))
     scene.play(2, *tiles(*people))
     for layout in layouts:
@@ -40,13 +40,13 @@ def test_people_keep_their_tracks_and_claims_through_any_layouts(layouts):
 
 def test_cuts_between_speakers_accuse_nobody_even_a_lookalike():
     scene = Scene(GalleryAssigner(ENROLLED, {1: "owner"}))
-    for actor in [FacePhoto(OWNER), FacePhoto(resembling(0.55), head=THIRD)] * 3:
+    for actor in [Actor(OWNER), Actor(resembling(0.55), head=THIRD)] * 3:
         scene.play(2, actor)
     assert (len(scene.analyser.faces), scene.incidents, shown(scene)[2][0]) == (2, [], None)
 
 
 def test_a_person_and_a_swap_of_them_are_kept_apart_when_they_change_places():
-    real, fake = FacePhoto(OWNER), FacePhoto(OWNER, swap_logit=8, head=STRANGER)
+    real, fake = Actor(OWNER), Actor(OWNER, swap_logit=8, head=STRANGER)
     scene = Scene(GalleryAssigner(ENROLLED))
     scene.play(3, *tiles(real, fake))
     scene.play(4, *tiles(fake, real))
@@ -55,16 +55,16 @@ def test_a_person_and_a_swap_of_them_are_kept_apart_when_they_change_places():
 
 def test_named_stranger_is_an_impostor_and_the_name_follows_a_swap_that_is_switched_off():
     scene = Scene(GalleryAssigner(ENROLLED, {1: "third", 2: "owner"}))
-    scene.play(3, *tiles(FacePhoto(STRANGER), FacePhoto(OWNER)))
-    scene.play(3, *tiles(FacePhoto(STRANGER), FacePhoto(np.eye(8)[5], head=OWNER)))
+    scene.play(3, *tiles(Actor(STRANGER), Actor(OWNER)))
+    scene.play(3, *tiles(Actor(STRANGER), Actor(np.eye(8)[5], head=OWNER)))
     assert shown(scene) == {1: ("third", "impostor"), 3: ("owner", "impostor")}
 
 
 def test_profile_photo_is_neither_verified_nor_a_loop():
     scene = Scene(GalleryAssigner(ENROLLED))
-    scene.play(7, FacePhoto(OWNER), footage_at=lambda _: 0)
+    scene.play(7, Actor(OWNER), footage_at=lambda _: 0)
     assert ("verified" in scene.verdicts, scene.incidents) == (False, [])
-    assert [each.verdict for _, each in scene.analyser.conclude()] == ["undecided"]
+    assert scene.conclude()[0] == "undecided"
 
 
 def test_recognition_asks_more_of_a_face_the_more_people_are_enrolled():
@@ -81,12 +81,12 @@ def test_recognition_asks_more_of_a_face_the_more_people_are_enrolled():
 
 def test_face_that_fits_two_people_is_taken_for_neither():
     scene = Scene(GalleryAssigner(IdentityIndex([claim(), claim(name="twin")])))
-    scene.play(3, FacePhoto(OWNER))
+    scene.play(3, Actor(OWNER))
     assert shown(scene) == {1: (None, "clear")}
 
 
 def test_one_claim_in_a_crowd_goes_to_the_face_that_matches_or_to_none():
     for present, verdict in ((OWNER, "verified"), (np.eye(8)[5], "undecided")):
         scene = Scene(claim())
-        assert scene.play(5, *tiles(FacePhoto(STRANGER), FacePhoto(THIRD), FacePhoto(present))) == verdict
+        assert scene.play(5, *tiles(Actor(STRANGER), Actor(THIRD), Actor(present))) == verdict
         assert scene.incidents == []
