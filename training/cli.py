@@ -45,8 +45,8 @@ def _machine(device: str | None, workers: int | None) -> "Machine":
 
 
 @app.command()
-def pack(work: Work, own: Own = None, public: Public = None, swaps_per_original: Swaps = 3) -> None:
-    """Align the training faces and fetch the starting weights into a new workspace."""
+def pack(work: Work, own: Own = None, public: Public = None, swaps_per_original: Swaps = 6) -> None:
+    """Align the training faces into a new workspace."""
     from training.data.datasets import public_photos
     from training.data.folders import own_photos
     from training.data.packing import prepare
@@ -62,7 +62,7 @@ def pack(work: Work, own: Own = None, public: Public = None, swaps_per_original:
 @app.command()
 def render(
     work: Work,
-    faces: Annotated[int, Option(min=1, help="A CPU core draws three a second.")] = 3000,
+    faces: Annotated[int, Option(min=1, help="How many are redrawn.")] = 3000,
     renderer: Annotated[
         str, Option(metavar="NAME_OR_FOLDER", help="A diffusers autoencoder.")
     ] = "stabilityai/sd-vae-ft-mse",
@@ -82,7 +82,8 @@ def fit(recipes: Recipes, work: Work, device: Device = None, workers: Workers = 
     from training.fit import fit, run_of
 
     workspace, machine = Workspace(work), _machine(device, workers)
-    for recipe in [read_recipe(file) for file in recipes]:
+    # The generator makes samples for the others, wherever the shell's order of names puts it.
+    for recipe in sorted(map(read_recipe, recipes), key=lambda each: each.network != "generator"):
         while not (run := run_of(recipe, workspace)):
             fit(recipe, workspace, machine)
         losses = run["losses"]
@@ -108,8 +109,9 @@ def make(
         pack(work, own, public)
     elif own or public:
         out.print(f"{work} is packed already, and its pack is used. To read the files afresh, name a new --work.")
-    if any(each.mix.get("rendered") for each in read) and not Workspace(work).renders("train").exists():
-        render(work, device=device)
+    renders = max((each.renders for each in read if each.mix.get("rendered")), default=0)
+    if renders and not Workspace(work).renders("train").exists():
+        render(work, renders, device=device)
     fit(recipes, work, device, workers)
     release(sorted({each.network for each in read} & set(Network)), Workspace(work), weights)
 

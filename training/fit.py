@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from models import networks
-from models.catalogue import SHIPPED_WEIGHTS, TRAINING_RECORD, Network, weights_file
+from models.catalogue import SHIPPED_WEIGHTS, TRAINING_RECORD, Network, Size, weights_file
 from models.resnet import FaceResNet
 from training.data.look_alikes import look_alikes
 from training.data.workspace import Workspace, load_weights, save_weights
@@ -58,17 +58,30 @@ def _continue(network: torch.nn.Module, recipe: Recipe, workspace: Workspace) ->
     name = recipe.network
     own = runs(name, workspace)
     earlier = own or json.loads((SHIPPED_WEIGHTS / TRAINING_RECORD).read_text()).get(name)
-    if not earlier or Recipe(**earlier[-1]["recipe"]).model != recipe.model:
+    had, wanted = _layout(earlier[-1]["recipe"]) if earlier else {}, _layout(asdict(recipe))
+    # The shipped members lie in a file each, so some of them can go on alone.
+    if not (wanted == had if own else wanted.items() <= had.items()):
         raise RecipeError(f"{name}: there are no weights of this model to continue from. Leave `continues` out.")
     if own:
         load_weights(network, workspace.trained(name))
-    else:
-        network.load_state_dict(networks.load(Network(name), weights_file(SHIPPED_WEIGHTS, name)).state_dict())
+        return own
+    for size in recipe.sizes:
+        module, file = network.get_submodule(size if recipe.members else ""), weights_file(SHIPPED_WEIGHTS, name, size)
+        if size is Size.SMALL:
+            module.load_state_dict(networks.load(Network(name), file).state_dict())
+        else:
+            load_weights(module, file)
     return list(earlier)
+
+
+def _layout(recipe: dict[str, Any]) -> dict[str, object]:
+    """What decides the shapes of a recipe's weights."""
+    members = {name: (each["rank"], each["layers"]) for name, each in recipe.get("members", {}).items()}
+    return {"model": recipe.get("model", {}), **members}
 
 
 def _check_sources(recipe: Recipe, workspace: Workspace) -> None:
     if (recipe.mix.get("generated") or recipe.mix.get("seamless")) and not runs("generator", workspace):
-        raise RecipeError(f"{recipe.network}: its mix has generated faces. Name the generator's recipe before it.")
+        raise RecipeError(f"{recipe.network}: its mix has generated faces. Name the generator's recipe too.")
     if recipe.mix.get("rendered") and not workspace.renders("train").exists():
         raise RecipeError(f"{recipe.network}: its mix has rendered faces. Run `unmask-train render` first.")

@@ -40,6 +40,8 @@ class Objective(nn.Module):
     """A network with whatever else its loss needs. Calling it on a batch gives the loss."""
 
     network: nn.Module
+    step = 0
+    """Of the run, which the loop keeps up to date."""
 
     def finish(self) -> None:
         """Called once, after the last step."""
@@ -54,43 +56,50 @@ def batches(samples: Dataset[Group], groups: int, steps: range, machine: Machine
         sampler=range(steps.start * groups, steps.stop * groups),
         num_workers=machine.workers,
         pin_memory=machine.device != "cpu",
+        prefetch_factor=4 if machine.workers else None,
     )
     for batch in loader:
         yield {name: value.to(machine.device, non_blocking=True).flatten(0, 1) for name, value in batch.items()}
 
 
 def optimiser_for(objective: Objective, recipe: Recipe) -> Optimizer:
-    groups: dict[tuple[float, float], list[nn.Parameter]] = {}
+    groups: dict[tuple[float, float, str], list[nn.Parameter]] = {}
     for name, parameter in objective.named_parameters():
         rate = recipe.rate_of(name)
         parameter.requires_grad = rate > 0
         if rate:
-            groups.setdefault((rate, recipe.weight_decay if parameter.ndim > 1 else 0), []).append(parameter)
-    members = [{"params": each, "peak": rate, "weight_decay": decay} for (rate, decay), each in groups.items()]
+            decay = recipe.weight_decay if parameter.ndim > 1 else 0
+            groups.setdefault((rate, decay, recipe.member_of(name)), []).append(parameter)
+    options = [
+        {"params": each, "peak": rate, "weight_decay": decay, "member": member}
+        for (rate, decay, member), each in groups.items()
+    ]
     if recipe.optimiser == "ranger":
-        return Lookahead(torch.optim.RAdam(members, betas=(0.95, 0.999), decoupled_weight_decay=True))
+        return Lookahead(torch.optim.RAdam(options, betas=(0.95, 0.999), decoupled_weight_decay=True))
     if recipe.optimiser == "sgd":
-        return torch.optim.SGD(members, momentum=0.9)
-    return torch.optim.AdamW(members, betas=(0.9, 0.99), fused=True)
+        return torch.optim.SGD(options, momentum=0.9)
+    return torch.optim.AdamW(options, betas=(0.9, 0.99), fused=True)
 
 
-def rate_share(recipe: Recipe, step: int) -> float:
+def rate_share(recipe: Recipe, step: int, member: str = "") -> float:
     """The share of the peak learning rate at a step."""
     if recipe.decay_every:
         return max(0.9 ** (step // recipe.decay_every), _LEAST_RATE / recipe.learning_rate)
-    done = (step + 0.5) / recipe.steps
+    done = (step + 0.5) / recipe.steps_of(member)
     return min(done / 0.05, 1) * (1 + math.cos(math.pi * done)) / 2
 
 
-def descend(objective: Objective, optimiser: Optimizer, batch: Batch, rate_share: float, machine: Machine) -> Tensor:
+def descend(objective: Objective, optimiser: Optimizer, batch: Batch, recipe: Recipe, machine: Machine) -> Tensor:
     """One step. Returns the loss."""
     for group in optimiser.param_groups:
-        group["lr"] = group["peak"] * rate_share
+        group["lr"] = group["peak"] * rate_share(recipe, objective.step, group["member"])
     with machine.half_precision():
         loss: Tensor = objective(batch)
     optimiser.zero_grad()
     loss.backward()
-    nn.utils.clip_grad_norm_(objective.parameters(), 1.0)
+    for member in recipe.members or [""]:
+        own = [each for group in optimiser.param_groups if group["member"] == member for each in group["params"]]
+        nn.utils.clip_grad_norm_(own, 1.0)
     optimiser.step()
     return loss.detach()
 
@@ -115,7 +124,8 @@ def train(
         bar = progress.add_task(recipe.network, total=recipe.steps, completed=first, loss=math.nan)
         for step, batch in enumerate(batches(samples, recipe.groups, range(first, recipe.steps), machine), first):
             torch.manual_seed(recipe.seed * recipe.steps + step)
-            losses[step] = descend(objective, optimiser, batch, rate_share(recipe, step), machine)
+            objective.step = step
+            losses[step] = descend(objective, optimiser, batch, recipe, machine)
             progress.advance(bar)
             if step % 20 == 0:  # reading the loss waits for the GPU
                 progress.update(bar, loss=losses[max(step - 20, 0) : step + 1].mean().item())

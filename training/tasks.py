@@ -5,22 +5,25 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from models.catalogue import Network
 from models.morph import MorphNet
 from models.resnet import FaceResNet
 from models.tracer import Tracer
-from models.vit import ArtefactViT
 from training.data.workspace import Workspace, load_weights
 from training.identity.task import PersonObjective, PersonSamples
 from training.loop import Objective
+from training.members import build_member
 from training.morph.objectives import PairObjective, TripletObjective
 from training.morph.samples import PairSamples, TripletSamples
 from training.recipe import Recipe
-from training.swap.objective import ArtefactObjective
+from training.swap.objective import SwapObjective
 from training.swap.samples import SwapSamples
 from training.synthesis.generator import FaceAutoencoder
 from training.synthesis.generator_task import FaceSamples, RedrawObjective
 from training.synthesis.pool import FacePool
 from training.synthesis.samples import NamedSamples, Samples
+from training.tracing.driver_objective import DriverObjective
+from training.tracing.driver_samples import DriverSamples
 from training.tracing.objective import TracerObjective
 from training.tracing.samples import TracerSamples
 
@@ -28,14 +31,17 @@ from training.tracing.samples import TracerSamples
 def task(recipe: Recipe, workspace: Workspace, pool: FacePool) -> tuple[Objective, Samples]:
     if recipe.network == "generator":
         return RedrawObjective(FaceAutoencoder(), **recipe.loss), FaceSamples(pool, recipe)
-    if recipe.network == "swap":
-        vit = ArtefactViT()
-        load_weights(vit.trunk, workspace.start("vit"))
-        return ArtefactObjective(vit, **recipe.loss), SwapSamples(pool, recipe)
+    samples: NamedSamples
+    if recipe.members:
+        network = Network(recipe.network)
+        members = {name: build_member(network, name, each, workspace) for name, each in recipe.members.items()}
+        if network is Network.SWAP:
+            return SwapObjective(members, recipe, **recipe.loss), SwapSamples(pool, recipe)
+        samples = DriverSamples(pool, recipe)
+        return DriverObjective(members, recipe, len(samples.people), **recipe.loss), samples
     start = FaceResNet()
     load_weights(start, workspace.start("resnet"))
     pool.look_alikes.fold_into(start)
-    samples: NamedSamples
     if recipe.network == "identity":
         samples = PersonSamples(pool, recipe)
         return PersonObjective(start, _centres(samples, start.project.out_features), **recipe.loss), samples

@@ -1,25 +1,41 @@
 import itertools
+from functools import partial
 
 import cv2
 import pytest
+import timm
 import torch
 from diffusers import AutoencoderKL
 
-from models import blending, networks
+from models import blending
 from models.animation import FacePhoto
 from models.blending import Outline
-from models.catalogue import SHIPPED_WEIGHTS, Network, weights_file
+from models.vit import FaceViT
 from monitor.sources.photos import read_photo
 from tests.media import film
 from training import cli
-from training.data import packing
+from training.data import packing, trunks
 from training.data.datasets import read_table
 from training.data.folders import split_of
-from training.data.pretrained import pretrained
 from training.data.workspace import Workspace
 from training.fit import fit
 from training.loop import Machine
-from training.recipe import Recipe
+from training.members import Siglip
+from training.recipe import SIGLIP, Recipe
+
+
+@pytest.fixture
+def tiny_trunks(monkeypatch):
+    """Seeded transformers of two narrow blocks stand in for the hub's."""
+
+    def weights(network, member, workspace):
+        torch.manual_seed(0)
+        module = Siglip(network) if member == SIGLIP else FaceViT(network, member)
+        state = module.trunk.state_dict(prefix="trunk.")
+        return {name: (each.fill_(0.5) if "gamma" in name else each).numpy() for name, each in state.items()}
+
+    monkeypatch.setattr(timm, "create_model", partial(timm.create_model, embed_dim=64, depth=2, num_heads=1))
+    monkeypatch.setattr(trunks, "trunk_weights", weights)
 
 
 def save(actor, path):
@@ -51,14 +67,9 @@ def own_folder(test_data, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def workspace(own_folder, tmp_path_factory):
-    """The shipped trunk stands in for DINOv2's download, and an untrained autoencoder for the renderer's."""
+    """An untrained autoencoder stands in for the renderer's download."""
     folder = tmp_path_factory.mktemp("work")
-    shipped = networks.load(Network.SWAP, weights_file(SHIPPED_WEIGHTS, Network.SWAP))
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(
-            packing, "pretrained", lambda network: shipped if network is Network.SWAP else pretrained(network)
-        )
-        cli.pack(folder, own=[own_folder])
+    cli.pack(folder, own=[own_folder])
     fit(Recipe("generator", 2, 2, 1e-3, mix={"real": 1}), Workspace(folder), Machine("cpu", workers=0))
     torch.manual_seed(0)
     renderer = tmp_path_factory.mktemp("renderer")

@@ -33,9 +33,9 @@ def test_trace_report_has_each_evaluation_beside_its_controls(workspace, media, 
 
 
 def test_ablation_runs_the_variants_that_are_asked_for(workspace, tmp_path):
-    cli.ablate(
-        ROOT / "config/recipes/tracer-1.toml", workspace.folder, tmp_path / "report.html", 1, "disentangler", "cpu", 0
-    )
+    recipe = tmp_path / "tracer.toml"
+    recipe.write_text('network = "tracer"\nsteps = 1\ngroups = 2\nlearning_rate = 1e-4\nmodel.backbone = "dlib"')
+    cli.ablate(recipe, workspace.folder, tmp_path / "report.html", 1, "disentangler", "cpu", 0)
     assert [row[0].split()[1] for row in rows_of(tmp_path / "report.html")[2:]] == [
         "projection",
         "cross_attention",

@@ -1,48 +1,26 @@
-import json
 import math
 import shutil
 from dataclasses import replace
 
-import cv2
 import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file
 
-from models import networks
-from models.alignment import ARTEFACTS
-from models.catalogue import Network, weights_file
-from monitor.core.rolling import unit
-from monitor.inference.engine import Engine
-from monitor.inference.onnx_runtime import Session
-from monitor.pipeline.replay import Replayer
+from monitor.core.errors import InputError
 from tests.conftest import ROOT
-from training import cli, loop
-from training.data.datasets import read_table
-from training.data.look_alikes import look_alikes
+from tests.training.recipes import MACHINE, tiny
+from training import loop
 from training.data.packing import listed_photos
 from training.data.workspace import Workspace
-from training.export.graphs import export
-from training.export.release import release
 from training.fit import fit, run_of
-from training.loop import Machine
 from training.losses import margin_softmax
-from training.recipe import RecipeError, read_recipe
-from training.swap.samples import SwapSamples
-from training.synthesis import augment, pasting
-from training.synthesis.pool import FacePool
+from training.recipe import RecipeError
 from training.synthesis.samples import Samples
-
-MACHINE = Machine("cpu", workers=0)
-
-
-def tiny(name, **changes):
-    steps = 60 if name == "generator" else 10  # it starts from nothing
-    return replace(read_recipe(ROOT / f"config/recipes/{name}.toml"), **{"steps": steps, "groups": 2} | changes)
 
 
 @pytest.mark.parametrize("name", sorted(each.stem for each in (ROOT / "config/recipes").glob("*.toml")))
-def test_each_recipe_lowers_its_loss(workspace, name, monkeypatch):
+def test_each_recipe_lowers_its_loss(workspace, tiny_trunks, name, monkeypatch):
     # Ten steps on fresh samples would show only noise, so every step sees the same batch.
     draw = Samples.__getitem__
     monkeypatch.setattr(Samples, "__getitem__", lambda samples, index: draw(samples, index % 2))
@@ -56,27 +34,6 @@ def test_the_papers_own_recipes_run(workspace, names, tmp_path):
     own = Workspace(shutil.copytree(workspace.folder, tmp_path / "work"))
     for name in names:
         assert np.isfinite(fit(tiny(f"paper/{name}", steps=2, groups=2 if "morph" in name else 1), own, MACHINE)).all()
-
-
-@pytest.mark.parametrize(
-    ("network", "model"),
-    [(Network.TRACER, {"backbone": "resnet18", "disentangler": "cross_attention"}), (Network.MORPH, {"own_blocks": 2})],
-)
-def test_a_variant_is_exported_to_files_that_both_back_ends_load(network, model, cast, tmp_path):
-    torch.manual_seed(0)
-    module, file = networks.build(network, **model), weights_file(tmp_path, network)
-    for weight in module.parameters():  # as training would, since the exporter drops a bias of zeros
-        weight.data += (
-            0.01 * torch.rand(weight.shape[-1:], generator=torch.Generator().manual_seed(0)) * (weight.ndim == 1)
-        )
-    heads = np.stack([each.head.image for each in (cast.astronaut, cast.admiral, cast.swap)])
-    export(module, model, heads, file)
-    outputs = (
-        module(torch.from_numpy(heads)).detach().numpy(),
-        networks.load(network, file)(torch.from_numpy(heads)).detach().numpy(),
-        Session(file).in_batches(heads),
-    )
-    assert all(np.vecdot(unit(outputs[0]), unit(each)).min() > 0.98 for each in outputs[1:])
 
 
 def test_killed_run_resumes_to_the_same_weights(workspace, monkeypatch):
@@ -100,51 +57,26 @@ def test_killed_run_resumes_to_the_same_weights(workspace, monkeypatch):
     assert len(calls) == 7
 
 
-def test_released_folder_serves_with_its_own_calibration_and_card(workspace, engine, media, tmp_path):
-    fit(tiny("identity"), workspace, MACHINE)
-    release(["identity"], workspace, tmp_path / "weights")
-    retrained = Engine(identity_model="builtin", weights=tmp_path / "weights", device="cpu")
-    assert retrained.identity.model_id != engine.identity.model_id
-    assert retrained.identity.model_id in (tmp_path / "weights/CARD.md").read_text()
-    assert json.loads((tmp_path / "weights/training.json").read_text())["identity"][0]["recipe"]["steps"] == 10
-    assert b"/site-packages/" not in (tmp_path / "weights/identity.onnx").read_bytes()
-    replayer = Replayer(retrained, frames_per_second=5, workers=1)
-    reports = [
-        replayer.replay("", media / clip, [media / "astronaut.png"]) for clip in ("astronaut.mkv", "admiral.mkv")
-    ]
-    assert reports[0].faces[0].scores.identity > 0.5 > reports[1].faces[0].scores.identity
+def test_pack_that_is_cut_short_is_refused(workspace, tmp_path):
+    shutil.copy(workspace.folder / "heads.npz", tmp_path)
+    (tmp_path / "heads.rgb").write_bytes(workspace.pack.head(0).tobytes())
+    with pytest.raises(InputError, match="cut short"):
+        fit(tiny("identity"), Workspace(tmp_path), MACHINE)
 
 
-def test_report_has_each_method_beside_its_baseline_and_keeps_names_as_text(workspace, test_data, tmp_path):
-    calls = tmp_path / "calls.csv"
-    rows = [row for row in read_table(test_data / "calls/calls.csv") if row["set"] == "live"][:4]
-    lines = (f"{row['id']},{test_data / 'calls' / row['clip']},,{row['truth']},<b>$x^\n" for row in rows)
-    calls.write_text("id,clip,reference,truth,method\n" + "".join(lines))
-    cli.evaluate(workspace.folder, tmp_path / "report.html", calls=calls)
-    page = (tmp_path / "report.html").read_text()
-    assert "own: blender" in page and "calls: &lt;b&gt;$x^" in page and "<b>" not in page
-    assert page.count("data:image/png") == 3
+def test_run_continues_only_from_weights_of_the_same_members(workspace, tiny_trunks):
+    fit(tiny("driver", steps=1), workspace, MACHINE)
+    before = load_file(workspace.trained("driver"))["base.readout.weight"].clone()
+    fit(tiny("driver", steps=1, seed=1, continues=True, rates={"*readout*": 0}), workspace, MACHINE)
+    assert torch.equal(load_file(workspace.trained("driver"))["base.readout.weight"], before)
+    with pytest.raises(RecipeError, match="no weights of this model"):
+        fit(tiny("driver", continues=True, members={"base": {"rank": 2}}), workspace, MACHINE)
 
 
 def test_recording_gives_several_heads_and_test_people_are_not_packed(workspace):
     labels = workspace.pack.labels
     assert set(labels.split) == {"train", "val"}
     assert len(labels.split) == len(listed_photos(workspace, "train")) + len(listed_photos(workspace, "val")) + 2
-
-
-def test_region_labels_mark_the_patches_that_were_replaced(workspace, monkeypatch):
-    monkeypatch.setattr(augment, "meeting_filters", lambda image, *_: image)
-    monkeypatch.setattr(pasting, "lower_quality", lambda image, _: image)
-    pool = FacePool(workspace, look_alikes(workspace, MACHINE), "train")
-    samples = SwapSamples(pool, tiny("swap-1", mix={"cross_blend": 1}))
-    for group in map(samples.__getitem__, range(8)):
-        real, forged = group["heads"].astype(np.float32)
-        change = cv2.resize(
-            np.abs(real - forged).mean(axis=2)[ARTEFACTS], (11, 11), interpolation=cv2.INTER_AREA
-        ).ravel()
-        nothing, region = group["regions"]
-        assert not nothing.any()
-        assert change[region > 0.5].mean() > 2 * change[region < 0.05].mean()
 
 
 def test_margin_is_added_to_the_angle():
@@ -163,6 +95,7 @@ def test_margin_is_added_to_the_angle():
         {"stage": "pairs"},
         {"model": {"backbone": "vit"}},
         {"optimiser": "adam"},
+        {"members": {"small": {}}},
     ],
 )
 def test_mistaken_recipe_is_refused(change):

@@ -15,8 +15,10 @@ from monitor.core.errors import InputError
 Split = Literal["train", "val", "test"]
 OWN, DFDC_CLIPS = "own", "dfdc-clips"
 """The sources that may hold recordings."""
+STYLEGAN = "stylegan"
 _LAST_CFP_TRAINING_PERSON = 450
 _LONDON_VALIDATION_PEOPLE = 10
+_MOST_LFW_TRAINING_PHOTOS = 12  # a few people have hundreds
 _CELEBA_VALIDATION_EVERY = 25
 # Children's ages are left out, and a spreadsheet has turned some of those into dates.
 _FAIRFACE_ADULTS = {"20-29", "30-39", "40-49", "50-59", "60-69", "more than 70"}
@@ -93,10 +95,13 @@ def _celebrities(data: Path, lists: Path) -> Iterator[Photo]:
     """LFW and CFP share people, who get one label and the stricter of their two splits."""
     splits: dict[str, Split] = {}
     photos = []
+    taken: Counter[str] = Counter()
     for path in sorted(data.glob("lfw/photos/*/*.jpg")):
         name = _plain(path.parent.name)
         splits[name] = "val" if path.parent.name[0] in "ABC" else "train"
-        photos.append((path, "lfw", name))
+        taken[name] += 1
+        if splits[name] == "val" or taken[name] <= _MOST_LFW_TRAINING_PHOTOS:
+            photos.append((path, "lfw", name))
     in_lfw = set(splits)
     names = (data / "cfp/Data/list_name.txt").read_text(encoding="latin-1").splitlines()
     # CFP misspells many names, some of them test people's. A name that is nearly one of LFW's is left out.
@@ -159,7 +164,7 @@ def _sharp_faces(data: Path) -> Iterator[Photo]:
     patterns = {
         "": "retouched/*/real/*.jpg",
         "retouched": "retouched/*/fake/*_111?.jpg",
-        "stylegan": "stylegan/*/fake/*.jpg",
+        STYLEGAN: "stylegan/*/fake/*.jpg",
     }
     for method, pattern in patterns.items():
         yield from (Photo(path, "sharp", "train", method=method) for path in sorted(data.glob(pattern)))

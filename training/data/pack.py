@@ -1,25 +1,21 @@
 """Aligned heads and their labels in two files, which is all that training needs of the data."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
-import cv2
 import numpy as np
 
+from models.alignment import HEAD_PX
 from models.arrays import Floats, Image, Integers
 from models.blending import Head
+from monitor.core.errors import InputError
 
-_WEBP_QUALITY = 90
+_HEAD_BYTES = HEAD_PX * HEAD_PX * 3
 
 
 @dataclass(frozen=True)
 class MarkedHead(Head):
     landmarks: Floats
-
-
-def compress(head: Image) -> bytes:
-    return cv2.imencode(".webp", head[..., ::-1], [cv2.IMWRITE_WEBP_QUALITY, _WEBP_QUALITY])[1].tobytes()
 
 
 @dataclass
@@ -34,29 +30,24 @@ class Labels:
     """The row of the same moment before forgery; a head's own row where there is none."""
     points: Floats
     landmarks: Floats
-    ends: Integers
-    """Where each head's bytes end."""
 
 
 class Pack:
+    """The heads are raw pixels: a codec would slow every sample, and wipe out faint artefacts."""
+
     def __init__(self, stem: Path) -> None:
-        self.stem = stem
+        self._heads = stem.with_suffix(".rgb")
         with np.load(stem.with_suffix(".npz")) as arrays:
+            if not self._heads.exists() or self._heads.stat().st_size != len(arrays["source"]) * _HEAD_BYTES:
+                raise InputError(f"{stem.parent}: its pack is cut short or of an earlier release. Name a new --work.")
             self.labels = Labels(**arrays)
 
-    @cached_property
-    def _bytes(self) -> Integers:
-        return np.memmap(self.stem.with_suffix(".bin"), mode="r")
-
     def __len__(self) -> int:
-        return len(self.labels.ends)
+        return len(self.labels.source)
 
     def head(self, row: int) -> Image:
-        ends = self.labels.ends
-        head = cv2.imdecode(self._bytes[ends[row - 1] if row else 0 : ends[row]], cv2.IMREAD_COLOR_RGB)
-        if head is None:
-            raise ValueError(f"{self.stem}.bin: head {row} is damaged. Run `unmask-train pack` again.")
-        return head
+        pixels = np.fromfile(self._heads, np.uint8, _HEAD_BYTES, offset=int(row) * _HEAD_BYTES)
+        return pixels.reshape(HEAD_PX, HEAD_PX, 3)
 
     def rows(self, split: str, *, forged: bool) -> Integers:
         return np.flatnonzero((self.labels.split == split) & ((self.labels.method != "") == forged))

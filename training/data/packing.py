@@ -13,7 +13,7 @@ from pydantic import TypeAdapter
 from rich.progress import track
 
 from models.arrays import Floats, Image, Points
-from models.catalogue import SHIPPED_WEIGHTS, Network
+from models.catalogue import SHIPPED_WEIGHTS
 from monitor.core.errors import InputError
 from monitor.inference.identity import read_json
 from monitor.inference.mtcnn import Mtcnn
@@ -21,8 +21,8 @@ from monitor.sources.recordings import Recording
 from monitor.vision.detection import Detection
 from training.data.datasets import DFDC_CLIPS, Photo
 from training.data.landmarks import marked_head
-from training.data.pack import Labels, compress
-from training.data.pretrained import pretrained
+from training.data.pack import Labels
+from training.data.pretrained import dlib_resnet
 from training.data.workspace import Workspace, save_weights
 
 _FRAMES_A_SECOND, _FRAMES_A_RECORDING = 0.5, 30
@@ -50,7 +50,7 @@ def central_face(image: Image) -> Detection | None:
 def _cut(photo: Photo) -> list[tuple[bytes, Points, Floats]]:
     frames = islice(Recording(photo.path).frames(_FRAMES_A_SECOND), _FRAMES_A_RECORDING)
     heads = (marked_head(frame.image, face.points) for frame in frames if (face := central_face(frame.image)))
-    return [(compress(head.image), head.points, head.landmarks) for head in heads]
+    return [(head.image.tobytes(), head.points, head.landmarks) for head in heads]
 
 
 def prepare(photos: Sequence[Photo], workspace: Workspace) -> int:
@@ -61,8 +61,7 @@ def prepare(photos: Sequence[Photo], workspace: Workspace) -> int:
         if (count := len({each.person for each in photos if each.split == split and each.person})) < 2:
             raise InputError(f"The {split} split has {count} of the people, and needs two at least. Add more people.")
     workspace.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    save_weights(pretrained(Network.IDENTITY), workspace.start("resnet"))
-    save_weights(pretrained(Network.SWAP).get_submodule("trunk"), workspace.start("vit"))
+    save_weights(dlib_resnet(), workspace.start("resnet"))
     workspace.photos.write_bytes(_PHOTO_LIST.dump_json([replace(each, path=each.path.absolute()) for each in photos]))
     packed = [each for each in photos if each.split != "test" and each.source != DFDC_CLIPS]
     return write_pack(packed, workspace.folder / "heads")
@@ -74,10 +73,10 @@ def listed_photos(workspace: Workspace, split: str) -> list[Photo]:
 
 def write_pack(photos: Sequence[Photo], stem: Path) -> int:
     """Returns the number of heads."""
-    kept, points, landmarks, ends = [], [], [], []
+    kept, points, landmarks = [], [], []
     stem.parent.mkdir(parents=True, exist_ok=True)
     stem.with_suffix(".npz").unlink(missing_ok=True)
-    with ProcessPoolExecutor() as pool, stem.with_suffix(".bin").open("wb") as stream:
+    with ProcessPoolExecutor() as pool, stem.with_suffix(".rgb").open("wb") as stream:
         cuts = track(pool.map(_cut, photos, chunksize=64), "Aligning", total=len(photos))
         for photo, heads in zip(photos, cuts, strict=True):
             for head, head_points, head_landmarks in heads:
@@ -85,7 +84,6 @@ def write_pack(photos: Sequence[Photo], stem: Path) -> int:
                 kept.append(photo)
                 points.append(head_points)
                 landmarks.append(head_landmarks)
-                ends.append(stream.tell())
     rows: dict[Path | None, int] = {photo.path: row for row, photo in enumerate(kept)}
     labels = Labels(
         **{
@@ -94,7 +92,6 @@ def write_pack(photos: Sequence[Photo], stem: Path) -> int:
         original=np.array([rows.get(photo.original, row) for row, photo in enumerate(kept)]),
         points=np.array(points, np.float32),
         landmarks=np.array(landmarks, np.float32),
-        ends=np.array(ends),
     )
     np.savez_compressed(stem.with_suffix(".npz"), **asdict(labels))
     return len(kept)

@@ -1,4 +1,4 @@
-"""The published weights that training starts from."""
+"""dlib's published models, among them the face ResNet that the identity and morph networks start from."""
 
 import re
 from importlib.metadata import distribution
@@ -9,10 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from models.catalogue import Network
-from models.networks import build
-from models.resnet import EMBEDDING_SIZE, MID_GREY
-from models.vit import ArtefactViT
+from models.resnet import EMBEDDING_SIZE, MID_GREY, FaceResNet
 
 _DLIB_MEAN_COLOUR = (122.782, 117.001, 104.298)
 
@@ -22,10 +19,8 @@ def dlib_file(name: str) -> Path:
     return Path(str(distribution("face-recognition-models").locate_file(f"face_recognition_models/models/{name}")))
 
 
-def pretrained(network: Network) -> nn.Module:
-    if network is Network.SWAP:
-        return ArtefactViT(pretrained=True)
-    module = build(network)
+def dlib_resnet() -> FaceResNet:
+    module = FaceResNet()
     data = dlib_file("dlib_face_recognition_resnet_model_v1.dat").read_bytes()
     convolutions = [layer for layer in module.modules() if isinstance(layer, nn.Conv2d)]
     with torch.no_grad():

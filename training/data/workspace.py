@@ -1,4 +1,4 @@
-"""The folder that a training run works in. It holds all that `fit` needs, so it can move to another machine."""
+"""The folder that a training run works in. It can move to another machine for `fit`."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -34,7 +34,7 @@ class Workspace:
         return self.folder / "look-alikes.npz"
 
     def renders(self, split: str) -> Path:
-        return self.folder / f"renders-{split}.npz"
+        return self.folder / f"renders-{split}.npy"
 
     def start(self, trunk: str) -> Path:
         return self.folder / f"start-{trunk}.safetensors"

@@ -1,12 +1,14 @@
 """Writes the model card of a folder of weights."""
 
+import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from models.catalogue import TRAINING_RECORD, Size, model_id, weights_file
 from monitor.core.verdicts import Verdict
 from monitor.decision.policy import decide
 from monitor.evaluation.statistics import auc, equal_error_rate
@@ -15,17 +17,23 @@ from training.calibration.calibrate import Calls
 
 CARD = "CARD.md"
 _DLIB = "dlib's face ResNet (public domain)"
-_STARTS = {"identity": _DLIB, "morph": _DLIB, "tracer": _DLIB, "swap": "DINOv2-S (Apache-2.0)"}
+_DINOV2 = {Size.SMALL: "DINOv2-S", Size.BASE: "Adapters over DINOv2-B", Size.LARGE: "Adapters over DINOv2-L"}
 _SOURCES = {
+    "celeba": "CelebA (Liu et al.): non-commercial research only",
     "cfp": "Celebrities in Frontal-Profile (Sengupta et al.): non-commercial research only",
     "dfdc": "Deepfake Detection Challenge (Dolhansky et al.), with model-labelled people: non-commercial research only",
+    "fairface": "FairFace (Kärkkäinen and Joo), adults only: CC BY 4.0",
     "ff": "FaceForensics++ (Rössler et al.): non-commercial research only",
     "lfw": "Labeled Faces in the Wild (Huang et al.): non-commercial research only. The identity network never sees it",
     "london": "Face Research Lab London Set (DeBruine and Jones, 2017): CC BY 4.0",
+    "sharp": "Real and Fake Face (Yonsei University), and faces model-labelled as StyleGAN's: "
+    "non-commercial research only",
+    "uadfv": "UADFV (Yang, Li and Lyu): non-commercial research only",
 }
 _TOOLS = (
     "- Forgeries for training are made with dlib's 68-landmark model (iBUG 300-W): non-commercial use only.",
     "- Rendered faces, where a recipe has them, come from Stability AI's sd-vae-ft-mse: MIT.",
+    "- Teachers, where a recipe has them, start from DINOv2 and from Google's SigLIP-B: Apache-2.0.",
 )
 _LIMITS = """
 ## Limits
@@ -38,31 +46,50 @@ _LIMITS = """
 """
 
 
-def write_card(file: Path, records: dict[str, Any], people: int, calls: Calls, engine: Engine) -> None:
-    ids = {"identity": engine.identity.model_id, **engine.forgery_models}
-    lines = ["# Model card", "", "Written by `unmask-train make`; `training.json` holds each recipe.", ""]
-    lines += ["| Network | Id | Starts from | Steps × groups | Trained on |", "|---|---|---|---|---|"]
-    for name, runs in sorted(records.items()):
-        lengths = ", then ".join(f"{run['recipe']['steps']:,} × {run['recipe']['groups']}" for run in runs)
-        devices = ", ".join(dict.fromkeys(run["device"] for run in runs))
-        lines.append(f"| {name} | `{ids[name]}` | {_STARTS[name]} | {lengths} | {devices} |")
-    sources = sorted({source for runs in records.values() for run in runs for source in run["sources"]})
-    lines += [
+def write_card(folder: Path, figures: Iterable[str]) -> None:
+    """From the folder's files and its training record. `figures` are the lines of the section on validation."""
+    records = json.loads((folder / TRAINING_RECORD).read_text())
+    runs = [run for each in records.values() for run in each]
+    sources = sorted({source for run in runs for source in run["sources"]})
+    lines = [
+        "# Model card",
+        "",
+        f"Written by `unmask-train make`; `{TRAINING_RECORD}` holds each recipe.",
+        "",
+        "| File | Id | Starts from | Steps × groups | Trained on |",
+        "|---|---|---|---|---|",
+        *(_row(folder, stem, each) for stem, each in sorted(records.items())),
+        *dict.fromkeys(f"\n{run['note']}" for run in runs if "note" in run),
         "",
         "## Data and licences",
         "",
         *_TOOLS,
         *(f"- {_SOURCES.get(each, f'{each}: under its own terms')}." for each in sources),
-    ]
-    lines += ["", "## Validation figures", ""]
-    lines += [
-        f"{people} people kept out of training, at the default error rates.",
         "",
+        "## Validation figures",
+        "",
+        *figures,
+        _LIMITS,
     ]
-    file.write_text("\n".join([*lines, *_figures(calls, engine), _LIMITS]), encoding="utf-8")
+    (folder / CARD).write_text("\n".join(lines), encoding="utf-8")
 
 
-def _figures(calls: Calls, engine: Engine) -> Iterator[str]:
+def _row(folder: Path, stem: str, runs: list[dict[str, Any]]) -> str:
+    name, _, size = stem.partition("-")
+    size, recipes = Size(size or Size.SMALL), [run["recipe"] for run in runs]
+    file, members = weights_file(folder, name, size), [each.get("members", {}).get(size, {}) for each in recipes]
+    start = f"{_DINOV2[size]} (Apache-2.0)" if members[0] else _DLIB
+    lengths = ", then ".join(
+        f"{member.get('steps') or recipe['steps']:,} × {recipe['groups']}"
+        for recipe, member in zip(recipes, members, strict=True)
+    )
+    devices = ", ".join(dict.fromkeys(run["device"] for run in runs))
+    return f"| {file.name} | `{model_id(file)}` | {start} | {lengths} | {devices} |"
+
+
+def validation_figures(people: int, calls: Calls, engine: Engine) -> Iterator[str]:
+    yield f"{people} people kept out of training, at the default error rates."
+    yield ""
     decisions = {kind: [decide(each, engine.limits) for each in group] for kind, group in vars(calls).items()}
     yield f"| Calls | Count | {' | '.join(Verdict)} |"
     yield "|---" * (len(Verdict) + 2) + "|"

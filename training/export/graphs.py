@@ -1,4 +1,4 @@
-"""Turns torch modules into the ONNX files that ship."""
+"""Turns torch modules into the ONNX files that ship, through torch's exporter."""
 
 import json
 import logging
@@ -15,9 +15,10 @@ from torch import Tensor, nn
 
 from models.arrays import Image
 from models.catalogue import DETECTOR_STAGES, DISENTANGLER, weights_file
-from models.networks import MODEL, TRANSPOSED, TWINS
+from models.networks import TWINS
 from models.rewrites import unfold_prelus
 from models.tracer import Tracer
+from models.vit_graph import MODEL, TRANSPOSED
 
 _QUANTISATION = {"per_channel": True, "weight_type": quantization.QuantType.QInt8}
 

@@ -1,35 +1,16 @@
-"""The swap network's loss."""
+"""The swap networks' loss."""
 
 import math
 
 import torch
-from timm.layers.attention import Attention
 from torch import Tensor, nn
 from torch.nn import functional
 
-from models.vit import WIDTH, ArtefactViT
-from training.loop import Batch, Objective
-from training.swap.samples import UNKNOWN
-
-
-class _SomePatches(nn.Module):
-    """Passes on the class token and a random part of the patches, the same for both heads of a pair."""
-
-    kept: Tensor
-
-    def __init__(self, hidden_share: float) -> None:
-        super().__init__()
-        self._share = 1 - hidden_share
-
-    def forward(self, tokens: Tensor) -> Tensor:
-        patches = tokens.shape[1] - 1
-        across = torch.linspace(-1, 1, math.isqrt(patches), device=tokens.device)
-        # The corners hold background, and in tight crops nothing, so they are the first to go.
-        remoteness = (across[:, None] ** 2 + across**2).flatten() / 2
-        order = (torch.rand(len(tokens) // 2, patches, device=tokens.device) + remoteness).argsort()
-        order = order.repeat_interleave(2, dim=0)
-        self.kept = order[:, : round(patches * self._share)]
-        return torch.cat([tokens[:, :1], tokens[:, 1:].take_along_dim(self.kept[..., None], dim=1)], dim=1)
+from models.vit import FaceViT
+from training.distillation import Answer, Distillation
+from training.loop import Batch
+from training.recipe import Recipe
+from training.swap.samples import MASK_CELL_PX, UNKNOWN
 
 
 def _where_known(logits: Tensor, labels: Tensor, smoothing: float, genuine: float = 1) -> Tensor:
@@ -38,38 +19,59 @@ def _where_known(logits: Tensor, labels: Tensor, smoothing: float, genuine: floa
     return (losses * (labels != UNKNOWN) * torch.where(labels == 0, genuine, 1)).mean()
 
 
-class ArtefactObjective(Objective):
+class SwapObjective(Distillation):
     """Which heads are forged, which of a pair is (`pairs`), and in which patches (`regions`).
 
     A limit is set by the most suspicious genuine faces, so `genuine` can make a mistake on one cost more.
+    A student weighs all that by `labels`, and also follows its teachers' `logits` and `features`.
     """
-
-    network: ArtefactViT
 
     def __init__(
         self,
-        network: ArtefactViT,
+        networks: dict[str, FaceViT],
+        recipe: Recipe,
         *,
-        smoothing: float = 0.02,
+        smoothing: float = 0.003,
         genuine: float = 1,
-        regions: float = 0,
         pairs: float = 0,
-        hidden_patches: float = 0,
+        regions: float = 0,
+        labels: float = 1,
+        logits: float = 1,
+        features: float = 0,
     ) -> None:
-        super().__init__()
-        self.network, self.region_head = network, nn.Linear(WIDTH, 1)
-        self.smoothing, self.genuine, self.regions, self.pairs = smoothing, genuine, regions, pairs
-        self.patches = network.trunk.patch_drop = _SomePatches(hidden_patches)
+        super().__init__(networks, recipe)
+        self.smoothing, self.genuine, self.pairs, self.regions = smoothing, genuine, pairs, regions
+        self.labels, self.logits, self.features = labels, logits, features
+        self.region_readouts = nn.ModuleDict({name: nn.Linear(each.width, 1) for name, each in networks.items()})
+        self.feature_readouts = nn.ModuleDict(
+            {
+                name: nn.Linear(2 * each.width, 2 * networks[self.first_teacher].width)
+                for name, each in networks.items()
+                if self.first_teacher and name not in self.teachers
+            }
+        )
 
-    def forward(self, batch: Batch) -> Tensor:
-        for layer in self.network.modules():
-            if isinstance(layer, Attention):  # on a CPU, the fused kernel's backward pass is a third of a step
-                layer.fused_attn = batch["heads"].is_cuda  # type: ignore[misc]
-        tokens, labels = self.network.tokens(batch["heads"]), batch["labels"]
-        logits = self.network.logits(tokens)
-        regions = batch["regions"].take_along_dim(self.patches.kept, dim=1)
-        return (
+    def supervised(self, name: str, batch: Batch) -> tuple[Tensor, Answer]:
+        network, labels = self.by_name[name], batch["labels"]
+        tokens = network.tokens(batch["heads"])
+        summary = network.summary(tokens)
+        logits, regions = network.readout(summary).float(), self.region_readouts[name](tokens[:, 1:])[..., 0]
+        rows, columns = (slice(each.start // MASK_CELL_PX, each.stop // MASK_CELL_PX) for each in network.view.window)
+        masks = functional.adaptive_avg_pool2d(batch["masks"][:, rows, columns], math.isqrt(regions.shape[1]))
+        loss = (
             _where_known(logits, labels, self.smoothing, self.genuine)
-            + self.pairs * _where_known(logits[1::2] - logits[::2], labels[1::2], self.smoothing / 4)
-            + self.regions * _where_known(self.region_head(tokens[:, 1:])[..., 0], regions, self.smoothing)
+            + self.pairs * _where_known(logits[1::2] - logits[::2], labels[1::2], self.smoothing / 3)
+            + self.regions * _where_known(regions, torch.where(masks < 0, UNKNOWN, masks).flatten(1), 0.005)
+        )
+        return loss, Answer(logits, summary.float())
+
+    def distilled(self, name: str, supervised: Tensor, own: Answer, target: Answer, batch: Batch) -> Tensor:
+        gaps = functional.smooth_l1_loss(own.scores, target.scores, reduction="none") * (batch["labels"] != UNKNOWN)
+        predicted = self.feature_readouts[name](own.summary).float()
+        cosines = functional.cosine_similarity(predicted, target.summary - target.summary.mean(dim=0))
+        # The teachers' logits mean little at first.
+        return (
+            self.labels * supervised
+            + self.logits * self.ramp(0.15) * gaps.mean()
+            + self.features * (1 - cosines.mean())
         )

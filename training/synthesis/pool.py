@@ -1,12 +1,11 @@
 """Draws real heads from one split of the pack, and what is needed to forge them."""
 
-from functools import cached_property
-
 import numpy as np
 from numpy.random import Generator
 
 from models.alignment import yaw
-from models.arrays import Floats, Image, Integers
+from models.arrays import Floats, Integers
+from training.data.datasets import OWN, STYLEGAN
 from training.data.look_alikes import LookAlikes
 from training.data.pack import MarkedHead
 from training.data.workspace import Workspace
@@ -15,8 +14,17 @@ from training.synthesis.swapping import SwapSynthesizer
 
 RENDERED = np.s_[56:192, 44:180]
 """The window of a head that `training.synthesis.rendering` redraws."""
-_SOURCE_SHARES = {"lfw": 0.4, "cfp": 0.22, "dfdc": 0.22, "ff": 0.12, "london": 0.04}
-_OTHER_SOURCE_SHARE = 0.3
+_SOURCE_SHARES = {
+    OWN: 0.3,
+    "celeba": 0.3,
+    "lfw": 0.2,
+    "dfdc": 0.15,
+    "fairface": 0.15,
+    "cfp": 0.1,
+    "ff": 0.05,
+    "london": 0.015,
+}
+_OTHER_SOURCE_SHARE = 0.04
 _SAME_FACE = 0.6
 _UNCHANGED_SHARE = 0.08  # of the swaps that come with their original: in some, the tool left the face as it was
 
@@ -42,6 +50,7 @@ class FacePool:
         forged = self.pack.rows(split, forged=True)
         has_original = self.labels.original[forged] != forged
         self.lone_swaps, paired = forged[~has_original], forged[has_original]
+        self.stylegan_faces = forged[self.labels.method[forged] == STYLEGAN]
         sameness = (look_alikes.embeddings[paired] * look_alikes.embeddings[self.labels.original[paired]]).sum(axis=1)
         self.paired_swaps = paired[np.argsort(sameness)[: round(len(paired) * (1 - _UNCHANGED_SHARE))]]
         self.by_source = {
@@ -56,10 +65,16 @@ class FacePool:
         shares = np.array([_SOURCE_SHARES.get(source, _OTHER_SOURCE_SHARE) for source in sources])
         return WeightedSampler(rows, (shares / counts)[which])
 
-    def by_person_fairly(self, rows: Integers) -> WeightedSampler:
-        """People count by their photos, up to eight, so that a few famous faces do not fill the batches."""
+    def by_root_of_method(self, rows: Integers) -> WeightedSampler:
+        """Each method of each source counts by the square root of its size, so that small ones are seen too."""
+        methods = np.char.add(self.labels.source[rows], self.labels.method[rows])
+        _, which, counts = np.unique(methods, return_inverse=True, return_counts=True)
+        return WeightedSampler(rows, counts[which] ** -0.5)
+
+    def by_person_fairly(self, rows: Integers, most: int) -> WeightedSampler:
+        """People count by their photos, up to `most`, so that a few famous faces do not fill the batches."""
         counts = np.array([len(self.by_person[person]) for person in self.labels.person[rows]])
-        return WeightedSampler(rows, np.minimum(counts, 8) / counts * np.where(counts > 1, 1, 0.5))
+        return WeightedSampler(rows, np.minimum(counts, most) / counts * np.where(counts > 1, 1, 0.5))
 
     def facing_the_camera(self, rows: Integers) -> Integers:
         """The more frontal two thirds, since an ID photo is taken from the front."""
@@ -76,20 +91,15 @@ class FacePool:
     def partner(self, row: int, rng: Generator) -> int:
         return int(rng.choice(self.look_alikes.partners[row]))
 
-    @cached_property
-    def _renders(self) -> tuple[Integers, Image]:
-        with np.load(self._workspace.renders(self._split)) as arrays:
-            return arrays["rows"], arrays["faces"]
-
     def rendered(self, rng: Generator) -> tuple[int, pasting.Forgery]:
-        """One of the few heads that were rendered, and its row."""
-        rows, faces = self._renders
-        pick = rng.integers(len(rows))
-        driver = self.head(rows[pick])
+        """One of the heads that were rendered, and its row."""
+        renders = np.load(self._workspace.renders(self._split), mmap_mode="r")  # mapped, so that workers share it
+        render = renders[rng.integers(len(renders))]
+        driver = self.head(render["row"])
         face = driver.image.copy()
-        face[RENDERED] = faces[pick]
+        face[RENDERED] = render["face"]
         paste = pasting.paste_seamlessly if rng.random() < 0.3 else pasting.paste_rendered
-        return rows[pick], paste(face, driver, rng)
+        return render["row"], paste(face, driver, rng)
 
     def pasted_people(self) -> dict[int | None, str]:
         """Model-labelled: whose face each of the data's own swaps wears, where someone but its driver fits."""

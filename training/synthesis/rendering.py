@@ -1,17 +1,22 @@
-"""Redraws packed faces with a large pretrained autoencoder, once, since it takes a third of a CPU second a face.
+"""Redraws packed faces with a large pretrained autoencoder, once, since that is too slow to do for each sample.
 
 Its decoder was trained against a critic, so it invents sharp eyes, teeth and skin as today's swappers and face
 restorers do. The project's own generator only blurs.
 """
 
-import cv2
+from functools import partial
+from itertools import cycle
+
 import numpy as np
 import torch
 from diffusers.models.autoencoders.autoencoder_kl import AutoencoderKL
 from numpy.random import default_rng
 from rich.progress import track
+from torch import Tensor
+from torch.nn import functional
+from torch.utils.data import DataLoader, Dataset
 
-from models.arrays import Image
+from models.arrays import Image, Integers
 from monitor.core.errors import InputError
 from training.data.look_alikes import look_alikes
 from training.data.workspace import Workspace
@@ -19,9 +24,9 @@ from training.loop import Machine
 from training.synthesis import pasting
 from training.synthesis.pool import RENDERED, FacePool
 
-_SIDES_PX = (72, 80, 80, 88, 96, 104)
-_BATCH = 4
-_OWN_FACE_SHARE = 0.5
+_SIDES_PX = (80, 96, 112, 136, 160, 208)  # those that swappers and restorers work at
+_BATCH = 16
+_OWN_FACE_SHARE = 0.4
 
 
 def _load(renderer: str, machine: Machine) -> AutoencoderKL:
@@ -33,30 +38,40 @@ def _load(renderer: str, machine: Machine) -> AutoencoderKL:
     return model
 
 
+class _Faces(Dataset[Image]):
+    """Some are the person's own face, and the others are mixed with a look-alike's first."""
+
+    def __init__(self, pool: FacePool, rows: Integers) -> None:
+        self._pool, self._rows = pool, rows
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __getitem__(self, index: int) -> Image:
+        pool, row, rng = self._pool, self._rows[index], default_rng(index)
+        if rng.random() < _OWN_FACE_SHARE:
+            return pool.pack.head(row)[RENDERED]
+        return pasting.average_in(pool.head(row), pool.head(pool.partner(row, rng)), rng)[RENDERED]
+
+
 @torch.inference_mode()
-def _redraw(model: AutoencoderKL, faces: list[Image], side_px: int, machine: Machine) -> list[Image]:
-    small = np.stack([cv2.resize(face, (side_px, side_px), interpolation=cv2.INTER_AREA) for face in faces])
-    pixels = torch.from_numpy(small).to(machine.device).permute(0, 3, 1, 2) / 127.5 - 1
+def _redraw(model: AutoencoderKL, faces: Tensor, side_px: int, machine: Machine) -> Image:
+    scale = partial(functional.interpolate, mode="bicubic", antialias=True)
+    pixels = faces.to(machine.device).permute(0, 3, 1, 2) / 127.5 - 1
+    small = scale(pixels, side_px)
     with machine.half_precision():
-        drawn = (model(pixels).sample.float() + 1) * 127.5
-    redrawn = drawn.round().clamp(0, 255).byte().permute(0, 2, 3, 1).cpu().numpy()
-    return [cv2.resize(each, faces[0].shape[:2], interpolation=cv2.INTER_CUBIC) for each in redrawn]
+        drawn = model(small).sample
+    redrawn = (scale(drawn.float(), pixels.shape[-1]) + 1) * 127.5
+    return redrawn.round().clamp(0, 255).byte().permute(0, 2, 3, 1).cpu().numpy()
 
 
 def render(workspace: Workspace, count: int, renderer: str, machine: Machine, split: str = "train") -> None:
-    """Half are the person's own face, and half are mixed with a look-alike's first."""
     pool, model = FacePool(workspace, look_alikes(workspace, machine), split), _load(renderer, machine)
-    rng = default_rng(0)
-    rows = pool.by_share_of_source(pool.real).draw_different(count, rng)
-    faces = []
-    for batch in track(np.array_split(rows, -(-len(rows) // _BATCH)), "Rendering"):
-        heads = [
-            pool.pack.head(row)
-            if rng.random() < _OWN_FACE_SHARE
-            else pasting.average_in(pool.head(row), pool.head(pool.partner(row, rng)), rng)
-            for row in batch
-        ]
-        faces += _redraw(model, [head[RENDERED] for head in heads], int(rng.choice(_SIDES_PX)), machine)
-    partial = workspace.renders(split).with_suffix(".partial.npz")
-    np.savez(partial, rows=rows, faces=np.stack(faces))
-    partial.replace(workspace.renders(split))
+    rows = pool.by_share_of_source(pool.real).draw_different(count, default_rng(0))
+    batches = track(DataLoader(_Faces(pool, rows), _BATCH, num_workers=machine.workers), "Rendering")
+    faces = np.concatenate([_redraw(model, each, side, machine) for each, side in zip(batches, cycle(_SIDES_PX))])
+    renders = np.empty(len(rows), [("row", np.int64), ("face", np.uint8, faces.shape[1:])])
+    renders["row"], renders["face"] = rows, faces
+    unfinished = workspace.renders(split).with_suffix(".partial.npy")
+    np.save(unfinished, renders)
+    unfinished.replace(workspace.renders(split))

@@ -1,4 +1,4 @@
-"""FaceTracer's loss, and the terms that keep a pretrained trunk's knowledge through a short run."""
+"""FaceTracer's loss."""
 
 import torch
 from torch import Tensor, nn
@@ -13,8 +13,7 @@ class TracerObjective(Objective):
     """AAM-Softmax on the drivers' labels, or with `plain` an ordinary softmax.
 
     `references` is the share of swaps that are given the claimed person's photo; 0 is the paper's scenario S3.
-    `pairs` makes each suspect pick its driver's photo out of the batch. `head_pairs` asks the same of the embedding's
-    first half alone, and `head_teacher` and `face_teacher` hold each half to the starting model's view of the driver.
+    `pairs` makes each suspect pick its driver's photo out of the batch.
     """
 
     network: Tracer
@@ -29,19 +28,11 @@ class TracerObjective(Objective):
         plain: float = 0,
         references: float = 1,
         pairs: float = 0,
-        head_pairs: float = 0,
-        head_teacher: float = 0,
-        face_teacher: float = 0,
     ) -> None:
         super().__init__()
         self.network, self.centres = network, nn.Parameter(centres)
         self.scale, self.margin, self.plain, self.references = scale, margin, plain, references
-        self.pairs, self.head_pairs, self.head_teacher, self.face_teacher = (
-            pairs,
-            head_pairs,
-            head_teacher,
-            face_teacher,
-        )
+        self.pairs = pairs
 
     def forward(self, batch: Batch) -> Tensor:
         crude, people = self.network(batch["heads"]).float(), batch["people"]
@@ -54,15 +45,7 @@ class TracerObjective(Objective):
             else:
                 cosines = drivers @ functional.normalize(self.centres).T
                 loss = margin_softmax(cosines, people, scale=self.scale, margin=self.margin).mean()
-            head = functional.normalize(crude.chunk(2, dim=1)[0])
-            loss = loss + self.pairs * _pick_driver(drivers, people) + self.head_pairs * _pick_driver(head, people)
-            teacher = batch["teacher"]
-            if self.head_teacher:
-                loss = loss + self.head_teacher * (1 - (head * teacher).sum(dim=1)).mean()
-            if self.face_teacher:
-                face = functional.normalize(crude[:, -teacher.shape[1] :])
-                loss = loss + self.face_teacher * ((1 - (face * teacher).sum(dim=1)) * ~batch["swapped"]).mean()
-        return loss
+            return loss + self.pairs * _pick_driver(drivers, people)
 
 
 def _pick_driver(embeddings: Tensor, people: Tensor) -> Tensor:
