@@ -14,7 +14,9 @@ from monitor.core.names import fold
 from monitor.core.pictures import data_url
 from monitor.core.verdicts import Checked, Scores
 from monitor.decision.calibration import Limits
-from monitor.decision.face import Face, Picture
+from monitor.decision.face import Face
+from monitor.decision.features import Picture
+from monitor.decision.observations import IncidentKey
 from monitor.decision.score_history import Moment
 from monitor.store.database import bump
 from monitor.store.tables import AlertRow, FindingRow, LikenessRow, now
@@ -81,8 +83,8 @@ class Finding:
     identity: Floats | None = None
     portrait_id: int | None = None
     recording_id: int | None = None
-    incident: int = 0
-    """Its number among the incidents of its stream."""
+    incident: IncidentKey = (0, 0)
+    """Which of its stream's incidents it is."""
 
     @property
     def matches(self) -> list[str]:
@@ -97,7 +99,7 @@ def finding_of(
     decision, portrait_id = incident.decision, claim.references[most_blended(face, limits)].id if claim else None
     claims, identity = claim.name if claim else None, face.whole.identity
     decided = Kind(decision.verdict), decision.reason, decision.scores, decision.checks, incident.at_s
-    return Finding(call, participant, claims, *decided, timeline, incident.pictures, leads, identity, portrait_id)
+    return Finding(call, participant, claims, *decided, timeline, [*incident.pictures], leads, identity, portrait_id)
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,18 @@
 """What analysts do with an incident."""
 
 from pydantic import BaseModel, ConfigDict, Field
+from sqlalchemy import select
 
 from monitor.alerts.outbox import Outbox
-from monitor.alerts.records import Alert, Status, load_alert, touch
+from monitor.alerts.records import Alert, Kind, Status, load_alert, touch
 from monitor.core.errors import InputError
 from monitor.core.names import clean_name
+from monitor.core.streams import Key
 from monitor.store.database import Database
 from monitor.store.tables import AlertRow, NoteRow, now
+
+CLAIM_CORRECTED = "corrected"
+REST_ON_THE_CLAIM = (Kind.IMPOSTOR, Kind.MORPH)
 
 
 class Change(BaseModel):
@@ -47,3 +52,15 @@ def amend(database: Database, outbox: Outbox, alert_id: int, change: Change, aut
         if alert.status is not before.status:
             outbox.enqueue(session, alert, is_new=False, is_news=False)
     return alert
+
+
+def note_corrected_claim(database: Database, key: Key, claims: str | None, author: str) -> None:
+    """The alerts that rested on another claim stay open, but no longer keep the participant from being verified."""
+    theirs = AlertRow.call == key[0], AlertRow.participant == key[1], AlertRow.closed_at.is_(None)
+    mistaken = AlertRow.kind.in_(REST_ON_THE_CLAIM), AlertRow.claims.is_distinct_from(claims)
+    with database.write() as session:
+        for row in session.scalars(
+            select(AlertRow).where(*theirs, *mistaken, AlertRow.status != Status.CONFIRMED)
+        ).all():
+            session.add(NoteRow(alert_id=row.id, author=author, action=CLAIM_CORRECTED, text=claims or ""))
+            touch(session, row)

@@ -18,10 +18,12 @@ from monitor.alerts.incidents import Incidents
 from monitor.alerts.messages import withhold
 from monitor.alerts.outbox import Outbox
 from monitor.alerts.records import Alert, Finding, Kind, Status, load_alert, touch
-from monitor.alerts.triage import Change, amend
+from monitor.alerts.triage import Change, amend, note_corrected_claim
 from monitor.core.metrics import Metrics
 from monitor.core.pictures import thumbnail_jpeg, to_png
+from monitor.core.streams import Key
 from monitor.core.tasks import Job
+from monitor.decision.observations import IncidentKey
 from monitor.inference.engine import Engine
 from monitor.store.audit import siem
 from monitor.store.database import Database
@@ -46,7 +48,7 @@ class AlertWriter:
         self._evidence, self.drivers = EvidenceStore(database), Drivers(database, engine, outbox)
         self.changed = asyncio.Event()
         """Set when the store has alerts that the dashboards have not."""
-        self._waiting: dict[tuple[Incidents, int], tuple[Finding, float, asyncio.Event]] = {}
+        self._waiting: dict[tuple[Incidents, IncidentKey], tuple[Finding, float, asyncio.Event]] = {}
         self._has_work, self._is_behind = asyncio.Event(), False
         self._seen: set[int] = set()
         self.jobs: list[Job] = [(self.run, None), (self.note_seen, _NOTE_SEEN_EVERY_S)]
@@ -97,6 +99,10 @@ class AlertWriter:
         self.changed.set()
         return alert
 
+    async def correct_claim(self, key: Key, claims: str | None, author: str) -> None:
+        await asyncio.to_thread(note_corrected_claim, self._database, key, claims, author)
+        self.changed.set()
+
     async def name_drivers(self, watchlist: Watchlist, last_id: int, claim_of: ClaimOf) -> None:
         for alert in await asyncio.to_thread(list, self.drivers.name(watchlist, last_id, claim_of)):
             _log(alert)
@@ -119,7 +125,7 @@ class AlertWriter:
     def save(self, finding: Finding, incidents: Incidents | None = None) -> Alert:
         """It is on disk when this returns. Without a live stream's `incidents`, it is always a new alert."""
         driver = self.drivers.driver_of(finding)
-        is_first = incidents is not None and finding.incident not in incidents.alert_ids
+        is_first = incidents is not None and finding.incident not in incidents.stored
         with self._database.write() as session:
             row = incidents.alert_of(session, finding, self._engine) if incidents else None
             if row and is_first and finding.kind.severity <= Kind(row.kind).severity:
@@ -128,9 +134,9 @@ class AlertWriter:
                 alert = self._write(session, finding, row, driver)
             if is_first:
                 session.get_one(AlertRow, alert.id).seen_at = now()
-        if incidents and is_first:
-            incidents.resumed |= {finding.incident} if row else set()
-            incidents.alert_ids[finding.incident] = alert.id
+        if incidents:
+            incidents.resumed |= {finding.incident} if row and is_first else set()
+            incidents.stored[finding.incident] = alert
         _log(alert, "alert.updated" if row else "alert.created")
         if not row:
             self._metrics.alerts.labels(alert.kind).inc()

@@ -9,7 +9,18 @@ from typing import Annotated
 from fastapi import APIRouter, Body, Query, Request, WebSocket, WebSocketDisconnect
 
 from monitor.api.broadcast import Subscription
-from monitor.api.common import Before, Limit, Listing, PathKey, TheBroadcast, ThePeople, TheStore, TheWorkers
+from monitor.api.common import (
+    Before,
+    Caller,
+    Limit,
+    Listing,
+    PathKey,
+    TheBroadcast,
+    ThePeople,
+    TheStore,
+    TheWorkers,
+    TheWriter,
+)
 from monitor.api.middleware import token_of
 from monitor.core.errors import NotFoundError
 from monitor.core.names import clean_name
@@ -42,12 +53,14 @@ async def list_calls(workers: TheWorkers, call: str | None = None, limit: Limit 
 
 @router.put("/calls/{call}/{participant}/claim")
 async def set_claim(
-    request: Request, people: ThePeople, workers: TheWorkers, store: TheStore, key: PathKey, claims: Claims = None
+    request: Request, caller: Caller, people: ThePeople, workers: TheWorkers, store: TheStore, writer: TheWriter, key: PathKey, claims: Claims = None
 ) -> ParticipantView:
     """Null claims nobody. A swap or a loop keeps its verdict, and any stored alert stays open."""
     name = await people.enrolled_name(claims)
     before, view = await (await workers.holder(key)).worker.call(Worker.set_claim, key, name)
     await asyncio.to_thread(store.pulls.set_claim, key, name)
+    if name != before:
+        await writer.correct_claim(key, name, caller.name)
     request.state.audit_detail = f"from {before or 'nobody'} to {name or 'nobody'}"
     return view
 

@@ -23,7 +23,7 @@ from monitor.bench.figure import Figure
 from monitor.core.metrics import Metrics
 from monitor.core.rolling import unit
 from monitor.core.settings import Settings
-from monitor.decision.face import Picture
+from monitor.decision.features import Picture
 from monitor.demo.cast import Cast
 from monitor.demo.meeting import api_client
 from monitor.inference.engine import Engine

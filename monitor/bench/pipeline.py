@@ -46,10 +46,10 @@ def analysis(footage: Footage, engine: Engine, settings: Settings, peer: OpenCvP
     for frame in Recording(footage.call(720)).frames(rate):
         bgr, start_s = cv2.cvtColor(frame.image, cv2.COLOR_RGB2BGR), time.thread_time()
         if is_read := analyser.wants(frame.at_s):
-            engine.analyse([(analyser, frame)])
+            engine.examine(*engine.analyse([(analyser, frame)]))
         if frame.at_s - traced_s >= _TRACE_EVERY_S:  # as often as the service traces a face that has alerted
             traced_s = frame.at_s
-            for face, _ in analyser.present():
+            for face in analyser.present():
                 watchlist.trace(suspect_of(face, engine.limits))
         middle_s = time.thread_time()
         if peer:
@@ -57,7 +57,7 @@ def analysis(footage: Footage, engine: Engine, settings: Settings, peer: OpenCvP
         rows.append((frame.at_s, is_read, 1000 * (middle_s - start_s), 1000 * (time.thread_time() - middle_s)))
     times_s, read, own_ms, peer_ms = np.array(rows).T
     settled = times_s >= min(_SETTLED_AFTER_S, times_s[-1])
-    yield Figure("verdict", analyser.decision().verdict)
+    yield Figure("verdict", analyser.decision.verdict)
     yield Figure("frames read, of those sampled", read.mean())
     for name, own, theirs in (
         ("CPU a frame that is read", own_ms.sum() / read.sum(), peer_ms.mean()),

@@ -26,6 +26,7 @@ from monitor.core.metrics import Metrics
 from monitor.core.settings import Settings, load_settings
 from monitor.core.tasks import supervise
 from monitor.inference.engine import Engine
+from monitor.inference.readers import Pass
 from monitor.pipeline.people_cache import PeopleCache
 from monitor.pipeline.views import Report
 from monitor.pipeline.worker import Method, P, R, Worker
@@ -33,7 +34,7 @@ from monitor.store.audit import siem
 from monitor.store.store import Store
 
 log = logging.getLogger(__name__)
-_OF_THE_MACHINE = {"data", "weights", "ffmpeg", "public_address", "media_ports"}
+_OF_THE_MACHINE = {"data", "weights", "trunks", "ffmpeg", "public_address", "media_ports"}
 _OF_THE_API = {"host", "port", "admin_token", "oidc", "tls_certificate", "tls_key", "requests_per_second", "workers"}
 _OF_THE_CLUSTER = {"cluster", "cluster_token", "node_address", "least_workers", "most_workers"}
 _MOST_LOG_RECORDS = 1000  # the oldest are dropped
@@ -52,7 +53,8 @@ class ActorConfig:
     @classmethod
     def of(cls, settings: Settings, engine: Engine, address: str) -> "ActorConfig":
         changes: dict[str, object] = dict.fromkeys(("admin_token", "oidc", "cluster_token"))
-        if settings.identity_model == "auto":  # every node must come to the same choice
+        changes["models"] = engine.size.value  # every node must come to the same choices
+        if settings.identity_model == "auto":
             changes["identity_model"] = "builtin" if engine.identity.name == "builtin" else "sface"
         return cls(settings.model_copy(update=changes), engine.id, address)
 
@@ -142,5 +144,5 @@ class ReplicaActor(_Actor):
         self._batches = Batches(config.engine(config.here()[0]).reader)
         self._run_or_exit(self._batches.run())  # after a CUDA error, only a new process is sound
 
-    async def read(self, heads: Image, full: bool) -> list[Floats]:
-        return await self._batches.read(heads, full)
+    async def read(self, heads: Image, kind: Pass) -> list[Floats]:
+        return await self._batches.read(heads, kind)

@@ -7,7 +7,7 @@ from monitor.core.verdicts import Decision
 from monitor.decision.calibration import Limits
 from monitor.decision.claims import ClaimAssigner
 from monitor.decision.face import Examination, Face
-from monitor.decision.features import Reading
+from monitor.decision.features import FullReading, Reading
 from monitor.decision.gallery_claims import GalleryAssigner
 from monitor.decision.observations import ClaimDropped, Ended, Observation, Reviewed, Seen, SeenFace
 from monitor.decision.policy import NO_FACE, Incident, State, step
@@ -106,7 +106,7 @@ class StreamAnalyser:
 
     def absorb(self, observations: list[FaceObservation], readings: list[Reading]) -> list[Examination]:
         """Returns the examinations for the larger networks to run. Their results count from a later frame on."""
-        befores, full_passes = dict(self._identities.bound), {}
+        befores, full_passes = dict(self._identities.bound), dict[Face, FullReading]()
         owners = self._identities.owners(observations, readings, self.at_s)
         for face, observation, reading in zip(owners, observations, readings, strict=True):
             if face:
@@ -124,11 +124,11 @@ class StreamAnalyser:
         if not self._has_larger:
             for face, watched in full_passes.items():
                 face.begin_examination(watched, self.at_s).finish(watched)
-        self._tell_policy()
+        self.tell_policy()
         wanted = [face for face in full_passes if self._has_larger and face.wants_examination(self.at_s)]
         return [face.begin_examination(full_passes[face], self.at_s) for face in wanted]
 
-    def _tell_policy(self) -> None:
+    def tell_policy(self) -> None:
         present = self.present()
         has_claim = isinstance(self.claims, ClaimAssigner) and self.claims.claim is not None
         seen: dict[int, list[SeenFace]] = {number: [] for number, state in self.states.items() if state.in_view}
@@ -201,8 +201,7 @@ class StreamAnalyser:
         return max(decisions, key=lambda each: each.verdict.severity, default=NO_FACE)
 
     def conclude(self, at_s: float) -> tuple[Decision, list[Face]]:
-        """At a recording's end, once its examinations are over: its verdict, and its faces by prominence."""
-        self._tell_policy()
+        """At a recording's end, once the policy is told of all: its verdict, and its faces by prominence."""
         for participant in list(self.states):
             self._step(participant, Ended(at_s), self.faces)
         faces = sorted(self.faces, key=lambda face: -face.prominence)

@@ -34,7 +34,7 @@ class Examination:
     is_over: bool = False
 
     def finish(self, result: FullReading | None) -> None:
-        """None if the networks failed."""
+        """None if the networks failed, or it is no longer wanted."""
         self.result, self.is_over = result, True
 
 
@@ -44,7 +44,7 @@ class Face:
         self.whole = TrackFeatures()
         self.state: FaceState | None = None
         self.incident: Incident | None = None
-        """These two are copies of what the policy holds. An incident that was cleared is None."""
+        """These two are copies of what the policy holds. An incident that was cleared is left out."""
         self.last_claim: Claim | None = None
         """The last under which it passed or alerted, or else the present one."""
         self.observation: FaceObservation | None = None
@@ -81,6 +81,8 @@ class Face:
         return self.state.decision if self.state else NO_FACE
 
     def forget_pictures(self) -> None:
+        if self.examination:
+            self.examination.finish(None)
         self.observation = self.picture = self.examination = self._examined = None
 
     def wants_full_pass(self, quality: Quality, sketch: Image, at_s: float, *, eased: bool) -> bool:
@@ -127,7 +129,7 @@ class Face:
 
     def wants_examination(self, at_s: float) -> bool:
         """Before it first passes, after any change, while it is in doubt, and every so often."""
-        if self.examination:
+        if self.examination and at_s - self.examination.at_s < _EXAMINE_EVERY_S:
             return False
         if self.is_due or not self.state or not self._examined or at_s - self._examined.at_s >= _EXAMINE_EVERY_S:
             return True
@@ -137,6 +139,8 @@ class Face:
 
     def begin_examination(self, watched: FullReading, at_s: float) -> Examination:
         assert self.observation and self.quality
+        if self.examination:  # it was lost, or has waited too long
+            self.examination.finish(None)
         self.examination = Examination(self.observation.crop, self.quality, at_s, self.segment, watched)
         self._examined, self.is_due = (self._examined, True) if self.quality.flaw else (self.examination, False)
         return self.examination

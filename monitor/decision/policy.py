@@ -3,8 +3,9 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from typing import TypeAlias
 
-from monitor.core.verdicts import Decision, Scores, Verdict
+from monitor.core.verdicts import Checked, Decision, Scores, Verdict
 from monitor.decision.calibration import Limits
 from monitor.decision.checks import ratios_of
 from monitor.decision.features import Picture
@@ -25,6 +26,8 @@ REMEMBERED_FACES = 256
 _EXAMINATION_LASTS_S = 40.0
 _LONGEST_LAPSE_S = 6.0
 _SWITCH_RARITY = 0.1  # assumed: in at most this share of genuine calls does a hand or a mask change the face alone
+
+_Alarm: TypeAlias = tuple[Decision, tuple[Picture, ...]]
 
 NO_FACE = Decision(Verdict.UNDECIDED, "No face is in view.")
 _UNCLAIMED = Decision(Verdict.UNDECIDED, "No face in view is the claimed person's.")
@@ -73,6 +76,7 @@ class FaceState:
     tests: Tests = field(default_factory=Tests)
     examined_at_s: float = -math.inf
     scores: Scores = field(default_factory=Scores)
+    checks: tuple[Checked, ...] = ()
     decision: Decision = NO_FACE
     """The last while it was in view."""
 
@@ -160,11 +164,12 @@ def _examine(face: FaceState | None, seen: SeenFace, frame: Seen, limits: Limits
     allowed /= _SWITCH_RARITY if seen.is_switched and ratios.likeliest is Verdict.SWAP else 1
     tests = face.tests.add(ratios, seen.picture, allowed, limits, is_still=frame.is_still)
     assert tests.mean
-    return replace(face, tests=tests, examined_at_s=frame.at_s, scores=tests.mean.scores)
+    checks = tests.mean.checked(limits.genuine(has_claim=ratios.has_claim), allowed)
+    return replace(face, tests=tests, examined_at_s=frame.at_s, scores=tests.mean.scores, checks=checks)
 
 
-def _alarm(face: FaceState, limits: Limits) -> tuple[Decision, tuple[Picture, ...]] | None:
-    seen, alarms = face.seen, []
+def _alarm(face: FaceState, limits: Limits) -> _Alarm | None:
+    seen, alarms = face.seen, list[_Alarm]()
     if seen.is_loop and seen.picture:
         alarms.append((Decision(Verdict.LOOP, _LOOPS[seen.motion], face.scores), (seen.picture,)))
     if suspicion := face.tests.alarm:
@@ -216,7 +221,7 @@ def _judge(face: FaceState, state: State, interruption: str | None) -> Decision:
         verdict, reason = Verdict.MATCHED, "The face matches the claim, but has not been seen to move."
     else:
         reason = "The picture is not moving."
-    return Decision(verdict, reason, face.scores)
+    return Decision(verdict, reason, face.scores, face.checks)
 
 
 def _decide(state: State, interruption: str | None = None) -> State:
@@ -259,7 +264,7 @@ def _conclude(state: State, at_s: float) -> State:
         if incidents:
             return replace(max(incidents, key=lambda each: each.verdict.severity), scores=decision.scores)
         if gap and decision.verdict is not Verdict.UNDECIDED:
-            return Decision(Verdict.UNDECIDED, f"Part of the recording could not be confirmed. {gap}", decision.scores)
+            return replace(decision, verdict=Verdict.UNDECIDED, reason=f"Part of the recording is unconfirmed. {gap}")
         return decision
 
     faces = {track: replace(each, decision=concluded(each.decision, track)) for track, each in state.faces.items()}

@@ -13,7 +13,9 @@ from av.video.reformatter import VideoReformatter
 
 from monitor.core.frames import Frame
 from monitor.decision.analyser import StreamAnalyser
+from monitor.decision.face import Examination
 from monitor.inference.engine import Engine
+from monitor.inference.examiner import Examiner
 
 log = logging.getLogger(__name__)
 _MOST_IN_BATCH = {"cpu": 2, "cuda": 64}
@@ -54,6 +56,7 @@ class Batcher:
         self._busy: set[Stream] = set()
         self._converters: WeakKeyDictionary[Stream, VideoReformatter] = WeakKeyDictionary()
         self._has_work = asyncio.Event()
+        self.examiner = Examiner(engine, max(workers // 2, 1))
 
     def offer(self, stream: Stream, arrival: Arrival) -> bool:
         """False if an older frame was dropped for this one."""
@@ -98,10 +101,11 @@ class Batcher:
             self._converters.setdefault(stream, VideoReformatter())  # setting one up costs more than a conversion
         if not (batch := {stream: arrival for stream, arrival in batch.items() if stream.prepare(arrival)}):
             return
-        failed = await asyncio.get_running_loop().run_in_executor(pool, self._analyse, batch)
+        analysed = await asyncio.get_running_loop().run_in_executor(pool, self._analyse, batch)
         for stream, arrival in batch.items():
+            self.examiner.submit(stream, analysed.get(stream, ()))
             try:
-                await stream.analysed(arrival, failed=stream in failed)
+                await stream.analysed(arrival, failed=stream not in analysed)
             except Exception:
                 log.exception("A stream's result could not be recorded.")
                 await stream.analysed(arrival, failed=True)
@@ -110,20 +114,22 @@ class Batcher:
         picture = self._converters[stream].reformat(arrival.picture, format="rgb24", threads=1)
         return Frame(picture.to_ndarray(), arrival.at_s)
 
-    def _analyse(self, batch: dict[Stream, Arrival]) -> set[Stream]:
-        """The streams that could not be analysed. One of them must not fail the others."""
+    def _analyse(self, batch: dict[Stream, Arrival]) -> dict[Stream, list[Examination]]:
+        """The streams that could be analysed, with what they want examined. One must not fail the others."""
         try:
-            self._engine.analyse([(stream.analyser, self._frame(stream, each)) for stream, each in batch.items()])
+            wanted = self._engine.analyse(
+                [(stream.analyser, self._frame(stream, each)) for stream, each in batch.items()]
+            )
         except Exception:
             if len(batch) > 1:
-                return {one for stream, each in batch.items() for one in self._analyse({stream: each})}
+                return dict(one for stream, each in batch.items() for one in self._analyse({stream: each}).items())
             log.exception("A frame could not be analysed.")
-            return set(batch)
-        failed = set()
+            return {}
+        analysed = dict(zip(batch, wanted, strict=True))
         for stream, arrival in batch.items():
             try:
                 stream.review(arrival)
             except Exception:
                 log.exception("A stream's result could not be reviewed.")
-                failed.add(stream)
-        return failed
+                del analysed[stream]
+        return analysed

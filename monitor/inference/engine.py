@@ -230,17 +230,16 @@ class Engine:
         """The identity of a still or a reference, as a full pass reads it."""
         return unit(self.reader.read([crop := Crop.of(head), crop.mirrored()], Pass.IDENTITY)[0].sum(axis=0))
 
-    def analyse(self, work: Sequence[tuple[StreamAnalyser, Frame]]) -> list[Examination]:
+    def analyse(self, work: Sequence[tuple[StreamAnalyser, Frame]]) -> list[list[Examination]]:
         """One frame from each stream; their faces go through each network as one batch.
 
-        Returns what must go through `examine` next, which may run on another thread.
+        Returns for each what must go through `examine` next, which may run on another thread.
         """
         seen = [analyser.observe(frame) for analyser, frame in work]
         everyone = [observation for observations in seen for observation in observations]
         heads = [each.crop.mirrored() if each.mirrored else each.crop for each in everyone]
         readings = iter(self.read(heads, [each.wants_full_pass for each in everyone]))
         return [
-            examination
+            analyser.absorb(observations, [next(readings) for _ in observations])
             for (analyser, _), observations in zip(work, seen, strict=True)
-            for examination in analyser.absorb(observations, [next(readings) for _ in observations])
         ]

@@ -4,9 +4,8 @@ from dataclasses import dataclass, replace
 from weakref import WeakKeyDictionary
 
 from monitor.core.streams import face_name
-from monitor.core.verdicts import Decision
 from monitor.decision.analyser import StreamAnalyser
-from monitor.decision.face import NO_FACE, Face
+from monitor.decision.face import Face
 from monitor.decision.features import Claim
 from monitor.decision.gallery_claims import GalleryAssigner
 from monitor.decision.score_history import ScoreHistory
@@ -41,11 +40,11 @@ class Gallery(StreamSession):
                 self.analyser.drop_claim(track)
         self._assigner.named |= self._named
 
-    def _note(self, present: list[tuple[Face, Decision]], at_s: float) -> None:
+    def _note(self, present: list[Face], at_s: float) -> None:
         assigner, self._judged = self._assigner, {}
-        for face, decision in present:
+        for face in present:
             score_history = self._account_of(face)[1]
-            score_history.add(decision, at_s)
+            score_history.add(face.decision, at_s)
             name, claim = assigner.name_of(face), assigner.claim_of(face)
             self._judged[face.track] = _Judged(name, claim, assigner.is_recognised(face), score_history)
         self._named = dict(self._named.items() - assigner.named.items())
@@ -56,15 +55,14 @@ class Gallery(StreamSession):
     def views(self, detail: Detail) -> list[ParticipantView]:
         """While no face is in view, the stream itself is listed."""
         if not self._seen:
-            nobody = NO_FACE if self._decision.verdict.alerts else self._decision
-            return [replace(self._view(self.name, None, nobody, [], None, detail), gallery=self.name)]
+            return [replace(self._view(self.name, None, self._state, [], None, detail), gallery=self.name)]
         return [self._face(each, detail) for each in sorted(self._seen, key=lambda each: each.track)]
 
     def _face(self, seen: Snapshot, detail: Detail) -> ParticipantView:
         judged = self._judged[seen.track]
         claims = self._named.get(seen.track, judged.name)
         doubt = self._people.doubt_about(claims, judged.claim)
-        view = self._view(face_name(self.name, seen.track), claims, seen.decision, [seen], doubt, detail)
+        view = self._view(face_name(self.name, seen.track), claims, seen.state, [seen], doubt, detail)
         recognised = judged.recognised and seen.track not in self._named
         timeline = moments_of(judged.score_history, detail)
         return replace(view, gallery=self.name, recognised=recognised, timeline=timeline)

@@ -26,6 +26,7 @@ _ADVICE = {
     "video": "Ask them to turn their camera on.",
     "not moving": "Ask them to turn their head slowly from side to side.",
     "overloaded": "Confirm who they are another way, such as by calling a number that you know.",
+    "cleared": "Look at their open alerts.",
     "enrolled": "Enrol them again, or change the claim.",
 }
 _OTHER_ADVICE = (
@@ -47,7 +48,7 @@ class _Episode:
 
     @property
     def alert_id(self) -> int | None:
-        return self.incidents.alert_ids.get(0) if self.incidents else None
+        return next((each.id for each in self.incidents.stored.values()), None) if self.incidents else None
 
 
 class Notices:

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from monitor.core.verdicts import Decision
 from monitor.decision.analyser import StreamAnalyser
 from monitor.decision.claims import ClaimAssigner
 from monitor.decision.face import Face
@@ -37,14 +36,14 @@ class Participant(StreamSession):
             self._is_corrected = False
         self._assigner.claim = self._people.directory.claim(self._claims)
 
-    def _note(self, present: list[tuple[Face, Decision]], at_s: float) -> None:
+    def _note(self, present: list[Face], at_s: float) -> None:
         self._judged_claim = self._assigner.claim
-        self._score_history.add(self._decision, at_s)
+        self._score_history.add(self._state.decision, at_s)
 
     def _account_of(self, face: Face) -> tuple[str, ScoreHistory]:
         return self.name, self._score_history
 
     def views(self, detail: Detail) -> list[ParticipantView]:
         doubt = self._people.doubt_about(self._claims, self._judged_claim)
-        view = self._view(self.name, self._claims, self._decision, self._seen, doubt, detail)
+        view = self._view(self.name, self._claims, self._state, self._seen, doubt, detail)
         return [replace(view, could_be=self._could_be, timeline=moments_of(self._score_history, detail))]

@@ -1,9 +1,11 @@
-"""The enrolled people and the watchlist as the store has them now, in memory for the live streams."""
+"""The enrolled people, the watchlist and the uncleared alerts as the store has them now, for the live streams."""
 
 import asyncio
 import time
 
 from monitor.alerts.drivers import Drivers
+from monitor.alerts.records import REVISION
+from monitor.alerts.uncleared import UnclearedAlerts
 from monitor.core.tasks import Job
 from monitor.decision.face import Face
 from monitor.decision.features import Claim
@@ -28,6 +30,8 @@ class PeopleCache:
         self.directory = self.enroller.directory()
         self.watchlist.refresh()
         drivers.load(self.directory.claim)
+        self.uncleared = UnclearedAlerts(store.database)
+        self.uncleared.refresh()
         self._reloading = asyncio.Lock()
         self._counters: dict[str, int] = {}
         self._read_s = time.monotonic()
@@ -47,6 +51,9 @@ class PeopleCache:
         self._counters = await asyncio.to_thread(self._database.counters)
         if self._counters.get(PEOPLE, 0) != self.directory.revision:
             await self._reload_directory()
+        if self._counters.get(REVISION, 0) != self.uncleared.revision:
+            async with self._reloading:
+                await asyncio.to_thread(self.uncleared.refresh)
         self._read_s = time.monotonic()
 
     async def _reload_indexes(self) -> None:

@@ -13,11 +13,13 @@ from monitor.core.frames import Frame
 from monitor.core.pictures import to_png
 from monitor.core.threads import mapped
 from monitor.core.verdicts import Checked, Decision, Scores, Verdict
-from monitor.decision.analyser import UNCLAIMED, StreamAnalyser
-from monitor.decision.face import NO_FACE, Face
+from monitor.decision.analyser import StreamAnalyser
+from monitor.decision.face import Face
 from monitor.decision.features import Claim
 from monitor.decision.gallery_claims import GalleryAssigner
+from monitor.decision.policy import NO_FACE
 from monitor.decision.score_history import Moment, ScoreHistory
+from monitor.decision.stretches import Stretch, Stretches
 from monitor.inference.engine import Engine
 from monitor.pipeline.references import embed_portraits, read_portrait, read_watched_folder
 from monitor.sources.batch import Row
@@ -56,6 +58,7 @@ class FaceReport:
     """In a gallery, whom it was checked against."""
     box: Box | None
     """Where it was last seen."""
+    stretches: list[Stretch]
 
 
 @dataclass(frozen=True)
@@ -83,22 +86,15 @@ class CallReport:
 class Followed:
     """A recording that was analysed to its end."""
 
-    faces: list[tuple[Face, Decision]]
+    decision: Decision
+    faces: list[Face]
     timeline: list[Moment]
-    is_unclaimed: bool
-    """There is a claim, and it went to none of the faces."""
-
-    @property
-    def decision(self) -> Decision:
-        """The most severe among the faces that alerted or held the claim."""
-        counting = [decision for face, decision in self.faces if face.last_claim or decision.verdict.alerts]
-        otherwise = UNCLAIMED if self.is_unclaimed else self.faces[0][1] if self.faces else NO_FACE
-        return max(counting, key=lambda each: each.verdict.severity, default=otherwise)
+    stretches: dict[int, list[Stretch]]
 
     @property
     def alerting(self) -> list[Face]:
         """Faces that share an incident give its one alert once."""
-        return list({face.incident: face for face, _ in reversed(self.faces) if face.incident}.values())
+        return list({face.incident.key: face for face in reversed(self.faces) if face.incident}.values())
 
 
 def follow(
@@ -110,16 +106,18 @@ def follow(
     every_frame: bool = False,
 ) -> Followed:
     """`on_frame` is called for the frames that are read or, with `every_frame`, for all that are sampled."""
-    analyser, score_history = engine.analyser(claims), ScoreHistory(_MOST_MOMENTS, thins=True)
+    analyser, score_history, stretches = engine.analyser(claims), ScoreHistory(_MOST_MOMENTS, thins=True), Stretches()
     for frame in recording.frames(rate, lambda at_s: every_frame or analyser.wants(at_s)):
         if not every_frame or analyser.wants(frame.at_s):
-            engine.analyse([(analyser, frame)])
-            score_history.add(analyser.decision(), frame.at_s)
+            engine.examine(*engine.analyse([(analyser, frame)]))
+            score_history.add(analyser.decision, frame.at_s)
+            stretches.add(analyser.present(), frame.at_s)
         if on_frame:
             on_frame(recording, frame, analyser)
-    faces = analyser.conclude()
-    is_unclaimed = isinstance(claims, Claim) and bool(faces) and not any(face.last_claim for face, _ in faces)
-    return Followed(faces, list(score_history.moments), is_unclaimed)
+    analyser.tell_policy()  # of the last frame's examinations
+    stretches.add(analyser.present(), analyser.at_s)
+    stretches.add([], recording.seconds)
+    return Followed(*analyser.conclude(recording.seconds), list(score_history.moments), stretches.by_track)
 
 
 @dataclass
@@ -167,28 +165,29 @@ class Replayer:
     ) -> CallReport:
         recording = Recording(clip)
         followed = follow(recording, claims, self.engine, self.frames_per_second, on_frame, self.every_frame)
-        alerting, named = followed.alerting, isinstance(claims, GalleryAssigner)
-        faces = [self._report(face, own, with_alert=face in alerting, with_name=named) for face, own in followed.faces]
+        faces = [self._report(face, followed, with_name=isinstance(claims, GalleryAssigner)) for face in followed.faces]
         decision, details = followed.decision, self._details(followed, photo_of) if self.detailed else None
         seconds, warning = round(recording.seconds, 3), recording.warning
         return CallReport(call_id, seconds, decision.verdict, decision.reason, faces, warning, details=details)
 
-    def _report(self, face: Face, decision: Decision, *, with_alert: bool, with_name: bool) -> FaceReport:
-        alerts = [AlertReport(decision.verdict, round(face.incident.at_s, 2))] if face.incident and with_alert else []
+    def _report(self, face: Face, followed: Followed, *, with_name: bool) -> FaceReport:
+        decision, incident = face.decision, face.incident if face in followed.alerting else None
+        alerts = [AlertReport(incident.decision.verdict, round(incident.at_s, 2))] if incident else []
         leads, claim = leads_of(face, self.engine.limits, self.watchlist), face.last_claim
         decided = decision.verdict, decision.reason, decision.scores
         person = claim.name if claim and with_name else None
-        return FaceReport(face.track, *decided, alerts, leads.traced, bool(claim), leads.contributor, person, face.box)
+        seen = face.box, followed.stretches.get(face.track, [])
+        return FaceReport(face.track, *decided, alerts, leads.traced, bool(claim), leads.contributor, person, *seen)
 
     def _details(self, followed: Followed, photo_of: PhotoOf) -> Details:
-        def shown(face: Face, decision: Decision) -> list[Exhibit]:
-            pictures = face.incident.pictures if face.incident else face.best_pictures()[:1]
+        def shown(face: Face) -> list[Exhibit]:
+            pictures = face.incident.pictures if face.incident else filter(None, [face.picture])
             reference = photo_of(face.last_claim, most_blended(face, self.engine.limits)) if face.last_claim else None
             frames = [(each.at_s, to_png(each.head)) for each in pictures]
-            return exhibits(decision.verdict, reference, frames, self.engine)
+            return exhibits(face.decision.verdict, reference, frames, self.engine)
 
-        pictures = {face.track: shown(face, decision) for face, decision in followed.faces}
-        return Details(followed.timeline, pictures, {face.track: decision.checks for face, decision in followed.faces})
+        pictures = {face.track: shown(face) for face in followed.faces}
+        return Details(followed.timeline, pictures, {face.track: face.decision.checks for face in followed.faces})
 
     def replay_rows(self, rows: Sequence[Row]) -> Iterator[CallReport]:
         """In the rows' order. A bad row gets an error, and the rest go on."""

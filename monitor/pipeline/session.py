@@ -15,9 +15,10 @@ from monitor.core.frames import Sampler
 from monitor.core.metrics import Metrics
 from monitor.core.pictures import data_url, thumbnail_jpeg
 from monitor.core.streams import ConnectionState, StreamSpec
-from monitor.core.verdicts import Decision, Verdict
-from monitor.decision.analyser import StreamAnalyser
-from monitor.decision.face import NO_FACE, Face
+from monitor.decision.analyser import CAMERA, StreamAnalyser
+from monitor.decision.face import Face
+from monitor.decision.observations import Interrupted
+from monitor.decision.policy import State, step
 from monitor.decision.score_history import Moment, ScoreHistory
 from monitor.inference.batching import Arrival, Batcher
 from monitor.inference.engine import Engine
@@ -34,7 +35,7 @@ HISTORY_MOMENTS = 240
 _RECENT_MOMENTS = 4
 _THUMBNAIL_LASTS_S = 0.9
 _OVERLOADED = "The service is overloaded, and the last analysis is too old to trust."
-_FAILED = Decision(Verdict.UNDECIDED, "The analysis failed.")
+_FAILED = "The analysis failed."
 
 
 @dataclass(frozen=True)
@@ -42,17 +43,11 @@ class Snapshot:
     """A face as the last analysis left it. The face itself changes under the next one, on another thread."""
 
     track: int
-    decision: Decision
+    state: State
+    """Of its participant."""
     box: Box
     crop: Crop
     alert_id: int | None
-
-
-def withheld(decision: Decision, reason: str | None) -> Decision:
-    """An alert stays, whatever has happened since."""
-    if reason is None or decision.verdict.alerts:
-        return decision
-    return replace(decision, verdict=Verdict.UNDECIDED, reason=reason)
 
 
 @dataclass(eq=False, repr=False)
@@ -74,7 +69,7 @@ class StreamSession(ABC):
         """When a system last asked whether it is verified."""
         self._timeline, self._sampler = Timeline(), Sampler(self._frames_per_second)
         self._alerts = SessionAlerts(self.spec.call, self._writer, self._people, self._engine.limits)
-        self._decision = NO_FACE
+        self._state, self._has_failed = State(), False
         self._seen: list[Snapshot] = []
         self._thumbnails: dict[int, tuple[float, str]] = {}
         self._analysed = self._dropped = 0
@@ -99,7 +94,7 @@ class StreamSession(ABC):
     def views(self, detail: Detail) -> list[ParticipantView]: ...
 
     @abstractmethod
-    def _note(self, present: list[tuple[Face, Decision]], at_s: float) -> None:
+    def _note(self, present: list[Face], at_s: float) -> None:
         """Keeps what `views` needs of a finished analysis."""
 
     @abstractmethod
@@ -137,25 +132,34 @@ class StreamSession(ABC):
 
     def prepare(self, arrival: Arrival) -> bool:
         self._set_claims()
+        for participant, review in self._alerts.reviews(self.analyser, self.name).items():
+            self.analyser.review_with(participant, review)
         self.analyser.eased = self._load.is_eased
-        if self.analyser.wants(arrival.at_s) or self._decision is _FAILED:
+        if self.analyser.wants(arrival.at_s) or self._has_failed:
             return True
         self._offered_s = self._fresh_s = self._fresh_s if self._seen else arrival.received_s
         return False
 
     def review(self, arrival: Arrival) -> None:
-        for face, _ in self.analyser.present():
+        for face in self.analyser.present():
             self._alerts.review(face, *self._account_of(face), arrival.at_s)
 
     async def analysed(self, arrival: Arrival, *, failed: bool) -> None:
         self._metrics.frames.labels("failed" if failed else "analysed").inc()
-        decision, present = (_FAILED, []) if failed else (self.analyser.decision(), self.analyser.present())
-        await self._alerts.submit([face for face, _ in present])
-        self._decision, self._fresh_s = decision, arrival.received_s
+        analyser, present = self.analyser, [] if failed else self.analyser.present()
+        await self._alerts.submit(present)
+        self._state = State() if failed else analyser.states.get(CAMERA, State())
+        self._has_failed, self._fresh_s = failed, arrival.received_s
         self._seen = [
-            Snapshot(face.track, own, face.observation.box, face.observation.crop, self._alerts.alert_id(face))
-            for face, own in present
-            if face.observation
+            Snapshot(
+                face.track,
+                analyser.states[analyser.participant_of(face)],
+                own.box,
+                own.crop,
+                self._alerts.alert_id(face),
+            )
+            for face in present
+            if (own := face.observation)
         ]
         self._note(present, arrival.at_s)
         self.is_steady = not failed and self.analyser.is_steady
@@ -181,19 +185,23 @@ class StreamSession(ABC):
         if now_s - self._fresh_s > STALE_AFTER_S:
             # Where the video has just stopped, the last frame was analysed and the state is about to say so.
             return _OVERLOADED if self._offered_s > self._fresh_s else WHY_NO_VIDEO[ConnectionState.STALLED]
-        return None
+        return _FAILED if self._has_failed else None
+
+    def _now(self, state: State, doubt: str | None) -> State:
+        """What the policy says at this moment, which may be long after its last frame."""
+        return step(state, Interrupted(doubt), self._engine.limits) if doubt else state
 
     def _view(
-        self, name: str, claims: str | None, decision: Decision, seen: list[Snapshot], doubt: str | None, detail: Detail
+        self, name: str, claims: str | None, state: State, seen: list[Snapshot], doubt: str | None, detail: Detail
     ) -> ParticipantView:
         doubt = self._why_undecided() or doubt
-        decision = withheld(decision, doubt)
+        decision = self._now(state, doubt).decision
         view = ParticipantView(name, claims, self.shown_state, decision.verdict, decision.reason, decision.scores)
         faces = [] if detail is Detail.VERDICTS else [self._face_view(each, doubt) for each in seen]
         return replace(view, faces=faces, frames_analysed=self._analysed, frames_dropped=self._dropped)
 
     def _face_view(self, seen: Snapshot, doubt: str | None) -> FaceView:
-        now_s, own = time.monotonic(), withheld(seen.decision, doubt)
+        now_s, own = time.monotonic(), self._now(seen.state, doubt).faces[seen.track].decision
         if now_s - self._thumbnails.get(seen.track, (-math.inf,))[0] > _THUMBNAIL_LASTS_S:
             self._thumbnails[seen.track] = now_s, data_url(thumbnail_jpeg(seen.crop.head))
         thumbnail = self._thumbnails[seen.track][1]

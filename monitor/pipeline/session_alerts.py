@@ -1,14 +1,15 @@
-"""Where a session meets the alert writer: it keeps the stored alerts of one stream's incidents up to date."""
+"""Where a session meets the store: it keeps its incidents' alerts up to date, and learns which are cleared."""
 
-import itertools
 from dataclasses import replace
-from weakref import WeakKeyDictionary
 
 from monitor.alerts.incidents import Incidents
 from monitor.alerts.records import Finding, finding_of
 from monitor.alerts.writer import AlertWriter
+from monitor.core.verdicts import Verdict
+from monitor.decision.analyser import StreamAnalyser
 from monitor.decision.calibration import Limits
-from monitor.decision.face import Face, Incident
+from monitor.decision.face import Face
+from monitor.decision.observations import IncidentKey, Reviewed
 from monitor.decision.score_history import ScoreHistory
 from monitor.pipeline.people_cache import PeopleCache
 
@@ -18,33 +19,51 @@ _UPDATE_EVERY_S, _FOLLOW_FOR_S = 5.0, 30.0  # an alert's timeline goes on this l
 class SessionAlerts:
     def __init__(self, call: str, writer: AlertWriter, people: PeopleCache, limits: Limits) -> None:
         self._call, self._writer, self._people, self._limits = call, writer, people, limits
-        self._incidents, self._numbers = Incidents(), itertools.count()
-        self._last: WeakKeyDictionary[Incident, tuple[Finding, float]] = WeakKeyDictionary()
+        self._incidents = Incidents()
+        self._last: dict[IncidentKey, tuple[Finding, float]] = {}
         """Each incident's latest finding, and its time."""
-        self._due: dict[Incident, tuple[Finding, float]] = {}
+        self._due: dict[IncidentKey, tuple[Finding, float]] = {}
 
     def alert_id(self, face: Face) -> int | None:
-        last = self._last.get(face.incident) if face.incident else None
-        return self._incidents.alert_ids.get(last[0].incident) if last else None
+        stored = self._incidents.stored.get(face.incident.key) if face.incident else None
+        return stored.id if stored else None
+
+    def reviews(self, analyser: StreamAnalyser, name: str) -> dict[int, Reviewed]:
+        """For each participant in view. A gallery numbers its faces anew, so there an alert goes by its claim."""
+        uncleared, stored = self._people.uncleared, dict(self._incidents.stored)
+        revision, held = uncleared.revision, {each.key for each in analyser.incidents}
+        own = {each.id for key, each in stored.items() if key in held}
+        cleared = {
+            key: Verdict(each.kind)
+            for key, each in stored.items()
+            if each.revision <= revision and each.id not in uncleared
+        }
+        others = [each for alert_id, each in uncleared.of(self._call, name).items() if alert_id not in own]
+        if not analyser.is_gallery:
+            return dict.fromkeys(analyser.states, Reviewed(cleared, any(each.participant == name for each in others)))
+        claimed = {each.claims for each in others}
+        return {
+            analyser.participant_of(face): Reviewed(cleared, bool(face.claim and face.claim.name in claimed))
+            for face in analyser.present()
+        }
 
     def review(self, face: Face, participant: str, score_history: ScoreHistory, at_s: float) -> None:
         """Traces a face that has alerted, and notes what `submit` must store. It runs on the analysis thread."""
-        if not (incident := face.incident) or incident in self._due:
+        if not (incident := face.incident) or (key := incident.key) in self._due:
             return
-        last, last_s = self._last.get(incident, (None, at_s))
+        last, last_s = self._last.get(key, (None, at_s))
         if last and last.kind.value == incident.decision.verdict and at_s - last_s < _UPDATE_EVERY_S:
             return
         leads, timeline = self._people.leads_of(face), list(score_history.moments)
-        finding = finding_of(face, self._call, participant, timeline, leads, self._limits)
-        finding = replace(finding, incident=last.incident if last else next(self._numbers))
-        is_young = at_s - incident.at_s <= _FOLLOW_FOR_S and finding.incident not in self._incidents.resumed
+        finding = replace(finding_of(face, self._call, participant, timeline, leads, self._limits), incident=key)
+        is_young = at_s - incident.at_s <= _FOLLOW_FOR_S and key not in self._incidents.resumed
         is_same = last and (last.kind, last.matches) == (finding.kind, finding.matches)
-        (self._last if is_same and not is_young and self.alert_id(face) else self._due)[incident] = finding, at_s
+        (self._last if is_same and not is_young and self.alert_id(face) else self._due)[key] = finding, at_s
 
     async def submit(self, present: list[Face]) -> None:
         due, self._due = self._due, {}
-        for incident, (finding, at_s) in due.items():
+        for key, (finding, at_s) in due.items():
             if await self._writer.submit(finding, self._incidents):
-                self._last[incident] = finding, at_s
+                self._last[key] = finding, at_s
         for face in present:
             self._writer.see(self.alert_id(face))

@@ -76,7 +76,8 @@ class Worker:
         self._recorder = Recorder(store.history, engine.id)
         notices = Notices(sessions, writer, settings.unverified_after_s)
         periodic = (self._measure, self._record, notices.check, self._puller.follow_store, self._bots.poll)
-        self.jobs: list[Job] = [(self._batcher.run, None), (tasks.run, None), *((each, _EVERY_S) for each in periodic)]
+        self.jobs: list[Job] = [(each, None) for each in (self._batcher.run, self._batcher.examiner.run, tasks.run)]
+        self.jobs += [(each, _EVERY_S) for each in periodic]
 
     async def call(self, method: Method[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
         return await method(self, *args, **kwargs)

@@ -38,7 +38,7 @@ class Recording:
         """`wanted` is asked of each sampled time, once the frame before has been used."""
         if self.path.suffix.lower() not in _PHOTO_STREAMS:
             try:
-                yield Frame(read_photo(self._upload or self.path, str(self.path)), 0.0)
+                yield Frame(read_photo(self._upload or self.path, str(self.path)), 0.0, is_still=True)
                 return
             except NotAPhotoError:
                 pass

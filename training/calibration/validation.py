@@ -142,7 +142,7 @@ def stage(photos: Sequence[Photo], folder: Path) -> ValidationSet:
     """Does nothing where `folder` holds the set already."""
     if (result := ValidationSet(folder)).listing.exists():
         return result
-    chosen, samples, looks = few_of_each(photos), list[Sample](), {}
+    chosen, samples, looks = few_of_each(photos), list[Sample](), dict[int, tuple[Floats, float]]()
     counts = Counter(each.person for each in chosen if not each.method)
     is_claimed = [not each.method and counts[each.person] > 1 for each in chosen]
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)

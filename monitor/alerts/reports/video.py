@@ -16,18 +16,18 @@ from monitor.decision.analyser import StreamAnalyser
 _CLOCK = Fraction(1, 1000)
 _ALERT, _COLOURS = (
     (220, 40, 45),
-    {Verdict.VERIFIED: (20, 130, 65), Verdict.CLEAR: (90, 99, 115), Verdict.UNDECIDED: (160, 105, 0)},
+    {Verdict.VERIFIED: (20, 130, 65), Verdict.MATCHED: (20, 110, 150), Verdict.CLEAR: (90, 99, 115), Verdict.UNDECIDED: (160, 105, 0)},
 )
 
 
 def annotate(frame: Frame, analyser: StreamAnalyser) -> Image:
     image, scale = frame.image.copy(), max(frame.image.shape[0] / 720, 0.5)
-    for face, decision in analyser.present():
+    for face in analyser.present():
         if face.box is None or not analyser.is_in_view(face):
             continue
         left, top, right, bottom = (round(a * b) for a, b in zip(face.box, image.shape[1::-1] * 2, strict=True))
-        colour, margin = _COLOURS.get(decision.verdict, _ALERT), round(6 * scale)
-        label = f"{face.track} {decision.verdict.upper()}"
+        colour, margin = _COLOURS.get(face.decision.verdict, _ALERT), round(6 * scale)
+        label = f"{face.track} {face.decision.verdict.upper()}"
         (width, height), _ = cv2.getTextSize(label, cv2.FONT_HERSHEY_SIMPLEX, 0.8 * scale, 1)
         x, y = max(left, 0), max(top, height + 2 * margin)
         cv2.rectangle(image, (left, top), (right, bottom), colour, round(3 * scale))

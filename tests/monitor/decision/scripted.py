@@ -141,5 +141,6 @@ class Scene:
 
     def conclude(self):
         """The recording's verdict, and each track's."""
+        self.analyser.tell_policy()
         decision, faces = self.analyser.conclude(self.at_s)
         return decision.verdict, {face.track: face.decision.verdict for face in faces}
