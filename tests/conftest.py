@@ -56,13 +56,14 @@ def own_settings(monkeypatch, tmp_path):
         if name.startswith("UNMASK_") and not name.startswith("UNMASK_TEST_"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("UNMASK_IDENTITY_MODEL", "builtin")
+    monkeypatch.setenv("UNMASK_MODELS", "small")
     monkeypatch.setenv("UNMASK_DEVICE", "cpu")
     monkeypatch.setenv("UNMASK_DATA", str(tmp_path / "data"))
 
 
 @pytest.fixture(scope="session")
 def engine():
-    return Engine(identity_model="builtin", device="cpu")
+    return Engine(identity_model="builtin", models="small", device="cpu")
 
 
 @pytest.fixture(scope="session")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer
 
-from models.catalogue import SHIPPED_WEIGHTS, Network
+from models.catalogue import SHIPPED_WEIGHTS, Network, Size
 from monitor.cli.terminal import out, run_command
 from monitor.core.errors import InputError, needs_extra
 from training.recipe import read_recipe
@@ -33,6 +33,8 @@ Public = Annotated[
 Swaps = Annotated[int, Option(min=1, help="How many of DFDC's swaps of each training video are packed.")]
 Device = Annotated[str | None, Option(help="cpu or cuda; by default cuda where there is one.")]
 Workers = Annotated[int | None, Option(min=0, help="Processes that synthesise samples; by default all cores but one.")]
+Sizes = Annotated[list[Size] | None, Option(help="A size to calibrate beside small; may be repeated. By default all.")]
+Models = Annotated[Size, Option(help="The size of the swap and driver networks.")]
 Report = Annotated[Path, Option(metavar="FILE.html", help="Gets the tables and the plots.")]
 Calls = Annotated[Path | None, Option(metavar="CALLS.csv", help="Labelled calls, as for `unmask evaluate`.")]
 
@@ -99,6 +101,7 @@ def make(
     public: Public = None,
     device: Device = None,
     workers: Workers = None,
+    models: Sizes = None,
 ) -> None:
     """Pack if the workspace is new, train, export to int8, calibrate and write the model card."""
     from training.data.workspace import Workspace
@@ -113,19 +116,29 @@ def make(
     if renders and not Workspace(work).renders("train").exists():
         render(work, renders, device=device)
     fit(recipes, work, device, workers)
-    release(sorted({each.network for each in read} & set(Network)), Workspace(work), weights)
+    release(sorted({each.network for each in read} & set(Network)), Workspace(work), weights, models or list(Size))
 
 
 @app.command()
 def calibrate(
     work: Work,
-    identity_model: Annotated[Path, Option(metavar="FOLDER", help="An ONNX face model with its manifest, or SFace.")],
+    identity_model: Annotated[
+        Path | None, Option(metavar="FOLDER", help="An ONNX face model with its manifest, or SFace.")
+    ] = None,
+    weights: Annotated[Path | None, Option(metavar="DIR", help="A folder for the `weights` setting.")] = None,
+    models: Sizes = None,
 ) -> None:
-    """Calibrate an outside identity model on the validation people, into its folder's manifest."""
+    """Fit the limits on the validation people: of an outside identity model, or of a folder of weights."""
+    from training.calibration.fitting import calibrate_slot
     from training.data.workspace import Workspace
-    from training.export.release import calibrate_slot
+    from training.export.release import release
 
-    calibrate_slot(identity_model, Workspace(work))
+    if identity_model and not weights:
+        calibrate_slot(identity_model, Workspace(work))
+    elif weights and not identity_model:
+        release([], Workspace(work), weights, models or list(Size))
+    else:
+        raise InputError("Name either --identity-model or --weights.")
 
 
 def _publish(report: Path, title: str, measure: Callable[[], Sequence["Section"]]) -> None:
@@ -139,12 +152,14 @@ def _publish(report: Path, title: str, measure: Callable[[], Sequence["Section"]
 
 
 @app.command()
-def evaluate(work: Work, report: Report, weights: Weights = SHIPPED_WEIGHTS, calls: Calls = None) -> None:
+def evaluate(
+    work: Work, report: Report, weights: Weights = SHIPPED_WEIGHTS, calls: Calls = None, models: Models = Size.SMALL
+) -> None:
     """Measure swap detection on the workspace's test people: by method, by quality and by stated group."""
     from training.data.workspace import Workspace
     from training.swap.evaluation import evaluate_swaps
 
-    _publish(report, "Swap detection on test people", lambda: evaluate_swaps(Workspace(work), weights, calls))
+    _publish(report, "Swap detection on test people", lambda: evaluate_swaps(Workspace(work), weights, calls, models))
 
 
 @app.command()
@@ -182,12 +197,15 @@ def morph(
     report: Report,
     weights: Weights = SHIPPED_WEIGHTS,
     calls: Annotated[list[Path] | None, Option(metavar="CALLS.csv", help="Labelled calls; may be repeated.")] = None,
+    models: Models = Size.SMALL,
 ) -> None:
     """Measure morph detection on the workspace's test people, beside the paper's baselines."""
     from training.data.workspace import Workspace
     from training.morph.evaluation import evaluate_morphs
 
-    _publish(report, "Morph detection on test people", lambda: evaluate_morphs(Workspace(work), weights, calls or []))
+    _publish(
+        report, "Morph detection on test people", lambda: evaluate_morphs(Workspace(work), weights, calls or [], models)
+    )
 
 
 @app.command()

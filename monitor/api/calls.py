@@ -53,7 +53,14 @@ async def list_calls(workers: TheWorkers, call: str | None = None, limit: Limit 
 
 @router.put("/calls/{call}/{participant}/claim")
 async def set_claim(
-    request: Request, caller: Caller, people: ThePeople, workers: TheWorkers, store: TheStore, writer: TheWriter, key: PathKey, claims: Claims = None
+    request: Request,
+    caller: Caller,
+    people: ThePeople,
+    workers: TheWorkers,
+    store: TheStore,
+    writer: TheWriter,
+    key: PathKey,
+    claims: Claims = None,
 ) -> ParticipantView:
     """Null claims nobody. A swap or a loop keeps its verdict, and any stored alert stays open."""
     name = await people.enrolled_name(claims)

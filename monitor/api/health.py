@@ -16,7 +16,7 @@ router = APIRouter()
 @router.get("/healthz")
 async def health(request: Request, engine: TheEngine) -> dict[str, str]:
     sign_in = "oidc" if request.state.settings.oidc else "token"
-    return {"status": "ok", "identity_model": engine.identity.name, "sign_in": sign_in}
+    return {"status": "ok", "identity_model": engine.identity.name, "models": engine.size, "sign_in": sign_in}
 
 
 @router.get("/readyz")

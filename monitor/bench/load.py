@@ -120,7 +120,8 @@ class Load:
 
 def environment_for(settings: Settings, data: Path, **more: str) -> dict[str, str]:
     """The same analysis as `settings`, and nothing that reaches the user's own systems."""
-    own = {name: str(getattr(settings, name)) for name in ("identity_model", "weights", "device", "frames_per_second")}
+    names = "identity_model", "models", "trunks", "weights", "device", "frames_per_second"
+    own = {name: str(getattr(settings, name) or "") for name in names}
     own |= {"data": str(data / secrets.token_hex(4)), "admin_token": secrets.token_urlsafe()}
     own |= {"port": "0", "max_streams": "1000"}
     kept = {name: value for name, value in os.environ.items() if not name.startswith("UNMASK_")}

@@ -74,7 +74,7 @@ def bench(
             raise InputError(f"{min(unknown)}: the parts are {', '.join(measures)}.")
         peer = _peer(baseline) if {"analysis", "streams"} & set(parts or _USUAL) else None
         if not as_json:
-            out.print(f"Identity model {engine.identity.name}, on {engine.device}")
+            out.print(f"Identity model {engine.identity.name}, {engine.size} networks, on {engine.device}")
         for part in parts or _USUAL:
             if part in _NEED_LINUX and not hasattr(os, "sched_setaffinity"):
                 err.print(f"{part}: it binds processes to cores, which needs Linux.")
@@ -85,5 +85,5 @@ def bench(
             if not as_json:
                 _show(part, figures)
     if as_json:
-        models = {"identity_model": engine.identity.name, "device": engine.device}
+        models = {"identity_model": engine.identity.name, "models": engine.size, "device": engine.device}
         print(to_json(models | results, inf_nan_mode="null").decode())

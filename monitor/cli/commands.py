@@ -10,7 +10,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option, Typer
 
 from monitor.cli import store
-from monitor.cli.options import Config, Data, IdentityModel, check_output, settings_from
+from monitor.cli.options import Config, Data, IdentityModel, Models, check_output, settings_from
 from monitor.cli.terminal import run_command
 from monitor.core.errors import InputError
 
@@ -48,11 +48,13 @@ def serve(
     data: Data = None,
     config: Config = None,
     identity_model: IdentityModel = None,
+    models: Models = None,
 ) -> None:
     """Watch live calls, and serve the dashboard."""
     from monitor.cli.serve import serve
 
     flags = {"host": host, "port": port, "cluster": cluster, "data": data, "identity_model": identity_model}
+    flags["models"] = models
     asyncio.run(serve(settings_from(config, **flags)))
 
 
@@ -85,11 +87,12 @@ def enroll(
     data: Data = None,
     config: Config = None,
     identity_model: IdentityModel = None,
+    models: Models = None,
 ) -> None:
     """Store a person's reference pictures. If one is refused, none is stored."""
     from monitor.cli.enroll import enroll
 
-    settings = settings_from(config, data=data, identity_model=identity_model)
+    settings = settings_from(config, data=data, identity_model=identity_model, models=models)
     raise Exit(enroll(name, files, settings, watchlist=watchlist))
 
 
@@ -113,11 +116,15 @@ def replay(
     as_json: Json = False,
     config: Config = None,
     identity_model: IdentityModel = None,
+    models: Models = None,
 ) -> None:
     """Check a recording, a still or a batch. Exits 0 with no alert, 1 with an alert, 2 on bad input."""
     from monitor.cli.replay import Outputs, replay_batch, replay_gallery, replay_one
 
-    settings, outputs = settings_from(config, data=data, identity_model=identity_model), Outputs(report, video, as_json)
+    settings, outputs = (
+        settings_from(config, data=data, identity_model=identity_model, models=models),
+        Outputs(report, video, as_json),
+    )
     check_output(report, clip, batch, video, *reference or [])
     check_output(video, clip, *reference or [])
     if (claim or data) and not gallery:
@@ -139,11 +146,14 @@ def evaluate(
     as_json: Json = False,
     config: Config = None,
     identity_model: IdentityModel = None,
+    models: Models = None,
 ) -> None:
     """Measure the error rates on labelled calls."""
     from monitor.cli.evaluate import evaluate
 
-    evaluate(calls, watchlist, report, settings_from(config, identity_model=identity_model), as_json=as_json)
+    evaluate(
+        calls, watchlist, report, settings_from(config, identity_model=identity_model, models=models), as_json=as_json
+    )
 
 
 @app.command()
@@ -161,11 +171,12 @@ def bench(
     as_json: Json = False,
     config: Config = None,
     identity_model: IdentityModel = None,
+    models: Models = None,
 ) -> None:
     """Measure the cost of analysis, live streams and replay, beside OpenCV's and facenet-pytorch's."""
     from monitor.cli.bench import bench
 
-    settings = settings_from(config, identity_model=identity_model or "builtin")
+    settings = settings_from(config, identity_model=identity_model or "builtin", models=models)
     bench(parts or [], size, call, seconds, baseline, database, settings, as_json=as_json)
 
 

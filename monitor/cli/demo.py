@@ -21,7 +21,7 @@ from monitor.pipeline.views import Detail
 async def demo(port: int, seconds: float | None) -> None:
     token = secrets.token_urlsafe(32)
     with tempfile.TemporaryDirectory(prefix="unmask-demo-") as data:
-        settings = load_settings(port=port, identity_model="builtin").apart(Path(data), token)
+        settings = load_settings(port=port, identity_model="builtin", models="small").apart(Path(data), token)
         engine = Engine.from_settings(settings)
         app, cast = App(settings, engine), Cast(engine.detector)
         out.print("A synthetic meeting: two public-domain portraits, set in motion and sent over WebRTC.")

@@ -49,7 +49,9 @@ def _table(name: str, figures: dict[str, Estimate | None]) -> Table:
 def _mistakes(cases: list[Case]) -> Table:
     table = Table("call", "truth", "verdict", "reason", title="Calls without the right verdict")
     for case in cases:
-        if case.report.verdict not in ([TRUTHS[case.truth]] if TRUTHS[case.truth] else ["verified", "clear"]):
+        if case.report.verdict not in (
+            [TRUTHS[case.truth]] if TRUTHS[case.truth] else ["verified", "matched", "clear"]
+        ):
             call = case.report
             table.add_row(plain(call.id), case.truth, call.verdict, plain(call.error or call.reason))
     return table

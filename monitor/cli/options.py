@@ -20,6 +20,10 @@ IdentityModel = Annotated[
     str | None,
     Option(metavar="builtin|sface|FOLDER", help="By default SFace, or the built-in model where SFace cannot be had."),
 ]
+Models = Annotated[
+    str | None,
+    Option(metavar="auto|small|base|large", help="The swap and driver networks. By default base, and large on CUDA."),
+]
 
 
 def settings_from(config: Path | None, **flags: object) -> "Settings":
@@ -28,13 +32,18 @@ def settings_from(config: Path | None, **flags: object) -> "Settings":
     return load_settings(config, **flags)
 
 
+def stored(settings: "Settings") -> "closing[Store]":
+    from monitor.store.store import Store
+
+    return closing(Store(settings))
+
+
 @contextmanager
 def opened(settings: "Settings") -> Iterator[tuple["Store", "Engine"]]:
     from monitor.inference.engine import Engine
-    from monitor.store.store import Store
 
     engine = Engine.from_settings(settings)
-    with closing(Store(settings)) as store:
+    with stored(settings) as store:
         yield store, engine
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option, Typer
 
-from monitor.cli.options import Config, Data, IdentityModel, opened, settings_from
+from monitor.cli.options import Config, Data, IdentityModel, Models, opened, settings_from, stored
 from monitor.cli.terminal import out, plain
 
 app = Typer()
@@ -20,19 +20,23 @@ _NO_IDENTITY = {"identity_model": "builtin"}  # tracing does not use it, so noth
 
 
 @people.command("import")
-def import_people(folder: Path, data: Data = None, config: Config = None, identity_model: IdentityModel = None) -> None:
+def import_people(
+    folder: Path, data: Data = None, config: Config = None, identity_model: IdentityModel = None, models: Models = None
+) -> None:
     """Enrol FOLDER/NAME.jpg and FOLDER/NAME/*.jpg. A person with a refused photo is left out."""
     from monitor.cli.enroll import enroll_folder
 
-    raise Exit(enroll_folder(folder, settings_from(config, data=data, identity_model=identity_model)))
+    raise Exit(enroll_folder(folder, settings_from(config, data=data, identity_model=identity_model, models=models)))
 
 
 @people.command("list")
-def list_people(data: Data = None, config: Config = None, identity_model: IdentityModel = None) -> None:
+def list_people(
+    data: Data = None, config: Config = None, identity_model: IdentityModel = None, models: Models = None
+) -> None:
     """Print everyone who is enrolled."""
     from monitor.cli.enroll import list_people
 
-    with opened(settings_from(config, data=data, identity_model=identity_model)) as (store, engine):
+    with opened(settings_from(config, data=data, identity_model=identity_model, models=models)) as (store, engine):
         list_people(store, engine)
 
 
@@ -41,34 +45,45 @@ def erase(name: str, data: Data = None, config: Config = None) -> None:
     """Delete a person's photos, embeddings and watchlist entries for good."""
     from monitor.cli.enroll import erase
 
-    with opened(settings_from(config, data=data, **_NO_IDENTITY)) as (store, _):
+    with stored(settings_from(config, data=data)) as store:
         erase(name, store)
 
 
 @watchlist.command()
-def add(name: str, photos: Photos, keep_photos: KeepPhotos = True, data: Data = None, config: Config = None) -> None:
+def add(
+    name: str,
+    photos: Photos,
+    keep_photos: KeepPhotos = True,
+    data: Data = None,
+    config: Config = None,
+    models: Models = None,
+) -> None:
     """Put a person on the watchlist, without enrolling them."""
     from monitor.cli.watchlist import add
 
-    with opened(settings_from(config, data=data, **_NO_IDENTITY)) as (store, engine):
+    with opened(settings_from(config, data=data, models=models, **_NO_IDENTITY)) as (store, engine):
         add(name, photos, store, engine, keep_photos=keep_photos)
 
 
 @watchlist.command("import")
-def import_entries(source: Source, keep_photos: KeepPhotos = True, data: Data = None, config: Config = None) -> None:
+def import_entries(
+    source: Source, keep_photos: KeepPhotos = True, data: Data = None, config: Config = None, models: Models = None
+) -> None:
     """Add FOLDER/NAME.jpg and FOLDER/NAME/*.jpg, or the embeddings of an export."""
     from monitor.cli.watchlist import import_entries
 
-    with opened(settings := settings_from(config, data=data, **_NO_IDENTITY)) as (store, engine):
+    with opened(settings := settings_from(config, data=data, models=models, **_NO_IDENTITY)) as (store, engine):
         raise Exit(import_entries(source, store, engine, settings.workers, keep_photos=keep_photos))
 
 
 @watchlist.command()
-def export(file: Annotated[Path, Argument(metavar="FILE.npz")], data: Data = None, config: Config = None) -> None:
+def export(
+    file: Annotated[Path, Argument(metavar="FILE.npz")], data: Data = None, config: Config = None, models: Models = None
+) -> None:
     """Write the names and embeddings, without photos, to a new file."""
     from monitor.cli.watchlist import export
 
-    with opened(settings_from(config, data=data, **_NO_IDENTITY)) as (store, engine):
+    with opened(settings_from(config, data=data, models=models, **_NO_IDENTITY)) as (store, engine):
         export(file, store, engine)
 
 
@@ -77,7 +92,7 @@ def remove(name: str, data: Data = None, config: Config = None) -> None:
     """Take a person off the watchlist."""
     from monitor.cli.watchlist import remove
 
-    with opened(settings_from(config, data=data, **_NO_IDENTITY)) as (store, _):
+    with stored(settings_from(config, data=data)) as store:
         remove(name, store)
 
 
@@ -86,7 +101,7 @@ def list_entries(data: Data = None, config: Config = None) -> None:
     """Print everyone who is on the watchlist."""
     from monitor.cli.watchlist import show
 
-    with opened(settings_from(config, data=data, **_NO_IDENTITY)) as (store, _):
+    with stored(settings_from(config, data=data)) as store:
         show(store)
 
 

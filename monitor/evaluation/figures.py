@@ -78,6 +78,11 @@ def _verified(case: Case) -> bool:
     return case.report.verdict is Verdict.VERIFIED
 
 
+def _passed(case: Case) -> bool:
+    """At any moment, as a payment system that asks during the call would see it."""
+    return any(stretch.verdict.passes for face in case.report.faces for stretch in face.stretches)
+
+
 def _traced(case: Case) -> bool:
     return bool(case.face and case.face.traced and case.face.traced[0].person == case.row.cells["driver"])
 
@@ -95,12 +100,14 @@ def figures(cases: Sequence[Case], watched: set[str]) -> dict[str, Estimate | No
     result = {
         "false alerts": _share(of["genuine"], _alerted),
         HOURLY: _false_alerts_in_100_hours(of["genuine"]),
+        "genuine passed": _share(claiming["genuine"], _passed),
         "genuine verified": _share(claiming["genuine"], _verified),
     }
     for truth, verdict in TRUTHS.items():
         if verdict:
             result[f"{truth}s alerted"] = _share(of[truth], _alerted)
             result[f"{truth}s named"] = _share(of[truth], lambda case: case.report.verdict is TRUTHS[case.truth])
+            result[f"{truth}s passed"] = _share(claiming[truth], _passed)
             result[f"{truth}s wrongly verified"] = _share(claiming[truth], _verified)
     for name, measure, truth, pool in (
         ("swap AUC", auc, "swap", of),

@@ -14,14 +14,14 @@ import cv2
 
 from models.alignment import Crop
 from models.arrays import Floats, Image
-from models.catalogue import SHIPPED_WEIGHTS, Network, Size, model_id, weights_file
+from models.catalogue import SHIPPED_WEIGHTS, Size, model_id, weights_file
 from monitor.core.errors import InputError, needs_extra
 from monitor.core.frames import Frame
 from monitor.core.rates import ErrorRates
 from monitor.core.rolling import unit
 from monitor.core.settings import Settings
 from monitor.decision.analyser import StreamAnalyser
-from monitor.decision.calibration import ForgeryCalibration, IdentityCalibration, Limits
+from monitor.decision.calibration import ForgeryCalibration, Limits
 from monitor.decision.claims import ClaimAssigner
 from monitor.decision.face import Examination
 from monitor.decision.features import Claim, FullReading, Reading, Reference
@@ -29,13 +29,11 @@ from monitor.decision.gallery_claims import GalleryAssigner
 from monitor.inference import identity
 from monitor.inference.larger import onnx_file
 from monitor.inference.mtcnn import Mtcnn
-from monitor.inference.onnx_runtime import Session
 from monitor.inference.readers import NETWORKS, OnnxReader, Pass, Reader
 from monitor.inference.tracer import TracerModel, load_tracer
 
 log = logging.getLogger(__name__)
 Device: TypeAlias = Literal["auto", "cpu", "cuda"]
-IDENTITY_CALIBRATION = "identity-calibration.json"
 
 
 @cache
@@ -88,7 +86,7 @@ class Engine:
         cv2.setNumThreads(1)
         self.device, self._weights, self._rates = _pick_device(device), weights, rates or ErrorRates()
         self.detector = Mtcnn(SHIPPED_WEIGHTS)
-        self.identity = identity.choose(identity_model, self._builtin)
+        self.identity = identity.choose(identity_model, weights)
         self.size, larger = self._choose_size(models, trunks)
         self.forgery_models = forgery_models(weights, self.size)
         self.files = {
@@ -144,11 +142,6 @@ class Engine:
             raise InputError(
                 f"Identity model {self.identity.name}: it cannot run on CUDA, as {error}. Set device to cpu."
             ) from error
-
-    def _builtin(self) -> identity.IdentityModel:
-        file, calibration = weights_file(self._weights, Network.IDENTITY), self._weights / IDENTITY_CALIBRATION
-        known = identity.read_json(IdentityCalibration, calibration) if calibration.exists() else None
-        return identity.IdentityModel("builtin", file, model_id(file), Session(file).in_batches, known)
 
     @property
     def versions(self) -> dict[str, str]:

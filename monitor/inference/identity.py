@@ -11,7 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from models.alignment import HEAD_POINTS, similarity, warp
 from models.arrays import Floats, Image
-from models.catalogue import SHIPPED_WEIGHTS, model_id
+from models.catalogue import SHIPPED_WEIGHTS, Network, model_id, weights_file
 from monitor.core.errors import InputError
 from monitor.decision.calibration import IdentityCalibration
 from monitor.inference.hub import download
@@ -19,7 +19,7 @@ from monitor.inference.onnx_runtime import Session
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
-MANIFEST = "manifest.json"
+MANIFEST, IDENTITY_CALIBRATION = "manifest.json", "identity-calibration.json"
 SFACE_MANIFEST = SHIPPED_WEIGHTS / "sface.json"
 _SFACE_REPOSITORY = "opencv/face_recognition_sface"
 
@@ -94,10 +94,16 @@ def from_hub() -> IdentityModel:
     return from_manifest(manifest, download(_SFACE_REPOSITORY, manifest.file, flag="--identity-model"))
 
 
-def choose(choice: str, builtin: Callable[[], IdentityModel]) -> IdentityModel:
+def builtin(weights: Path) -> IdentityModel:
+    file, calibration = weights_file(weights, Network.IDENTITY), weights / IDENTITY_CALIBRATION
+    known = read_json(IdentityCalibration, calibration) if calibration.exists() else None
+    return IdentityModel("builtin", file, model_id(file), Session(file).in_batches, known)
+
+
+def choose(choice: str, weights: Path) -> IdentityModel:
     """`choice` is auto, builtin, sface or a folder."""
     if choice == "builtin":
-        return builtin()
+        return builtin(weights)
     if choice not in ("auto", "sface"):
         if not choice or not Path(choice).expanduser().is_dir():
             raise InputError(f"Identity model {choice!r}: it is not auto, builtin, sface or a folder.")
@@ -108,4 +114,4 @@ def choose(choice: str, builtin: Callable[[], IdentityModel]) -> IdentityModel:
         if choice == "sface":
             raise
         log.warning("%s Using the built-in identity model, which is undecided more often.", error)
-        return builtin()
+        return builtin(weights)

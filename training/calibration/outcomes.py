@@ -7,7 +7,7 @@ import numpy as np
 
 from monitor.core.verdicts import Verdict
 from monitor.decision.calibration import Limits
-from monitor.decision.features import Claim, Picture
+from monitor.decision.features import Claim, Evidence, Picture
 from monitor.decision.observations import Seen, SeenFace
 from monitor.decision.policy import State, step
 from monitor.evaluation.statistics import Estimate, share
@@ -17,11 +17,11 @@ _EXAMINATIONS, _APART_S = 8, 0.6
 _PICTURE = Picture(np.zeros((1, 1, 3), np.uint8), 1, 0)
 
 
-def verdicts_of(call: Call, limits: Limits) -> set[Verdict]:
-    """All that it would show. A video's frames repeat, to make a call of five seconds."""
-    references, is_still = tuple(each.reference for each in call.evidence[0].comparisons), len(call.evidence) == 1
+def verdicts_of(examinations: Sequence[Evidence], limits: Limits) -> set[Verdict]:
+    """All that a call would show. One examination is a still; several repeat, to make a call of five seconds."""
+    references, is_still = tuple(each.reference for each in examinations[0].comparisons), len(examinations) == 1
     claim, state, shown = Claim("", references) if references else None, State(), set()
-    for count, evidence in zip(range(1 if is_still else _EXAMINATIONS), itertools.cycle(call.evidence)):
+    for count, evidence in zip(range(1 if is_still else _EXAMINATIONS), itertools.cycle(examinations)):
         face = SeenFace(1, 1, claim=claim, evidence=evidence, picture=_PICTURE)
         state = step(state, Seen(count * _APART_S, (face,), is_still), limits)
         shown.add(state.decision.verdict)
@@ -29,7 +29,7 @@ def verdicts_of(call: Call, limits: Limits) -> set[Verdict]:
 
 
 def _alerted(calls: Sequence[Call], limits: Limits) -> Estimate | None:
-    alerts = [any(each.alerts for each in verdicts_of(call, limits)) for call in calls]
+    alerts = [any(each.alerts for each in verdicts_of(call.evidence, limits)) for call in calls]
     return share(alerts, [call.live.person for call in calls])
 
 
@@ -39,11 +39,12 @@ def outcome_table(calls: Calls, limits: Limits) -> Iterator[str]:
     yield f"| Calls | Count | Passed, % | {' | '.join(f'{each.capitalize()}, %' for each in alerts)} |"
     yield "|---" * (len(alerts) + 3) + "|"
     for kind, group in vars(calls).items():
-        shown = [verdicts_of(call, limits) for call in group]
+        shown = [verdicts_of(call.evidence, limits) for call in group]
         passed = [bool(each & {Verdict.MATCHED, Verdict.CLEAR}) for each in shown]
         named = [max(each, key=lambda verdict: verdict.severity) for each in shown]
         counts = (sum(passed), *map(named.count, alerts))
-        yield f"| {kind.replace('_', ' ')} | {len(group)} | {' | '.join(f'{100 * n / len(group):.1f}' for n in counts)} |"
+        shares = " | ".join(f"{100 * count / len(group):.1f}" for count in counts)
+        yield f"| {kind.replace('_', ' ')} | {len(group):,} | {shares} |"
 
 
 def group_table(calls: Calls, limits: Limits) -> Iterator[str]:

@@ -1,19 +1,11 @@
 """Writes the model card of a folder of weights."""
 
 import json
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from models.catalogue import TRAINING_RECORD, Size, model_id, weights_file
-from monitor.core.verdicts import Verdict
-from monitor.decision.policy import decide
-from monitor.evaluation.statistics import auc, equal_error_rate
-from monitor.inference.engine import Engine
-from training.calibration.calibrate import Calls
 
 CARD = "CARD.md"
 _DLIB = "dlib's face ResNet (public domain)"
@@ -85,22 +77,3 @@ def _row(folder: Path, stem: str, runs: list[dict[str, Any]]) -> str:
     )
     devices = ", ".join(dict.fromkeys(run["device"] for run in runs))
     return f"| {file.name} | `{model_id(file)}` | {start} | {lengths} | {devices} |"
-
-
-def validation_figures(people: int, calls: Calls, engine: Engine) -> Iterator[str]:
-    yield f"{people} people kept out of training, at the default error rates."
-    yield ""
-    decisions = {kind: [decide(each, engine.limits) for each in group] for kind, group in vars(calls).items()}
-    yield f"| Calls | Count | {' | '.join(Verdict)} |"
-    yield "|---" * (len(Verdict) + 2) + "|"
-    for kind, group in decisions.items():
-        counts = Counter(each.verdict for each in group)
-        shares = " | ".join(f"{counts[each] / len(group):.1%}" for each in Verdict)
-        yield f"| {kind.replace('_', ' ')} | {len(group)} | {shares} |"
-
-    def scores(kind: str, name: str) -> Any:
-        return np.array([getattr(each.scores, name) for each in decisions[kind]])
-
-    yield ""
-    yield f"Swap AUC from the picture alone: {auc(scores('unclaimed_swaps', 'swap'), scores('unclaimed', 'swap')):.1%}."
-    yield f"Morph D-EER: {equal_error_rate(scores('morphs', 'morph'), scores('genuine', 'morph')):.1%}."

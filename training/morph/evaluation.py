@@ -10,16 +10,18 @@ from scipy.stats import norm
 from sklearn.metrics import det_curve
 
 from models.arrays import Floats
+from models.catalogue import Size
 from monitor.core.errors import InputError
 from monitor.core.settings import Settings, load_settings
 from monitor.core.verdicts import Verdict
-from monitor.decision.policy import decide, morph_measurements
+from monitor.decision.checks import ratios_of
 from monitor.evaluation.figures import read_labelled_calls, truth_of
 from monitor.evaluation.statistics import equal_error_rate, separation, share
 from monitor.inference.engine import Engine
 from monitor.pipeline.replay import Replayer
 from monitor.tracing.suspects import Suspect
 from monitor.tracing.watchlist import Watchlist
+from training.calibration.outcomes import verdicts_of
 from training.data.packing import listed_photos
 from training.data.workspace import Workspace
 from training.morph.baselines import DIFFERENCES, svm_scores
@@ -34,8 +36,8 @@ def bpcer_at(apcer: float, morphs: Floats, bona_fide: Floats) -> float:
     return float((bona_fide >= np.sort(morphs)[int(apcer * len(morphs))]).mean())
 
 
-def evaluate_morphs(workspace: Workspace, weights: Path, calls: Sequence[Path]) -> list[Section]:
-    settings = load_settings(identity_model="builtin", weights=weights, device="cpu")
+def evaluate_morphs(workspace: Workspace, weights: Path, calls: Sequence[Path], size: Size) -> list[Section]:
+    settings = load_settings(identity_model="builtin", models=size.value, weights=weights, device="cpu")
     engine = Engine.from_settings(settings)
     tests = _both_kinds(
         dict(_labelled(calls, engine, settings)) | _protocols(workspace, "test", engine, settings.workers)
@@ -53,11 +55,7 @@ def evaluate_morphs(workspace: Workspace, weights: Path, calls: Sequence[Path]) 
                 scores[name][f"{method}, {source}"] = svm_scores(
                     known[source], [each.is_morph for each in pairs], unknown[name]
                 )
-    _, identity, *others = engine.limits.forgery.morph.weights
-    note = (
-        "D-EER / BPCER at 5% APCER / at 10%, in %. An SVM is named with its training set. Validation chose "
-        f"{others[0] / identity:.2f} for appearance and {others[1] / identity:.2f} for landmarks in equation 13."
-    )
+    note = "D-EER / BPCER at 5% APCER / at 10%, in %. An SVM is named with its training set."
     rows = [
         (method, *(_measures(scores[name][method], pairs) for name, pairs in tests.items()))
         for method in scores[next(iter(tests))]
@@ -95,15 +93,13 @@ def _labelled(files: Sequence[Path], engine: Engine, settings: Settings) -> Iter
 
 
 def _ours(pairs: Sequence[Pair], engine: Engine) -> Iterator[tuple[str, Floats]]:
-    """Higher is more morphed."""
-    weights = np.array(engine.limits.forgery.morph.weights)
-    compared = [evidence.comparisons[0] for each in pairs if (evidence := each.live.evidence(each.claim))]
-    measured = np.array([morph_measurements(each) for each in compared])
+    """Higher is more morphed. Alone, the three terms of equation 13 count alike."""
+    compared = [each.evidence.comparisons[0] for each in pairs]
     alike = np.array([np.vecdot(np.asarray(each.live.morph), each.reference.full.morph[0]) for each in pairs])
-    yield "Unmask", measured @ weights
-    yield "equation 13, trusted image known", measured[:, 1:] @ weights[1:]
-    yield "equation 13, one instance", alike @ weights[1:]
-    yield "the reference alone", measured[:, 0]
+    yield "Unmask", np.array([ratios_of(each.evidence, engine.limits).scores.morph for each in pairs])
+    yield "equation 13, trusted image known", -np.array([each.morph for each in compared]).sum(axis=1)
+    yield "equation 13, one instance", -alike.sum(axis=1)
+    yield "the reference alone", np.array([each.reference.full.morph_logit for each in pairs])
     yield "embedding distance", -np.array([each.identity for each in compared])
 
 
@@ -137,11 +133,7 @@ def _verdicts(
 ) -> Section:
     rows = []
     for name, pairs in tests.items():
-        decided = [
-            (each, decide(evidence, engine.limits).verdict)
-            for each in pairs
-            if (evidence := each.live.evidence(each.claim))
-        ]
+        decided = [(each, verdicts_of([each.evidence], engine.limits)) for each in pairs]
         rate = separation(
             equal_error_rate,
             scores[name]["Unmask"].tolist(),
@@ -149,12 +141,12 @@ def _verdicts(
             [each.person for each in pairs],
         )
         cells = []
-        for is_morph, wanted in ((True, Verdict.MORPH), (True, Verdict.VERIFIED), (False, Verdict.MORPH)):
-            own = [(each.person, verdict is wanted) for each, verdict in decided if each.is_morph is is_morph]
+        for is_morph, wanted in ((True, Verdict.MORPH), (True, Verdict.MATCHED), (False, Verdict.MORPH)):
+            own = [(each.person, wanted in shown) for each, shown in decided if each.is_morph is is_morph]
             cells.append(percent(share([hit for _, hit in own], [person for person, _ in own])))
         morphs = sum(each.is_morph for each in pairs)
         rows.append((name, f"{morphs} + {len(pairs) - morphs}", percent(rate), *cells, *_contributors(pairs, engine)))
-    columns = ("", "morphs + bona fide", "D-EER", "morphs named", "morphs verified", "bona fide called morphs")
+    columns = ("", "morphs + bona fide", "D-EER", "morphs named", "morphs passed", "bona fide called morphs")
     of_contributors = ("contributor first", "named", "another named")
     return Section(
         "At the calibrated limits", "Pairs that the product refuses are left out.", columns + of_contributors, rows

@@ -1,9 +1,10 @@
 """Pairs of a photo in question and a trusted face, by the AMSL protocol or from labelled calls."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
+from typing import TypeAlias
 
 import cv2
 import numpy as np
@@ -13,7 +14,7 @@ from models.animation import FacePhoto
 from models.arrays import Image
 from monitor.core.errors import InputError
 from monitor.core.frames import Frame
-from monitor.decision.features import Claim, Reference, TrackFeatures
+from monitor.decision.features import Claim, Evidence, FullReading, Reading, Reference, TrackFeatures
 from monitor.evaluation.figures import truth_of
 from monitor.inference.engine import Engine
 from monitor.pipeline.references import find_portrait
@@ -23,8 +24,11 @@ from monitor.sources.recordings import Recording
 from training.calibration import simulation
 from training.data.datasets import DFDC_CLIPS, Photo
 from training.data.landmarks import marked_head
+from training.data.pack import MarkedHead
 from training.data.packing import read_image
 from training.synthesis.morphing import landmark_morph
+
+Tool: TypeAlias = Callable[[MarkedHead, MarkedHead], Image]
 
 _VIEWS = {"neutral_front": 0, "smiling_front": 1}  # of the London set: the photo in question, and the trusted one
 _MOST_PEOPLE, _MOST_BYTES = 100, 15_000
@@ -38,12 +42,13 @@ class Pair:
     reference: Reference
     trusted: Image
     live: TrackFeatures
+    examined: FullReading
     partner: str = ""
     """Who else is in the morph, where that is known."""
 
     @property
-    def claim(self) -> Claim:
-        return Claim("", (self.reference,))
+    def evidence(self) -> Evidence:
+        return self.live.evidence(self.examined, 0, Claim("", (self.reference,)))
 
 
 @dataclass(frozen=True)
@@ -53,6 +58,7 @@ class _Subject:
     photo: FacePhoto
     trusted: Image
     live: TrackFeatures
+    examined: FullReading
 
 
 def _filed(actor: FacePhoto, head: Image, engine: Engine) -> tuple[Image, Reference] | None:
@@ -78,24 +84,30 @@ def _subjects(photos: Sequence[Photo], engine: Engine) -> Iterator[_Subject]:
             by_person.setdefault(photo.person, []).append(photo)
     for name, (first, second, *_) in [each for each in by_person.items() if len(each[1]) > 1][:_MOST_PEOPLE]:
         questioned, trusted = (simulation.face_photo(read_image(each.path)) for each in (first, second))
-        if questioned and trusted and (live := simulation.watch([Frame(trusted.photo, 0)], engine)):
-            yield _Subject(name, first.groups, questioned, trusted.head.image, live)
+        if questioned and trusted and (shots := simulation.shots_of([Frame(trusted.photo, 0)])):
+            read, live = engine.reference(shots[0].head, shots[0].quality), TrackFeatures()
+            live.add(Reading(read.identity, read.full), quality=read.quality, at_s=0)
+            live.add_examination(read.full, quality=read.quality, at_s=0)
+            yield _Subject(name, first.groups, questioned, trusted.head.image, live, read.full)
 
 
-def amsl_pairs(photos: Sequence[Photo], engine: Engine, *, morphs_a_person: int) -> list[Pair]:
-    """Even spliced morphs within a stated gender and ethnicity, each against both. The most alike first."""
+def amsl_pairs(
+    photos: Sequence[Photo], engine: Engine, *, morphs_a_person: int, tool: Tool | None = None
+) -> list[Pair]:
+    """Even morphs, by `tool` or our own, within a stated gender and ethnicity, each against both. The most alike first."""
     subjects, rng, pairs = list(_subjects(photos, engine)), default_rng(0), []
     heads = {each.name: marked_head(each.photo.photo, each.photo.points) for each in subjects}
     for each in subjects:
         if filed := _filed(each.photo, heads[each.name].image, engine):
-            pairs.append(Pair(each.name, False, *filed, each.trusted, each.live))
+            pairs.append(Pair(each.name, False, *filed, each.trusted, each.live, each.examined))
     couples = [(one, other) for one, other in combinations(subjects, 2) if one.groups == other.groups]
     couples.sort(key=lambda couple: -np.vdot(*(np.asarray(each.live.identity) for each in couple)))
     for host, partner in couples[: morphs_a_person * len(subjects)]:
-        morph = landmark_morph(heads[host.name], heads[partner.name], rng, 0.5, spliced=True)
+        both = heads[host.name], heads[partner.name]
+        morph = tool(*both) if tool else landmark_morph(*both, rng, 0.5, spliced=True)
         if filed := _filed(host.photo, morph, engine):
             pairs += [
-                Pair(one.name, True, *filed, one.trusted, one.live, other.name)
+                Pair(one.name, True, *filed, one.trusted, one.live, one.examined, other.name)
                 for one, other in ((host, partner), (partner, host))
             ]
     return pairs
@@ -111,7 +123,8 @@ def call_pair(row: Row, replayer: Replayer, per_second: float) -> Pair | None:
         faces = follow(Recording(clip), claim, replayer.engine, per_second).faces
     except InputError:
         return None
-    if not faces or not (pictures := faces[0][0].best_pictures()):
+    if not faces or not (picture := faces[0].picture):
         return None
     person = row.cells.get("driver") or row.cells["clip"]
-    return Pair(person, truth_of(row) == "morph", heads[0], claim.references[0], pictures[0].head, faces[0][0].whole)
+    live = picture.head, faces[0].whole, replayer.engine.reference(picture.head, picture.quality).full
+    return Pair(person, truth_of(row) == "morph", heads[0], claim.references[0], *live)

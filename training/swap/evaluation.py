@@ -6,20 +6,23 @@ from pathlib import Path
 
 from rich.progress import track
 
+from models.catalogue import Size
 from monitor.cli.replay import with_progress
 from monitor.core.errors import InputError
 from monitor.core.settings import load_settings
 from monitor.core.verdicts import Verdict
-from monitor.decision.features import Evidence
-from monitor.decision.policy import decide
+from monitor.decision.checks import ratios_of
 from monitor.evaluation.figures import TRUTHS, Case, read_labelled_calls, truth_of
 from monitor.evaluation.statistics import share
 from monitor.inference.engine import Engine
 from monitor.pipeline.replay import Replayer
 from monitor.sources.batch import Row
 from monitor.vision.quality import cut_head
-from training.calibration.calibrate import meetings
-from training.calibration.validation import Seen, few_of_each, observe
+from training.calibration.calls import Call, pair_up
+from training.calibration.fitting import staged
+from training.calibration.outcomes import verdicts_of
+from training.calibration.readings import read_heads, read_identities
+from training.calibration.validation import few_of_each
 from training.data.datasets import Photo
 from training.data.packing import central_face, listed_photos, read_image
 from training.data.workspace import Workspace
@@ -30,18 +33,19 @@ _QUALITIES = {"poor": (0, 0.4), "fair": (0.4, 0.75), "good": (0.75, 1.01)}
 _MATCHER = "the identity model alone"
 
 
-def evaluate_swaps(workspace: Workspace, weights: Path, calls: Path | None) -> list[Section]:
+def evaluate_swaps(workspace: Workspace, weights: Path, calls: Path | None, size: Size) -> list[Section]:
     rows = read_labelled_calls(calls) if calls else []
     photos = listed_photos(workspace, "test")
     if len({each.person for each in photos}) < 2:
         raise InputError(f"{workspace.folder}: it has fewer than two test people. Pack more people.")
-    settings = load_settings(identity_model="builtin", weights=weights, device="cpu")
+    settings = load_settings(identity_model="builtin", models=size.value, weights=weights, device="cpu")
     engine = Engine.from_settings(settings)
-    met = meetings(observe(photos, weights))
+    heads = staged(workspace, "test")
+    met = pair_up(heads.samples, read_heads(heads, weights, size, read_identities(heads, engine.identity)))
     return [
         _by_method(few_of_each(photos), engine, settings.workers),
-        _by_quality(met["genuine"], met["swaps"], engine),
-        _by_group(met["genuine"], engine),
+        _by_quality(met.genuine, met.swaps, engine),
+        _by_group(met.genuine, engine),
         _labelled(rows, Replayer(engine, frames_per_second=settings.frames_per_second, workers=settings.workers)),
     ]
 
@@ -66,31 +70,36 @@ def _by_method(photos: Sequence[Photo], engine: Engine, workers: int) -> Section
     return roc_section("One frame as it is, with no claim, by method", "the blurrier face is the swap", groups)
 
 
-def _by_quality(genuine: list[tuple[Seen, Evidence]], swaps: list[tuple[Seen, Evidence]], engine: Engine) -> Section:
+def _by_quality(genuine: list[Call], swaps: list[Call], engine: Engine) -> Section:
     groups = {
         name: [
-            Scored(seen.person, attack, decide(each, engine.limits).scores.swap or 0, -each.average("identity"))
+            Scored(
+                call.live.person, attack, ratios_of(last, engine.limits).scores.swap or 0, -last.comparisons[0].identity
+            )
             for attack, group in ((False, genuine), (True, swaps))
-            for seen, each in group
-            if low <= each.quality < high
+            for call in group
+            if low <= (last := call.evidence[-1]).quality < high
         ]
         for name, (low, high) in _QUALITIES.items()
     }
     return roc_section("Synthesised swaps of the claimed person, by the call's quality", _MATCHER, groups)
 
 
-def _by_group(genuine: list[tuple[Seen, Evidence]], engine: Engine) -> Section:
+def _by_group(genuine: list[Call], engine: Engine) -> Section:
     rows: list[tuple[str, ...]] = []
-    for group in sorted({group for seen, _ in genuine for group in seen.groups}):
-        people, calls = zip(*((seen.person, each) for seen, each in genuine if group in seen.groups), strict=True)
-        verdicts = [decide(each, engine.limits).verdict for each in calls]
+    for group in sorted({group for call in genuine for group in call.live.groups}):
+        calls = [call for call in genuine if group in call.live.groups]
+        people, shown = (
+            [call.live.person for call in calls],
+            [verdicts_of(call.evidence, engine.limits) for call in calls],
+        )
         outcomes = (
-            [each.alerts for each in verdicts],
-            [each is Verdict.VERIFIED for each in verdicts],
-            [engine.limits.face_passes(each.average("identity"), 1) for each in calls],
+            [any(verdict.alerts for verdict in each) for each in shown],
+            [any(verdict.passes for verdict in each) for each in shown],
+            [engine.limits.face_passes(call.evidence[-1].comparisons[0].identity) for call in calls],
         )
         rows.append((group, str(len(set(people))), *(percent(share(hits, people)) for hits in outcomes)))
-    columns = ("", "people", "false alerts", "verified", "verified by the baseline")
+    columns = ("", "people", "false alerts", "passed", "passed by the baseline")
     return Section("Genuine calls, by the group that people stated", f"Baseline: {_MATCHER}", columns, rows)
 
 

@@ -16,7 +16,12 @@ from monitor.decision.analyser import StreamAnalyser
 _CLOCK = Fraction(1, 1000)
 _ALERT, _COLOURS = (
     (220, 40, 45),
-    {Verdict.VERIFIED: (20, 130, 65), Verdict.MATCHED: (20, 110, 150), Verdict.CLEAR: (90, 99, 115), Verdict.UNDECIDED: (160, 105, 0)},
+    {
+        Verdict.VERIFIED: (20, 130, 65),
+        Verdict.MATCHED: (20, 110, 150),
+        Verdict.CLEAR: (90, 99, 115),
+        Verdict.UNDECIDED: (160, 105, 0),
+    },
 )
 
 

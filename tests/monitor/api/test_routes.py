@@ -27,6 +27,7 @@ async def test_everything_under_api_and_whip_needs_the_token(engine):
         assert (await stranger.get("/healthz")).json() == {
             "status": "ok",
             "identity_model": "builtin",
+            "models": "small",
             "sign_in": "token",
         }
         assert (await stranger.get("/readyz")).is_success

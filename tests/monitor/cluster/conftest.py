@@ -74,7 +74,11 @@ class Cluster:
         held.enter_context(media.running())
         held.enter_context(media.playing(ffmpeg, clip, "camera"))
         self.camera, self.head = media.url("rtsp", "camera"), f"{NEAR}:{free_ports(1)[0]}"
-        self.environment = {"UNMASK_CLUSTER_TOKEN": "a-token-of-the-tests-cluster", "UNMASK_IDENTITY_MODEL": "builtin"}
+        self.environment = {
+            "UNMASK_CLUSTER_TOKEN": "a-token-of-the-tests-cluster",
+            "UNMASK_IDENTITY_MODEL": "builtin",
+            "UNMASK_MODELS": "small",
+        }
         self.near = self._node([], NEAR, "--port", self.head.split(":")[1])
         self.start_far_node()
         self._api_settings = {

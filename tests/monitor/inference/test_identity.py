@@ -29,7 +29,7 @@ def sface_folder(peer_models, folder):
 
 
 def test_sface_slot_embeds_as_opencv_does_and_decides(peer_models, cast, media, tmp_path):
-    engine = Engine(identity_model=str(sface_folder(peer_models, tmp_path)), device="cpu")
+    engine = Engine(identity_model=str(sface_folder(peer_models, tmp_path)), models="small", device="cpu")
     (theirs,) = OpenCvPipeline(peer_models).embed(cv2.cvtColor(cast.admiral.photo, cv2.COLOR_RGB2BGR))
     assert np.vdot(unit(engine.identity.embed(cast.admiral.head.image[None])), unit(theirs)) > 0.9
     replayer = Replayer(engine, frames_per_second=5, workers=1)
@@ -43,13 +43,13 @@ def test_sface_slot_embeds_as_opencv_does_and_decides(peer_models, cast, media, 
 def test_other_file_under_a_calibration_is_refused(peer_models, tmp_path):
     shutil.copy(peer_models / "face_recognition_sface_2021dec.onnx", tmp_path)
     with pytest.raises(InputError, match="not calibrated"):
-        Engine(identity_model=str(tmp_path), device="cpu").analyser(None)
+        Engine(identity_model=str(tmp_path), models="small", device="cpu").analyser(None)
 
 
 def test_broken_manifest_names_the_field(tmp_path):
     (tmp_path / "manifest.json").write_text('{"name": "x", "file": "x.onnx", "size_px": "big"}')
     with pytest.raises(InputError, match=r"manifest\.json: size_px"):
-        Engine(identity_model=str(tmp_path), device="cpu")
+        Engine(identity_model=str(tmp_path), models="small", device="cpu")
 
 
 @pytest.mark.parametrize(

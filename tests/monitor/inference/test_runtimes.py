@@ -55,6 +55,7 @@ def test_torch_agrees_with_onnx_runtime_from_the_unaligned_crop_on(
         identity_model=model
         if model == "builtin"
         else str(sface_folder(request.getfixturevalue("peer_models"), tmp_path)),
+        models="small",
         device="cpu",
     )
     reader = TorchReader(SHIPPED_WEIGHTS, engine.identity, device)
@@ -88,7 +89,8 @@ def test_unfolded_prelus_give_the_same_embedding(peer_models):
 def test_kernels_for_processors_without_vnni_give_the_same_readings(engine, heads, monkeypatch):
     monkeypatch.setattr(cv2, "checkHardwareSupport", lambda feature: False)
     ours, theirs = (
-        each.read(list(heads), [True] * 5) for each in (engine, Engine(identity_model="builtin", device="cpu"))
+        each.read(list(heads), [True] * 5)
+        for each in (engine, Engine(identity_model="builtin", models="small", device="cpu"))
     )
     for network in Network:
         weights = unsign_weights(onnx.load(weights_file(SHIPPED_WEIGHTS, network))).graph.initializer
@@ -108,7 +110,7 @@ def test_weights_that_changed_since_calibration_are_refused(tmp_path):
     shutil.copytree(SHIPPED_WEIGHTS, tmp_path, dirs_exist_ok=True)
     shutil.copy(tmp_path / "identity.onnx", tmp_path / "tracer.onnx")
     with pytest.raises(InputError, match="calibration is for other weights"):
-        Engine(identity_model="builtin", weights=tmp_path, device="cpu").analyser(None)
+        Engine(identity_model="builtin", weights=tmp_path, models="small", device="cpu").analyser(None)
 
 
 def test_cpu_path_imports_no_torch_and_leaves_no_telemetry_id(tmp_path):

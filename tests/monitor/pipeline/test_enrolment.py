@@ -79,6 +79,6 @@ def test_names_resolve_as_meetings_spell_them_and_an_ambiguous_one_asks(database
 
 def test_another_model_embeds_again_from_the_stored_heads(database, engine, portrait, peer_models, tmp_path):
     Enroller(People(database), engine).enroll("A", [portrait("astronaut.png")], watchlist=False)
-    sface = Engine(identity_model=str(sface_folder(peer_models, tmp_path)), device="cpu")
+    sface = Engine(identity_model=str(sface_folder(peer_models, tmp_path)), models="small", device="cpu")
     (stored,) = Enroller(People(database), sface).directory().claims["a"].references
     assert stored.identity @ sface.reference(portrait("astronaut.png").head, 1).identity > 0.999

@@ -47,7 +47,7 @@ def retrained(tmp_path):
     calibration = json.loads((folder / "forgery-calibration.json").read_text())
     calibration["models"]["tracer"] = model_id(folder / "tracer.onnx")
     (folder / "forgery-calibration.json").write_text(json.dumps(calibration))
-    return Engine(identity_model="builtin", weights=folder, device="cpu")
+    return Engine(identity_model="builtin", weights=folder, models="small", device="cpu")
 
 
 def test_index_follows_what_another_process_does_to_the_store(store, engine, watch, findings):

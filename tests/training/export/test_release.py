@@ -9,8 +9,8 @@ from training.fit import fit
 
 def test_released_folder_serves_with_its_own_calibration_and_card(workspace, engine, media, tmp_path):
     fit(tiny("identity"), workspace, MACHINE)
-    release(["identity"], workspace, tmp_path / "weights")
-    retrained = Engine(identity_model="builtin", weights=tmp_path / "weights", device="cpu")
+    release(["identity"], workspace, tmp_path / "weights", [])
+    retrained = Engine(identity_model="builtin", weights=tmp_path / "weights", models="small", device="cpu")
     assert retrained.identity.model_id != engine.identity.model_id
     assert retrained.identity.model_id in (tmp_path / "weights/CARD.md").read_text()
     assert json.loads((tmp_path / "weights/training.json").read_text())["identity"][0]["recipe"]["steps"] == 10

@@ -27,6 +27,7 @@ const DEEDS = {
   held: () => "placed a legal hold",
   released: () => "released the legal hold",
   raised: () => "raised it to a more severe verdict",
+  corrected: (text) => `corrected the claim to ${text || "nobody"}`,
   comment: () => "commented",
 };
 
