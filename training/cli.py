@@ -198,13 +198,18 @@ def morph(
     weights: Weights = SHIPPED_WEIGHTS,
     calls: Annotated[list[Path] | None, Option(metavar="CALLS.csv", help="Labelled calls; may be repeated.")] = None,
     models: Models = Size.SMALL,
+    facemorpher: Annotated[
+        Path | None, Option(metavar="FOLDER", help="That package's own folder, to morph London's photos with it too.")
+    ] = None,
 ) -> None:
     """Measure morph detection on the workspace's test people, beside the paper's baselines."""
     from training.data.workspace import Workspace
     from training.morph.evaluation import evaluate_morphs
 
     _publish(
-        report, "Morph detection on test people", lambda: evaluate_morphs(Workspace(work), weights, calls or [], models)
+        report,
+        "Morph detection on test people",
+        lambda: evaluate_morphs(Workspace(work), weights, calls or [], models, facemorpher),
     )
 
 

@@ -64,7 +64,7 @@ async def serve(settings: Settings) -> None:
             database = app.store.database
             data = database.name if database.is_shared else settings.data
             out.print(
-                f"Identity model: {engine.identity.name}, with the {engine.size} networks, on {engine.device}. Data: {data}"
+                f"Identity model: {engine.identity.name}; {engine.size} networks, on {engine.device}. Data: {data}"
             )
             out.print(f"Dashboard: {app.url}/{f'#token={token}' if token else ''}")
             await until_stopped(node=own)

@@ -51,7 +51,7 @@ def calibrate_identity(samples: Sequence[Sample], identities: Floats, model: str
 
 
 def _reached(ratios: Sequence[float], enough: float) -> float:
-    """The highest limit beyond which a call's evidence would add up to `enough`, also if the call went on as it began."""
+    """The highest limit beyond which a call's evidence adds up to `enough`, or would if the call went on."""
     runs = (ratios[start:stop] for start, stop in itertools.combinations(range(len(ratios) + 1), 2))
     return max([fmean(ratios), *((sum(run) - enough) / len(run) for run in runs if len(run) > 1)])
 

@@ -25,6 +25,7 @@ from training.calibration.outcomes import verdicts_of
 from training.data.packing import listed_photos
 from training.data.workspace import Workspace
 from training.morph.baselines import DIFFERENCES, svm_scores
+from training.morph.facemorpher import FaceMorpher
 from training.morph.protocol import Pair, amsl_pairs, call_pair
 from training.report import Section, as_label, panels, percent, with_legend
 
@@ -36,12 +37,19 @@ def bpcer_at(apcer: float, morphs: Floats, bona_fide: Floats) -> float:
     return float((bona_fide >= np.sort(morphs)[int(apcer * len(morphs))]).mean())
 
 
-def evaluate_morphs(workspace: Workspace, weights: Path, calls: Sequence[Path], size: Size) -> list[Section]:
+def evaluate_morphs(
+    workspace: Workspace, weights: Path, calls: Sequence[Path], size: Size, facemorpher: Path | None = None
+) -> list[Section]:
     settings = load_settings(identity_model="builtin", models=size.value, weights=weights, device="cpu")
     engine = Engine.from_settings(settings)
     tests = _both_kinds(
         dict(_labelled(calls, engine, settings)) | _protocols(workspace, "test", engine, settings.workers)
     )
+    if facemorpher:
+        studio = [each for each in listed_photos(workspace, "test") if each.source == "london"]
+        tests |= _both_kinds(
+            {"facemorpher": amsl_pairs(studio, engine, morphs_a_person=4, tool=FaceMorpher(facemorpher))}
+        )
     trains = _both_kinds(_protocols(workspace, "train", engine, settings.workers))
     if not tests:
         raise InputError(f"{workspace.folder}: it has fewer than two test people with two photos. Pack more people.")

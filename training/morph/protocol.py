@@ -94,7 +94,7 @@ def _subjects(photos: Sequence[Photo], engine: Engine) -> Iterator[_Subject]:
 def amsl_pairs(
     photos: Sequence[Photo], engine: Engine, *, morphs_a_person: int, tool: Tool | None = None
 ) -> list[Pair]:
-    """Even morphs, by `tool` or our own, within a stated gender and ethnicity, each against both. The most alike first."""
+    """Even morphs, by `tool` or our own, within a stated gender and ethnicity, each against both."""
     subjects, rng, pairs = list(_subjects(photos, engine)), default_rng(0), []
     heads = {each.name: marked_head(each.photo.photo, each.photo.points) for each in subjects}
     for each in subjects:
