@@ -145,6 +145,8 @@ class ForgeryCalibration:
     """Of a bona fide reference's own morph logit."""
     enough: float
     """The sum of evidence beyond a limit that settles a test. The noise between frames of real video sets it."""
+    sudden: float
+    """A rise of the ratio that is rare even between two occasions of one genuine person."""
     watch: WatchCalibration
 
 

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 from monitor.core.verdicts import Checked, Decision, Scores, Verdict
 from monitor.decision.calibration import Limits
-from monitor.decision.checks import ratios_of
+from monitor.decision.checks import Ratios, ratios_of
 from monitor.decision.features import Picture
 from monitor.decision.observations import (
     ClaimDropped,
@@ -74,6 +74,8 @@ class FaceState:
     seen: SeenFace
     known_since_s: float
     tests: Tests = field(default_factory=Tests)
+    usual: Ratios | None = None
+    """The mean when it last passed."""
     examined_at_s: float = -math.inf
     scores: Scores = field(default_factory=Scores)
     checks: tuple[Checked, ...] = ()
@@ -160,12 +162,19 @@ def _examine(face: FaceState | None, seen: SeenFace, frame: Seen, limits: Limits
     if seen.picture is None:  # a face that is too poor to judge only gets its scores
         return replace(face, scores=ratios.scores)
     face = face if face.examined_at_s > -math.inf else replace(face, known_since_s=frame.at_s)
-    allowed = allowed_rate(limits.rates.false_alert, frame.at_s - face.known_since_s)
+    allowed = allowed_rate(limits, frame.at_s - face.known_since_s, face.usual)
     allowed /= _SWITCH_RARITY if seen.is_switched and ratios.likeliest is Verdict.SWAP else 1
     tests = face.tests.add(ratios, seen.picture, allowed, limits, is_still=frame.is_still)
     assert tests.mean
     checks = tests.mean.checked(limits.genuine(has_claim=ratios.has_claim), allowed)
-    return replace(face, tests=tests, examined_at_s=frame.at_s, scores=tests.mean.scores, checks=checks)
+    return replace(
+        face,
+        tests=tests,
+        usual=tests.mean if tests.passes else face.usual,
+        examined_at_s=frame.at_s,
+        scores=tests.mean.scores,
+        checks=checks,
+    )
 
 
 def _alarm(face: FaceState, limits: Limits) -> _Alarm | None:

@@ -15,9 +15,17 @@ _FIRST_S = 20.0
 _LATER_RATE = 0.01 * 15 / 3600  # one false alert in 100 hours, if each 15 s were a new chance
 
 
-def allowed_rate(false_alert: float, known_for_s: float) -> float:
-    """A long call gives chance many tries, so a face that has long been the same needs rarer evidence to alert."""
-    return max(false_alert * (_FIRST_S / max(known_for_s, _FIRST_S)) ** 2, min(_LATER_RATE, false_alert))
+def allowed_rate(limits: Limits, known_for_s: float, usual: Ratios | None = None) -> float:
+    """The share of genuine calls that may alert on the next examination.
+
+    A long call gives chance many tries. So a face that has long been known needs rarer evidence than a new one,
+    unless that evidence is far above its `usual`.
+    """
+    first = limits.rates.false_alert
+    later = max(first * (_FIRST_S / max(known_for_s, _FIRST_S)) ** 2, _LATER_RATE)
+    if usual:
+        later = max(later, limits.genuine(has_claim=usual.has_claim).rate(usual.any_attack + limits.forgery.sudden))
+    return min(first, later)
 
 
 def pass_margin(ratios: Ratios, limits: Limits) -> float:

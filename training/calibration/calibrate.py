@@ -1,7 +1,7 @@
 """Fits the ratios and the limits on the validation calls. The curves count whole calls, as the policy's errors do."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from statistics import fmean
 
@@ -20,6 +20,7 @@ from monitor.decision.calibration import (
     WatchCalibration,
 )
 from monitor.decision.checks import measure, ratios_of
+from monitor.decision.features import Evidence
 from training.calibration.calls import Call, Calls, Strangers, with_unknown_tools
 from training.calibration.curves import fit_check, fit_survival_curve
 from training.calibration.likelihoods import fit_likelihoods
@@ -35,17 +36,17 @@ IMPOSTOR = _UNLIKE | _DIFFERENTIAL | _QUALITY
 SWAP = PICTURE | _UNLIKE | _QUALITY
 MORPH = {"reference_morph_logit": 1, "reference_swap_logit": 1} | _UNLIKE | _DIFFERENTIAL | _QUALITY
 _STRANGER = {"likeness": -1, "driver": -1}
-_LEAST_ENOUGH, _SELDOM, _SAME_HEAD_RATE = 1.0, 0.01, 1e-3
+_LEAST_ENOUGH, _SAME_HEAD_RATE, _SUDDEN_RATE = 1.0, 1e-3, 0.01
+_SELDOM = 0.1  # the real video that there is has small, tight crops, which vary far more than a call's faces
 
 
 def calibrate_identity(samples: Sequence[Sample], identities: Floats, model: str) -> IdentityCalibration:
     pairs = Strangers.among(samples)
     cosines, qualities, is_other = pairs.cosines(identities), pairs.qualities, pairs.is_other
-    live, stored = (np.array([each.photo for each in group]) for group in (pairs.calls, pairs.references))
-    is_own, look_alikes = ~is_other & (live[:, None] != stored), np.where(is_other, cosines, -1).max(axis=1)
+    is_own, look_alikes = pairs.is_own, np.take_along_axis(cosines, pairs.look_alikes(cosines)[:, None], axis=1)
     return IdentityCalibration(
         model,
-        fit_check(cosines[is_own][:, None], look_alikes[:, None], qualities[is_own]),
+        fit_check(cosines[is_own][:, None], look_alikes, qualities[is_own]),
         fit_survival_curve(cosines[is_other], qualities[is_other], people_agree=_PAIRS_THAT_AGREE),
     )
 
@@ -85,6 +86,17 @@ def _strangers(
     return fitted, fit_survival_curve(-ratios, people_agree=_PAIRS_THAT_AGREE)
 
 
+def _variation(genuine: Sequence[Call], ratio: Callable[[Evidence], float]) -> tuple[float, float]:
+    """Twice the deviation between frames of a video, and a rare rise from one of a person's calls to another."""
+    videos, people = set(_real_video([each.live for each in genuine])), dict[str, list[float]]()
+    spreads = [np.var([ratio(each) for each in call.evidence], ddof=1) for call in genuine if call.live in videos]
+    for call in (each for each in genuine if not each.live.is_recording):
+        people.setdefault(call.live.person, []).append(fmean(map(ratio, call.evidence)))
+    rises = [later - earlier for own in people.values() for earlier, later in itertools.permutations(own, 2)]
+    enough = max(2 * float(np.mean(spreads)) ** 0.5, _LEAST_ENOUGH)
+    return round(enough, 2), round(fit_survival_curve(np.array(rises)).score(_SUDDEN_RATE), 2)
+
+
 def calibrate_forgery(
     samples: Sequence[Sample],
     readings: Readings,
@@ -105,30 +117,9 @@ def calibrate_forgery(
     stranger, strangers = _strangers(samples, readings, identity, genuine)
     photos = Strangers.among(samples).references
     blends = fit_survival_curve(*np.array([(readings.swap[each.first_head, 1], each.shots[0][1]) for each in photos]).T)
-    videos = set(_real_video(samples))
-    spreads = [
-        np.var([picture.ratio(measure(each, identity)[0]) for each in call.evidence], ddof=1)
-        for call in calls.unclaimed
-        if call.live in videos
-    ]
-    enough = round(max(2 * float(np.mean(spreads)) ** 0.5, _LEAST_ENOUGH), 2)
-    # The ratios do not depend on the four curves, which are of the ratios.
-    draft = ForgeryCalibration(
-        models,
-        picture,
-        impostor,
-        swap,
-        morph,
-        stranger,
-        blends,
-        blends,
-        blends,
-        blends,
-        strangers,
-        blends,
-        enough,
-        watch,
-    )
+    enough, sudden = _variation(calls.unclaimed, lambda each: picture.ratio(measure(each, identity)[0]))
+    likelihoods, unfitted = (picture, impostor, swap, morph, stranger), (blends, blends, blends, blends)
+    draft = ForgeryCalibration(models, *likelihoods, *unfitted, strangers, blends, enough, sudden, watch)
     limits = Limits(identity, draft, ErrorRates())
 
     def curve(group: Sequence[Call], sign: int) -> SurvivalCurve:

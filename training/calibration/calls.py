@@ -5,13 +5,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from models.arrays import Floats
+from models.arrays import Floats, Integers
 from monitor.core.rolling import unit
 from monitor.decision.features import Claim, Evidence, Reference, TrackFeatures
 from training.calibration.readings import Readings
 from training.calibration.validation import Sample
 
 _REFERENCES_A_CALL = 2
+_MISLABELLED = "celeba"  # a few of every hundred of its photos are filed under someone else
+_CHOICE_OF_IMPOSTORS = 60
 _FADINGS = (1.0, 0.5, 0.25)
 
 
@@ -28,7 +30,7 @@ class Calls:
     unclaimed_swaps: list[Call]
     genuine: list[Call]
     impostors: list[Call]
-    """Against the closest look-alike among the validation people."""
+    """Against the closest look-alike among a few dozen people."""
     swaps: list[Call]
     morphs: list[Call]
 
@@ -44,7 +46,9 @@ class Strangers:
 
     @classmethod
     def among(cls, samples: Sequence[Sample]) -> "Strangers":
-        references = [each for each in samples if each.is_reference and not each.forgery]
+        references = [
+            each for each in samples if each.is_reference and not each.forgery and each.source != _MISLABELLED
+        ]
         people = {each.person for each in references}
         calls = [each for each in samples if each.person in people and not each.is_reference and not each.forgery]
         callers, owners = (np.array([each.person for each in group]) for group in (calls, references))
@@ -57,6 +61,19 @@ class Strangers:
         )
         cosines: Floats = live @ stored.T
         return cosines
+
+    def look_alikes(self, likeness: Floats) -> Integers:
+        """For each call, the most alike of some references, as a gang picks one of its members."""
+        draws = np.random.default_rng(0).random(self.is_other.shape) * len(self.references)
+        return np.where(self.is_other, likeness - 4 * (draws > _CHOICE_OF_IMPOSTORS), -np.inf).argmax(axis=1)
+
+    @property
+    def is_own(self) -> Floats:
+        """(calls, references): for each call, a few other photos of the same person."""
+        live, stored = (np.array([each.photo for each in group]) for group in (self.calls, self.references))
+        is_own = ~self.is_other & (live[:, None] != stored)
+        few: Floats = is_own & (is_own.cumsum(axis=1) <= _REFERENCES_A_CALL)
+        return few
 
     @property
     def qualities(self) -> Floats:
@@ -85,17 +102,12 @@ def pair_up(samples: Sequence[Sample], readings: Readings) -> Calls:
     for each in (*strangers.calls, *strangers.references):
         real.setdefault((each.person, each.is_reference), []).append(each)
 
-    def others(person: str, photo: int, *, is_reference: bool) -> list[Sample]:
-        return [each for each in real.get((person, is_reference), []) if each.photo != photo][:_REFERENCES_A_CALL]
-
-    closest = np.where(strangers.is_other, strangers.cosines(readings.identity), -1).argmax(axis=1)
+    closest = strangers.look_alikes(strangers.cosines(readings.identity) + strangers.cosines(readings.driver) / 2)
     calls = [each for each in samples if not each.is_reference]
     pairs: dict[str, Iterable[tuple[Sample, Sample | None]]] = {
         "unclaimed": ((each, None) for each in calls if not each.forgery),
         "unclaimed_swaps": ((each, None) for each in calls if each.forgery),
-        "genuine": (
-            (live, other) for live in strangers.calls for other in others(live.person, live.photo, is_reference=True)
-        ),
+        "genuine": ((strangers.calls[live], strangers.references[own]) for live, own in np.argwhere(strangers.is_own)),
         "impostors": ((live, strangers.references[at]) for live, at in zip(strangers.calls, closest, strict=True)),
         # The pasted photo may be the reference itself, when the claimed person's is public.
         "swaps": ((swap, other) for swap in calls for other in real.get((swap.other, True), [])[:3]),
@@ -104,7 +116,7 @@ def pair_up(samples: Sequence[Sample], readings: Readings) -> Calls:
             for morph in samples
             if morph.forgery == "morph"
             for person, photo in ((morph.person, morph.photo), (morph.other, morph.other_photo))
-            for live in others(person, photo, is_reference=False)[:1]
+            for live in [each for each in real.get((person, False), []) if each.photo != photo][:1]
         ),
     }
     return Calls(**{kind: [_call(*pair, readings) for pair in group] for kind, group in pairs.items()})

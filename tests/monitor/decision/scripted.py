@@ -47,6 +47,7 @@ LIMITS = Limits(
         strangers=SurvivalCurve((-9, -4, -2, -1, 0, 5), RATES, widening=0),
         blends=GENUINE,
         enough=2,
+        sudden=10,
         watch=WatchCalibration(same_head=0.5, swap_rise=1.5, driver_fall=0.2),
     ),
     ErrorRates(),

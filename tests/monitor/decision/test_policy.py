@@ -124,8 +124,16 @@ def test_corrected_claim_lifts_an_impostor_alert_and_not_a_swap():
 
 
 def test_later_hours_of_a_call_add_one_false_alert_in_a_hundred():
-    assert allowed_rate(0.01, 0) == 0.01
-    assert sum(allowed_rate(0.01, at_s) for at_s in range(3600, 7200, 15)) == pytest.approx(0.01)
+    assert allowed_rate(LIMITS, 0) == 0.01
+    assert sum(allowed_rate(LIMITS, at_s) for at_s in range(3600, 7200, 15)) == pytest.approx(0.01)
+
+
+def test_late_in_a_call_the_same_evidence_alerts_only_as_a_sudden_rise():
+    def late(usual):
+        state = replace(after(*[evidence(swap=usual)] * 9), at_s=3600)
+        return after(*[evidence(swap=3)] * 9, state=state).decision.verdict
+
+    assert (late(-3), late(-12)) == ("undecided", "swap")
 
 
 def test_error_rates_move_the_limits():
