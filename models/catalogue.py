@@ -10,7 +10,7 @@ from models.alignment import HEAD_PX
 SHIPPED_WEIGHTS = Path(__file__).parent / "weights"
 TRAINING_RECORD = "training.json"
 DETECTOR_STAGES = ("pnet", "rnet", "onet")
-DISENTANGLER = "disentangler"
+DRIVER_WIDTH = 256
 PATCH_PX = 14
 
 
@@ -19,7 +19,6 @@ class Network(StrEnum):
     SWAP = "swap"
     MORPH = "morph"
     DRIVER = "driver"
-    TRACER = "tracer"
 
 
 class Size(StrEnum):

@@ -12,10 +12,9 @@ from onnx import numpy_helper
 from torch import nn
 
 from models.arrays import Floats
-from models.catalogue import DISENTANGLER, Network, weights_file
+from models.catalogue import Network
 from models.morph import MorphNet
 from models.resnet import FaceResNet
-from models.tracer import Tracer
 from models.vit import FaceViT
 from models.vit_graph import MODEL, TRANSPOSED
 
@@ -26,7 +25,6 @@ _CLASSES: dict[Network, Callable[..., nn.Module]] = {
     Network.SWAP: partial(FaceViT, Network.SWAP),
     Network.DRIVER: partial(FaceViT, Network.DRIVER),
     Network.MORPH: MorphNet,
-    Network.TRACER: Tracer,
 }
 
 
@@ -38,9 +36,6 @@ def load(network: Network, file: Path) -> nn.Module:
     graph = onnx.load(file)
     module = build(network, **_note(graph, MODEL))
     stored = _stored(graph)
-    if network is Network.TRACER:
-        second = _stored(onnx.load(weights_file(file.parent, DISENTANGLER)))
-        stored |= {f"{DISENTANGLER}.{name}": weight for name, weight in second.items()}
     twins = _note(graph, TWINS)
     names = module.state_dict()
     module.load_state_dict({name: torch.tensor(_weight(twins.get(name, name), stored)) for name in names})

@@ -1,55 +1,24 @@
-"""An embedding of whoever sits at the camera, whatever face they wear.
+"""The networks of "FaceTracer: Unveiling Source Identities from Swapped Face Images and Videos for Fraud Prevention".
 
-After "FaceTracer: Unveiling Source Identities from Swapped Face Images and Videos for Fraud Prevention".
+They are trained for comparison. The service uses the driver network alone, which no disentangler has improved.
 """
 
 from collections.abc import Callable
-from copy import deepcopy
-from itertools import pairwise
 
-import numpy as np
 import timm
 import torch
 from timm.models.vision_transformer import VisionTransformer
 from torch import Tensor, nn
 from torch.nn import functional
-from torch.nn.utils.fusion import fuse_conv_bn_eval
 
-from models.alignment import FACE_PX
+from models.catalogue import DRIVER_WIDTH, Size
 from models.resnet import EMBEDDING_SIZE, FaceResNet, Window
 
-_WHOLE_HEAD = np.s_[10:206, 14:210]
 _PAPER_WIDTH, _PAPER_PX, _PAPER_PATCH_PX = 512, 112, 9
 
 
-class TwoViews(nn.Module):
-    """One ResNet reads the head with its inner face masked, then the face. Each gives half of the embedding."""
-
-    outside_face: Tensor
-
-    def __init__(self, trunk: FaceResNet) -> None:
-        super().__init__()
-        self.trunk, self.project_head = trunk, deepcopy(trunk.project)
-        self.window = Window(_WHOLE_HEAD, side_px=FACE_PX)
-        rows, columns = (np.linspace(part.start, part.stop, FACE_PX) for part in _WHOLE_HEAD)
-        reach = (((rows[:, None] - 124) / 52) ** 4 + ((columns - 112) / 46) ** 4) ** 0.25
-        self.register_buffer("outside_face", Tensor(np.clip((reach - 0.95) * 8, 0, 1)), persistent=False)
-
-    def forward(self, heads: Tensor) -> Tensor:
-        views = torch.cat([self.window(heads) * self.outside_face, self.trunk.window(heads)])
-        head, face = self.trunk.features(views).unflatten(0, (2, -1)).unbind()
-        halves = self.project_head(head), self.trunk.project(face)
-        return torch.cat([functional.normalize(half) for half in halves], dim=1)
-
-
 def _resnet18(pretrained: bool) -> nn.Module:
-    """Its batch norms are folded in, as the ONNX file holds them, so that torch can load that file too."""
-    network = timm.create_model("resnet18.a1_in1k", pretrained=pretrained, num_classes=_PAPER_WIDTH).eval()
-    for parent in list(network.modules()):
-        for (name, layer), (next_name, next_layer) in pairwise(list(parent.named_children())):
-            if isinstance(layer, nn.Conv2d) and isinstance(next_layer, nn.BatchNorm2d):
-                setattr(parent, name, fuse_conv_bn_eval(layer, next_layer))
-                setattr(parent, next_name, nn.Identity())
+    network = timm.create_model("resnet18.a1_in1k", pretrained=pretrained, num_classes=_PAPER_WIDTH)
     return nn.Sequential(Window(side_px=_PAPER_PX, reach=2.2), network)
 
 
@@ -105,17 +74,11 @@ class CrossAttention(nn.Module):
 class Disentangler(nn.Module):
     """Pairs (n, 2, width) of a suspect's embedding and the claimed person's, or zeros, to the driver's."""
 
-    def __init__(self, change: nn.Module | None, *, two_views: bool = False) -> None:
+    def __init__(self, change: nn.Module | None) -> None:
         super().__init__()
-        self.change, self.two_views = change, two_views
+        self.change = change
 
     def forward(self, pairs: Tensor) -> Tensor:
-        if self.two_views and not self.training:
-            # Real tools replace a face more fully than training's swaps do, and what is left of it names the claimed
-            # person's look-alikes. So the face counts only as far as it differs from the reference's.
-            heads, faces = pairs.chunk(2, dim=2)
-            sameness = torch.mul(*functional.normalize(faces, dim=2).chunk(2, dim=1)).sum(dim=2, keepdim=True)
-            pairs = torch.cat([heads, faces * (1 - sameness.clamp(0, 1))], dim=2)
         suspect, reference = functional.normalize(pairs, dim=2).unbind(dim=1)
         return functional.normalize(suspect + self.change(suspect, reference) if self.change else suspect)
 
@@ -129,22 +92,23 @@ _CHANGES: dict[str, Callable[[int], nn.Module | None]] = {
 
 
 class Tracer(nn.Module):
-    """Calling it runs the extractor alone: the service averages that over frames, and disentangles the average."""
+    """Calling it runs the extractor alone. Over a driver network, `small` or `base`, it is given that one's output."""
 
     def __init__(
-        self, backbone: str = "two_views", disentangler: str = "linear_start", start: FaceResNet | None = None
+        self, backbone: str = "dlib", disentangler: str = "linear_start", start: FaceResNet | None = None
     ) -> None:
         """With `start`, the backbone begins from pretrained weights, where it has any."""
         super().__init__()
         backbones: dict[str, tuple[Callable[[], nn.Module], int]] = {
-            "two_views": (lambda: TwoViews(start or FaceResNet()), 2 * EMBEDDING_SIZE),
+            Size.SMALL: (nn.Identity, DRIVER_WIDTH),
+            Size.BASE: (nn.Identity, DRIVER_WIDTH),
             "dlib": (lambda: start or FaceResNet(), EMBEDDING_SIZE),
             "resnet18": (lambda: _resnet18(pretrained=start is not None), _PAPER_WIDTH),
             "vit": (_vit, _PAPER_WIDTH),
         }
         build, self.width = backbones[backbone]
         self.extractor = build()
-        self.disentangler = Disentangler(_CHANGES[disentangler](self.width), two_views=backbone == "two_views")
+        self.disentangler = Disentangler(_CHANGES[disentangler](self.width))
 
     def forward(self, heads: Tensor) -> Tensor:
         embeddings: Tensor = self.extractor(heads)

@@ -5,10 +5,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from models.catalogue import Network, Size, view_of
+from models.catalogue import DRIVER_WIDTH, Network, Size, view_of
 from models.vit_graph import DEVIATION, MEAN
-
-DRIVER_WIDTH = 256
 
 
 class FaceViT(nn.Module):

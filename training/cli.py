@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -163,12 +164,20 @@ def evaluate(
 
 
 @app.command()
-def trace(work: Work, report: Report, weights: Weights = SHIPPED_WEIGHTS, calls: Calls = None) -> None:
+def trace(
+    work: Work,
+    report: Report,
+    weights: Weights = SHIPPED_WEIGHTS,
+    calls: Calls = None,
+    models: Annotated[Size | None, Option(help="The networks' size; by default that of the `models` setting.")] = None,
+    brief: Annotated[bool, Option("--brief", help="Only the rankings and the limit.")] = False,
+) -> None:
     """Measure tracing on the workspace's test people, as the FaceTracer paper does and as an investigator needs."""
     from training.data.workspace import Workspace
     from training.tracing.evaluation import evaluate_tracing
 
-    _publish(report, "Tracing on test people", lambda: evaluate_tracing(Workspace(work), weights, calls))
+    measure = partial(evaluate_tracing, Workspace(work), weights, calls, models, brief=brief)
+    _publish(report, "Tracing on test people", measure)
 
 
 @app.command()
@@ -181,7 +190,7 @@ def ablate(
     device: Device = None,
     workers: Workers = None,
 ) -> None:
-    """Compare the tracer's variants, and its transfer between swap methods, in short runs."""
+    """Compare variants of FaceTracer's networks with the driver network, in short runs."""
     from training.data.workspace import Workspace
     from training.tracing.ablations import ablate
 

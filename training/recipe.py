@@ -27,7 +27,7 @@ _KINDS_AND_LOSSES: dict[str, tuple[set[str], set[str]]] = {
 _STAGE_LOSSES = {"triplets": {"alpha"}, "pairs": {"pairs", "morphs"}, "trusted": {"pairs", "morphs"}}
 _MODELS: dict[str, dict[str, Sequence[object]]] = {
     "tracer": {
-        "backbone": ("dlib", "resnet18", "vit"),
+        "backbone": ("dlib", "resnet18", "vit", Size.SMALL, Size.BASE),
         "disentangler": ("linear_start", "projection", "cross_attention", "none"),
     },
     "morph": {"backbone": ("dlib", "resnet64"), "own_blocks": range(100)},

@@ -25,7 +25,7 @@ from training.synthesis.samples import NamedSamples, Samples
 from training.tracing.driver_objective import DriverObjective
 from training.tracing.driver_samples import DriverSamples
 from training.tracing.objective import TracerObjective
-from training.tracing.samples import TracerSamples
+from training.tracing.samples import EmbeddedSamples, TracerSamples, frozen_size
 
 
 def task(recipe: Recipe, workspace: Workspace, pool: FacePool) -> tuple[Objective, Samples]:
@@ -39,6 +39,9 @@ def task(recipe: Recipe, workspace: Workspace, pool: FacePool) -> tuple[Objectiv
             return SwapObjective(members, recipe, **recipe.loss), SwapSamples(pool, recipe)
         samples = DriverSamples(pool, recipe)
         return DriverObjective(members, recipe, len(samples.people), **recipe.loss), samples
+    if size := frozen_size(recipe):
+        embedded = EmbeddedSamples(pool, recipe, size, workspace)
+        return TracerObjective(Tracer(**recipe.model), torch.from_numpy(embedded.centres), **recipe.loss), embedded
     start = FaceResNet()
     load_weights(start, workspace.start("resnet"))
     pool.look_alikes.fold_into(start)

@@ -1,19 +1,20 @@
 """Groups the incidents of one driver, and names old ones when their driver joins the watchlist."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
-from models.arrays import Floats
+from models.arrays import Floats, Image
 from monitor.alerts.outbox import Outbox
 from monitor.alerts.records import Alert, Finding, Kind, Status, load_alert, touch
 from monitor.core.pictures import from_png
 from monitor.core.rolling import unit
+from monitor.core.verdicts import Verdict
 from monitor.decision.features import Claim
 from monitor.inference.engine import Engine
 from monitor.store.database import Database, bump, counter
@@ -21,8 +22,9 @@ from monitor.store.evidence import EvidenceStore, StoredFrame
 from monitor.store.tables import AlertRow, FindingRow, LikenessRow, from_blob, to_blob
 from monitor.store.watched import Watched
 from monitor.tracing.index import VectorIndex
+from monitor.tracing.search import Search
 from monitor.tracing.suspects import Suspect
-from monitor.tracing.watchlist import Watchlist, is_same_driver
+from monitor.tracing.watchlist import Watchlist
 
 ClaimOf: TypeAlias = Callable[[str | None], Claim | None]
 _NAMED_UP_TO = "incidents named up to"
@@ -42,8 +44,8 @@ class Drivers:
         self._database, self._engine, self._outbox = database, engine, outbox
         self._index, self._revision, self._catching_up = VectorIndex(), 0, threading.Lock()
 
-    def load(self, claim_of: ClaimOf) -> None:
-        self._embed_again(claim_of)
+    def load(self) -> None:
+        self._embed_again()
         with self._database.read() as session:
             self._catch_up(session)
 
@@ -60,46 +62,45 @@ class Drivers:
                 self._index.add(ids, drivers)
                 self._revision = int(revisions.max())
 
-    def _embed_again(self, claim_of: ClaimOf) -> None:
+    def _heads(self, frames: list[dict[str, Any]]) -> list[Image]:
+        evidence, live = EvidenceStore(self._database), (each for each in frames if each["at_s"] is not None)
+        return [from_png(png) for each in live if (png := evidence.read(StoredFrame(**each)))]
+
+    def _embed_again(self) -> None:
         """What other models embedded, from the stored frames."""
         stale = LikenessRow.models != self._engine.id, LikenessRow.driver.is_not(None)
         with self._database.read() as session:
-            query = select(AlertRow.id, AlertRow.claims, LikenessRow.frames, LikenessRow.quality).join(LikenessRow)
-            rows = session.execute(query.where(*stale)).all()
-        evidence, tracer = EvidenceStore(self._database), self._engine.tracer
-        for alert_id, claims, frames, quality in rows:
-            live = (StoredFrame(**each) for each in frames if each["at_s"] is not None)
-            if heads := [from_png(png) for each in live if (png := evidence.read(each))]:
-                suspect = _suspect(unit(tracer.embed(np.stack(heads)).mean(axis=0)), quality, claims, claim_of)
-                vectors = tracer.disentangle(suspect.embedding, suspect.reference), self._engine.identify(heads[0])
+            rows = session.execute(select(LikenessRow.alert_id, LikenessRow.frames).where(*stale)).all()
+        for alert_id, frames in rows:
+            if heads := self._heads(frames):
+                vectors = unit(self._engine.tracer.embed(np.stack(heads)).mean(axis=0)), self._engine.identify(heads[0])
                 with self._database.write() as session:
                     if likeness := session.get(LikenessRow, alert_id):
-                        self._fill(likeness, suspect, *vectors)
+                        self._fill(likeness, *vectors)
 
-    def _fill(self, likeness: LikenessRow, suspect: Suspect, driver: Floats, identity: Floats) -> None:
-        likeness.embedding, likeness.driver, likeness.identity = map(to_blob, (suspect.embedding, driver, identity))
-        likeness.models, likeness.quality = self._engine.id, suspect.quality
+    def _fill(self, likeness: LikenessRow, driver: Floats, identity: Floats) -> None:
+        likeness.driver, likeness.identity, likeness.models = to_blob(driver), to_blob(identity), self._engine.id
+        likeness.embedding = None
 
-    def driver_of(self, finding: Finding) -> Floats | None:
-        """It runs a network, so call it before the transaction."""
-        suspect = finding.leads.suspect if finding.kind in _HAVE_DRIVERS else None
-        return self._engine.tracer.disentangle(suspect.embedding, suspect.reference) if suspect else None
-
-    def record(self, session: Session, row: AlertRow, finding: Finding, driver: Floats) -> None:
+    def record(self, session: Session, row: AlertRow, finding: Finding) -> None:
         likeness, suspect = session.get(LikenessRow, row.id), finding.leads.suspect
-        if not likeness or not suspect or finding.identity is None:
+        if finding.kind not in _HAVE_DRIVERS or not likeness or not suspect or finding.identity is None:
             return
         self._catch_up(session)
-        self._fill(likeness, suspect, driver, finding.identity)
-        allowed = self._engine.limits.rates.false_trace / max(int((self._index.ids != row.id).sum()), 1)
-        for near in self._index.nearest(driver, 6) if row.link is None else []:
-            found = session.execute(_with_drivers().where(AlertRow.id == near.id, AlertRow.id != row.id)).first()
-            if found and found[1].driver:
-                other, quality = found[0], min(suspect.quality, found[1].quality)
-                if is_same_driver(driver, from_blob(found[1].driver), quality, self._engine.tracer.bystanders, allowed):
-                    row.link = other.link = other.link or other.id
-                    touch(session, other)
-                    break
+        self._fill(likeness, driver := self._engine.tracer.searchable(suspect.embedding), finding.identity)
+        likeness.quality = suspect.quality
+
+        def groups(ids: Sequence[int]) -> dict[int, int]:
+            query = _with_drivers().with_only_columns(AlertRow.id, AlertRow.link)
+            found = session.execute(query.where(AlertRow.id.in_(ids), AlertRow.id != row.id))
+            return {at: link or at for at, link in found}
+
+        search = Search(self._engine.tracer, self._index, groups)
+        near = search.nearest(driver) if row.link is None else []
+        if near and search.false_rate(driver, near, suspect.quality) <= self._engine.limits.rates.false_trace:
+            other = session.get_one(AlertRow, near[0].best.id)
+            row.link = other.link = near[0].person
+            touch(session, other)
 
     def drop_forgotten(self) -> None:
         with self._catching_up, self._database.read() as session:
@@ -111,14 +112,13 @@ class Drivers:
             if (done := counter(session, _NAMED_UP_TO)) >= last_id:
                 return
             self._catch_up(session)
-        for alert_id in self._candidates(watchlist, done, last_id):
+        for alert_id in self._candidates(done, last_id):
             with self._database.read() as session:
                 query = _with_drivers().where(AlertRow.id == alert_id, AlertRow.lead.is_(None))
                 found = session.execute(query).first()
-            if not found or not found[1].embedding:
+            if not found:
                 continue
-            suspect = _suspect(from_blob(found[1].embedding), found[1].quality, found[0].claims, claim_of)
-            leads = watchlist.trace(suspect)
+            leads = watchlist.trace(self._suspect(*found, claim_of, with_heads=watchlist.needs_heads))
             if leads and leads[0].match:
                 with self._database.write() as session:
                     row = session.get_one(AlertRow, alert_id)
@@ -131,24 +131,21 @@ class Drivers:
         with self._database.write() as session:
             bump(session, _NAMED_UP_TO, last_id)
 
-    def _candidates(self, watchlist: Watchlist, done: int, last_id: int) -> list[int]:
+    def _candidates(self, done: int, last_id: int) -> list[int]:
         """It searches from whichever side is the shorter."""
-        tracer, ids = self._engine.tracer, self._index.ids
+        tracer, ids, found = self._engine.tracer, self._index.ids, set[int]()
         if last_id - done >= len(ids):
             return list(ids.tolist())
-        allowed = self._engine.limits.rates.false_trace / max(len(watchlist), 1)
-        return sorted(
-            {
-                near.id
-                for made_by, _, _, embeddings in Watched(self._database).entries(done)
-                if made_by == tracer.id
-                for entry in tracer.disentangle(embeddings)
-                for near in self._index.nearest(entry, _MOST_NEIGHBOURS)
-                if tracer.bystanders.whole.rate(near.cosine, 1) <= allowed
-            }
-        )
+        least = tracer.least_cosine(self._engine.limits.rates.false_trace)
+        for made_by, _, _, embeddings in Watched(self._database).entries(done):
+            if made_by != tracer.id:
+                return list(ids.tolist())
+            for entry in tracer.searchable(embeddings):
+                found |= {near.id for near in self._index.nearest(entry, _MOST_NEIGHBOURS) if near.cosine >= least}
+        return sorted(found)
 
-
-def _suspect(embedding: Floats, quality: float, claims: str | None, claim_of: ClaimOf) -> Suspect:
-    claim = claim_of(claims)
-    return Suspect(embedding, quality, claims=claims, reference=claim.driver if claim else None)
+    def _suspect(self, row: AlertRow, likeness: LikenessRow, claim_of: ClaimOf, *, with_heads: bool) -> Suspect:
+        assert likeness.driver
+        claim, heads = claim_of(row.claims), tuple(self._heads(likeness.frames)) if with_heads else ()
+        reference = claim.driver if claim else None
+        return Suspect(from_blob(likeness.driver), likeness.quality, heads, row.claims, reference, Verdict(row.kind))

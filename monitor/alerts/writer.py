@@ -12,7 +12,6 @@ from sqlalchemy import select, update
 from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import Session
 
-from models.arrays import Floats
 from monitor.alerts.drivers import ClaimOf, Drivers
 from monitor.alerts.incidents import Incidents
 from monitor.alerts.messages import withhold
@@ -124,14 +123,13 @@ class AlertWriter:
 
     def save(self, finding: Finding, incidents: Incidents | None = None) -> Alert:
         """It is on disk when this returns. Without a live stream's `incidents`, it is always a new alert."""
-        driver = self.drivers.driver_of(finding)
         is_first = incidents is not None and finding.incident not in incidents.stored
         with self._database.write() as session:
             row = incidents.alert_of(session, finding, self._engine) if incidents else None
             if row and is_first and finding.kind.severity <= Kind(row.kind).severity:
                 alert = load_alert(session, row.id)  # a resumed alert changes only to become more severe
             else:
-                alert = self._write(session, finding, row, driver)
+                alert = self._write(session, finding, row)
             if is_first:
                 session.get_one(AlertRow, alert.id).seen_at = now()
         if incidents:
@@ -142,7 +140,7 @@ class AlertWriter:
             self._metrics.alerts.labels(alert.kind).inc()
         return alert
 
-    def _write(self, session: Session, finding: Finding, known: AlertRow | None, driver: Floats | None) -> Alert:
+    def _write(self, session: Session, finding: Finding, known: AlertRow | None) -> Alert:
         row = known or AlertRow(status=Status.OPEN, revision=0, words="")
         before = row.kind, row.lead
         rise = finding.kind.severity - Kind(row.kind).severity if known else 1
@@ -160,8 +158,7 @@ class AlertWriter:
         session.merge(self._finding_row(session, row.id, finding))
         if rise and finding.pictures:
             self._add_evidence(session, row.id, finding)
-        if driver is not None:
-            self.drivers.record(session, row, finding, driver)
+        self.drivers.record(session, row, finding)
         touch(session, row)
         alert = load_alert(session, row.id)
         if (row.kind, row.lead) != before:

@@ -24,7 +24,7 @@ def evaluate(file: Path, watchlist: Path | None, report: Path | None, settings: 
     cases = [Case(row, call) for call, row in zip(with_progress(replayer, rows), rows, strict=True)]
     for problem in dict.fromkeys(case.report.error for case in cases if case.report.error):
         err.print(plain(problem))
-    sets = figures_by_set(cases, replayer.watchlist.people)
+    sets = figures_by_set(cases, replayer.watchlist)
     tables = [_table(name, figures) for name, figures in sets.items()]
     if as_json:
         print(to_json(sets).decode())

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pydantic_core import to_json
@@ -91,7 +91,8 @@ def _show(reports: Iterable[CallReport], replayer: Replayer, outputs: Outputs) -
         if problem := report.error or report.warning:
             err.print(plain(problem))
         if as_json:
-            fields = {name: value for name, value in vars(report).items() if value is not None and name != "details"}
+            public = vars(replace(report, details=None, suspect=None))
+            fields = {name: value for name, value in public.items() if value is not None}
             print(to_json(fields, ensure_ascii=True).decode(), flush=True)
         elif not report.error:
             _describe(report)

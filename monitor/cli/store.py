@@ -73,7 +73,7 @@ def import_entries(
     from monitor.cli.watchlist import import_entries
 
     with opened(settings := settings_from(config, data=data, models=models, **_NO_IDENTITY)) as (store, engine):
-        raise Exit(import_entries(source, store, engine, settings.workers, keep_photos=keep_photos))
+        raise Exit(import_entries(source, store, engine, settings, keep_photos=keep_photos))
 
 
 @watchlist.command()
@@ -83,8 +83,8 @@ def export(
     """Write the names and embeddings, without photos, to a new file."""
     from monitor.cli.watchlist import export
 
-    with opened(settings_from(config, data=data, models=models, **_NO_IDENTITY)) as (store, engine):
-        export(file, store, engine)
+    with opened(settings := settings_from(config, data=data, models=models, **_NO_IDENTITY)) as (store, engine):
+        export(file, store, engine, settings)
 
 
 @watchlist.command()

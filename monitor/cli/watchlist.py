@@ -1,77 +1,48 @@
 """`unmask watchlist`."""
 
-import zipfile
 from pathlib import Path
-
-import numpy as np
 
 from monitor.cli.enroll import audit
 from monitor.cli.terminal import BAD_INPUT, err, out, plain
-from monitor.core.errors import InputError
 from monitor.core.names import clean_name
+from monitor.core.settings import Settings
 from monitor.inference.engine import Engine
-from monitor.inference.tracer import TracerModel
 from monitor.pipeline.references import read_watched, read_watched_folder
 from monitor.pipeline.watchlist import StoredWatchlist, entry_of
-from monitor.store.evidence import open_privately
+from monitor.pipeline.watchlist_files import export_file, import_file
 from monitor.store.store import Store
-from monitor.store.watched import Entry
 
 
 def add(name: str, photos: list[Path], store: Store, engine: Engine, *, keep_photos: bool) -> None:
     portraits = [read_watched(photo, str(photo), engine) for photo in photos]
-    _add([entry_of(name, each, engine.tracer, keep_photo=keep_photos) for each in portraits], store, engine, name)
+    entries = [entry_of(name, each, engine.tracer, keep_photo=keep_photos) for each in portraits]
+    _note_added(StoredWatchlist(store.watched, engine).add(entries), len(entries), store, name)
 
 
-def import_entries(source: Path, store: Store, engine: Engine, workers: int, *, keep_photos: bool) -> int:
-    refusals: list[str] = []
+def import_entries(source: Path, store: Store, engine: Engine, settings: Settings, *, keep_photos: bool) -> int:
+    watchlist, refusals = StoredWatchlist(store.watched, engine), list[str]()
     if source.suffix.lower() == ".npz":
-        entries = _read_embeddings(source, engine.tracer)
+        added, given = import_file(source, watchlist, settings)
     else:
-        portraits = read_watched_folder(source, engine, workers, refusals.append)
+        portraits = read_watched_folder(source, engine, settings.workers, refusals.append)
         entries = [entry_of(name, each, engine.tracer, keep_photo=keep_photos) for name, each in portraits]
-    for refusal in sorted(refusals):
-        err.print(plain(refusal))
-    _add(entries, store, engine, str(source))
+        for refusal in sorted(refusals):
+            err.print(plain(refusal))
+        added, given = watchlist.add(entries), len(entries)
+    _note_added(added, given, store, str(source))
     return BAD_INPUT if refusals else 0
 
 
-def _add(entries: list[Entry], store: Store, engine: Engine, source: str) -> None:
-    added = StoredWatchlist(store.watched, engine).add(entries)
+def _note_added(added: int, given: int, store: Store, source: str) -> None:
     audit(store, "watchlist add", f"{added} from {plain(source)}")
-    out.print(f"Watchlist entries added: {added:,}. There already: {len(entries) - added:,}.")
+    out.print(f"Watchlist entries added: {added:,}. There already: {given - added:,}.")
 
 
-def _read_embeddings(file: Path, tracer: TracerModel) -> list[Entry]:
-    try:
-        with np.load(file, allow_pickle=False) as arrays:
-            made_by, names, embeddings = str(arrays["tracer"]), arrays["names"], arrays["embeddings"].astype(np.float32)
-    except (OSError, ValueError, KeyError, EOFError, TypeError, zipfile.BadZipFile) as error:
-        cause = getattr(error, "strerror", None) or "not a file of `unmask watchlist export`"
-        raise InputError(f"{file}: {cause}.") from error
-    if made_by != tracer.id:
-        raise InputError(f"{file}: tracer {made_by} made it, and this is {tracer.id}. Import it with those weights.")
-    is_whole = names.dtype.kind == "U" and embeddings.shape == (*names.shape, tracer.width) and names.ndim == 1
-    if not is_whole or not np.allclose(np.linalg.norm(embeddings, axis=1), 1, atol=0.01):
-        raise InputError(f"{file}: it needs one name for each embedding, of {tracer.width} numbers and of length 1.")
-    return [Entry(clean_name(name), each) for name, each in zip(names.tolist(), embeddings, strict=True)]
-
-
-def export(file: Path, store: Store, engine: Engine) -> None:
+def export(file: Path, store: Store, engine: Engine, settings: Settings) -> None:
     StoredWatchlist(store.watched, engine).embed_again()
-    tracer, parts = engine.tracer, list(store.watched.entries())
-    own = [(names, embeddings) for made_by, _, names, embeddings in parts if made_by == tracer.id]
-    if not own:
-        raise InputError("The watchlist has no entry of the present tracer.")
-    names, embeddings = map(np.concatenate, zip(*own, strict=True))
-    try:
-        with open(file, "xb", opener=open_privately) as stream:
-            np.savez(stream, tracer=tracer.id, names=names, embeddings=embeddings)
-    except OSError as error:
-        raise InputError(f"{file}: {error.strerror}.") from error
+    written, left_out = export_file(file, store.watched, settings)
     audit(store, "watchlist export", plain(str(file)))
-    left_out = sum(len(each[1]) for each in parts) - len(names)
-    out.print(f"Entries exported: {len(names):,}. Left out, as an earlier tracer's: {left_out:,}.")
+    out.print(f"Entries exported: {written:,}. Left out, as an earlier tracer's: {left_out:,}.")
 
 
 def remove(name: str, store: Store) -> None:

@@ -105,14 +105,6 @@ class Likelihood:
 
 
 @dataclass(frozen=True)
-class NonMatedScores:
-    """The cosine between a disentangled driver and one watchlist entry of someone else."""
-
-    whole: SurvivalCurve
-    head: SurvivalCurve
-
-
-@dataclass(frozen=True)
 class WatchCalibration:
     """Of the small networks, which read every full pass."""
 

@@ -11,6 +11,7 @@ from monitor.core.verdicts import Verdict
 from monitor.evaluation.statistics import Estimate, auc, by_person, equal_error_rate, event_rate, separation, share
 from monitor.pipeline.replay import BATCH_COLUMNS, CallReport, FaceReport
 from monitor.sources.batch import Row, read_batch
+from monitor.tracing.watchlist import Watchlist
 
 TRUTHS = {
     "genuine": None,
@@ -87,13 +88,33 @@ def _traced(case: Case) -> bool:
     return bool(case.face and case.face.traced and case.face.traced[0].person == case.row.cells["driver"])
 
 
+def _driver_is_match(case: Case) -> bool:
+    return _traced(case) and bool(case.face and case.face.traced[0].match)
+
+
+def _trace_figures(of: dict[str, list[Case]], watchlist: Watchlist) -> dict[str, Estimate | None]:
+    def names_another(case: Case) -> bool:
+        return any(lead.match for lead in watchlist.trace(case.report.suspect, [case.row.cells["driver"]]))
+
+    people = watchlist.people
+    swaps, genuine = (
+        [case for case in of[truth] if case.row.cells.get("driver") in people] for truth in ("swap", "genuine")
+    )
+    return {
+        "trace top-1": _share(swaps, _traced),
+        "driver called a match": _share(swaps, _driver_is_match),
+        "anyone a match, driver absent": _share(swaps, names_another),
+        "genuine traced to themselves": _share(genuine, _traced),
+    }
+
+
 def _false_alerts_in_100_hours(genuine: Sequence[Case]) -> Estimate | None:
     videos = [case.report for case in genuine if case.report.seconds]
     alerts = sum(len(face.alerts) for video in videos for face in video.faces)
     return event_rate(alerts, sum(video.seconds for video in videos) / 360_000, len(videos))
 
 
-def figures(cases: Sequence[Case], watched: set[str]) -> dict[str, Estimate | None]:
+def figures(cases: Sequence[Case], watchlist: Watchlist) -> dict[str, Estimate | None]:
     """Shares are from 0 to 1. A figure is None where the set has no case for it."""
     of = {truth: [case for case in cases if case.truth == truth] for truth in TRUTHS}
     claiming = {truth: [case for case in group if case.row.cells["reference"]] for truth, group in of.items()}
@@ -116,10 +137,7 @@ def figures(cases: Sequence[Case], watched: set[str]) -> dict[str, Estimate | No
         both = pool[truth] + pool["genuine"]
         scores, attacks = [case.score(truth) for case in both], [case.truth == truth for case in both]
         result[name] = separation(measure, scores, attacks, [case.person for case in both])
-    result["trace top-1"] = _share([case for case in of["swap"] if case.row.cells.get("driver") in watched], _traced)
-    result["genuine traced to themselves"] = _share(
-        [case for case in of["genuine"] if case.row.cells.get("driver") in watched], _traced
-    )
+    result |= _trace_figures(of, watchlist)
     timed = [case for case in cases if case.truth != "genuine" and _alerted(case) and case.report.seconds]
     result[DELAY] = by_person(
         lambda rows: float(np.median(rows)),
@@ -130,9 +148,9 @@ def figures(cases: Sequence[Case], watched: set[str]) -> dict[str, Estimate | No
     return result
 
 
-def figures_by_set(cases: Sequence[Case], watched: set[str]) -> dict[str, dict[str, Estimate | None]]:
+def figures_by_set(cases: Sequence[Case], watchlist: Watchlist) -> dict[str, dict[str, Estimate | None]]:
     sets: dict[str, list[Case]] = {}
     for case in cases:
         if name := case.row.cells.get("set"):
             sets.setdefault(name, []).append(case)
-    return {name: figures(group, watched) for name, group in (sets | {ALL_SETS: list(cases)}).items()}
+    return {name: figures(group, watchlist) for name, group in (sets | {ALL_SETS: list(cases)}).items()}

@@ -29,7 +29,7 @@ class PeopleCache:
         self.enroller, self.watchlist = Enroller(store.people, engine), StoredWatchlist(store.watched, engine)
         self.directory = self.enroller.directory()
         self.watchlist.refresh()
-        drivers.load(self.directory.claim)
+        drivers.load()
         self.uncleared = UnclearedAlerts(store.database)
         self.uncleared.refresh()
         self._reloading = asyncio.Lock()

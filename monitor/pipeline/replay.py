@@ -1,7 +1,7 @@
 """Runs recordings through the pipeline."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import TypeAlias
@@ -25,6 +25,7 @@ from monitor.pipeline.references import embed_portraits, read_portrait, read_wat
 from monitor.sources.batch import Row
 from monitor.sources.recordings import Recording
 from monitor.tracing.leads import leads_of, most_blended
+from monitor.tracing.suspects import Suspect, suspect_of
 from monitor.tracing.watchlist import Lead, Watchlist
 from monitor.vision.observation import Box
 
@@ -80,6 +81,8 @@ class CallReport:
     warning: str | None = None
     error: str | None = None
     details: Details | None = None
+    suspect: Suspect | None = None
+    """Of the first face, so that an evaluation can trace it again. Like `details`, it is not in the JSON."""
 
 
 @dataclass(frozen=True)
@@ -168,7 +171,9 @@ class Replayer:
         faces = [self._report(face, followed, with_name=isinstance(claims, GalleryAssigner)) for face in followed.faces]
         decision, details = followed.decision, self._details(followed, photo_of) if self.detailed else None
         seconds, warning = round(recording.seconds, 3), recording.warning
-        return CallReport(call_id, seconds, decision.verdict, decision.reason, faces, warning, details=details)
+        suspect = suspect_of(followed.faces[0], self.engine.limits) if followed.faces else None
+        suspect = suspect and replace(suspect, heads=())
+        return CallReport(call_id, seconds, decision.verdict, decision.reason, faces, warning, None, details, suspect)
 
     def _report(self, face: Face, followed: Followed, *, with_name: bool) -> FaceReport:
         decision, incident = face.decision, face.incident if face in followed.alerting else None

@@ -3,21 +3,41 @@
 import threading
 from collections.abc import Sequence
 from dataclasses import asdict
+from functools import partial
+from pathlib import Path
 
 from pydantic import TypeAdapter
 
 from monitor.core.pictures import from_png, to_png
-from monitor.decision.calibration import NonMatedScores
 from monitor.inference.engine import Engine
-from monitor.inference.tracer import TracerFiles, TracerModel
+from monitor.inference.retired_tracer import NonMatedScores, RetiredTracer
+from monitor.inference.tracer import TracerCalibration, TracerModel
 from monitor.pipeline.references import Portrait
 from monitor.store.tables import TracerRow
 from monitor.store.watched import Entry, Watched
+from monitor.tracing.search import AnyTracer
 from monitor.tracing.watchlist import Watchlist
 
 
 def entry_of(name: str, portrait: Portrait, tracer: TracerModel, *, keep_photo: bool) -> Entry:
     return Entry(name, tracer.embed(portrait.head[None])[0], to_png(portrait.head) if keep_photo else None)
+
+
+def _row_of(tracer: AnyTracer) -> TracerRow:
+    return TracerRow(
+        id=tracer.id,
+        bystanders=asdict(tracer.calibration),
+        extractor=tracer.extractor.read_bytes() if isinstance(tracer.extractor, Path) else tracer.extractor,
+        disentangler=tracer.disentangler if isinstance(tracer, RetiredTracer) else b"",
+    )
+
+
+def _tracer_of(row: TracerRow) -> AnyTracer:
+    if row.disentangler:
+        return RetiredTracer(
+            row.extractor, row.disentangler, TypeAdapter(NonMatedScores).validate_python(row.bystanders)
+        )
+    return TracerModel(row.extractor, TypeAdapter(TracerCalibration).validate_python(row.bystanders))
 
 
 class StoredWatchlist:
@@ -26,13 +46,13 @@ class StoredWatchlist:
         self.index = Watchlist(engine.tracer, engine.limits.rates.false_trace)
         """Empty until `refresh`."""
         self.last_id, self._removals = 0, 0
-        self._tracers = {engine.tracer.id: engine.tracer}
+        self._tracers: dict[str, AnyTracer] = {engine.tracer.id: engine.tracer}
         self._refreshing = threading.Lock()
 
-    def add(self, entries: Sequence[Entry]) -> int:
+    def add(self, entries: Sequence[Entry], made_by: AnyTracer | None = None) -> int:
         """Returns how many were new."""
-        own = self._tracer
-        return self._watched.add(entries, TracerRow(id=own.id, bystanders=asdict(own.bystanders), **vars(own.files)))
+        tracer = made_by or self._tracer
+        return self._watched.add(entries, tracer.id, partial(_row_of, tracer))
 
     def refresh(self) -> None:
         """Brings `index` into step with the store, whichever process changed it."""
@@ -42,7 +62,8 @@ class StoredWatchlist:
             self._removals = removals
             self.embed_again(self.last_id)
             for tracer, ids, names, embeddings in self._watched.entries(self.last_id):
-                self.index.add(self._model(tracer), ids, names, embeddings)
+                if model := self.tracer(tracer):  # its entries may have been removed meanwhile
+                    self.index.add(model, ids, names, embeddings)
                 self.last_id = max(self.last_id, int(ids[-1]))
 
     def embed_again(self, after: int = 0) -> None:
@@ -52,9 +73,8 @@ class StoredWatchlist:
             self._watched.set_embeddings(embeddings, self._tracer.id)
             after = max(heads)
 
-    def _model(self, tracer_id: str) -> TracerModel:
-        if tracer_id not in self._tracers:
-            row = self._watched.tracer(tracer_id)
-            bystanders = TypeAdapter(NonMatedScores).validate_python(row.bystanders)
-            self._tracers[tracer_id] = TracerModel(TracerFiles(row.extractor, row.disentangler), bystanders)
-        return self._tracers[tracer_id]
+    def tracer(self, tracer_id: str) -> AnyTracer | None:
+        """The present one, or the store's copy of another."""
+        if tracer_id not in self._tracers and (row := self._watched.tracer(tracer_id)):
+            self._tracers[tracer_id] = _tracer_of(row)
+        return self._tracers.get(tracer_id)

@@ -114,8 +114,10 @@ class TracerRow(Table):
 
     id: Mapped[str] = mapped_column(primary_key=True)
     bystanders: Mapped[dict[str, Any]] = mapped_column(sa.JSON)
+    """Its calibration."""
     extractor: Mapped[bytes]
     disentangler: Mapped[bytes]
+    """Empty, except for the tracers of release 0.1.0."""
 
 
 class CounterRow(Table):
@@ -183,7 +185,7 @@ class LikenessRow(Table):
     quality: Mapped[float]
     frames: Mapped[list[dict[str, Any]]] = mapped_column(sa.JSON)
     embedding: Mapped[bytes | None]
-    """The tracer's, before the claimed person is taken out; `driver` is after."""
+    """Only release 0.1.0 filled this."""
     driver: Mapped[bytes | None]
     identity: Mapped[bytes | None]
     thumbnail_jpeg: Mapped[bytes]

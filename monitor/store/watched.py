@@ -1,6 +1,6 @@
 """The watchlist's entries. The store holds them, and the index is built from it, so no crash can part the two."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -60,15 +60,15 @@ class Watched:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def add(self, entries: Sequence[Entry], tracer: TracerRow) -> int:
+    def add(self, entries: Sequence[Entry], tracer: str, copy: Callable[[], TracerRow]) -> int:
         """A long list goes in as several transactions, so that alerts need not wait. Adding it again completes it."""
         added = 0
         for start in range(0, len(entries), _ROWS_A_WRITE):
             with self._database.write() as session:
-                added += add_entries(session, part := entries[start : start + _ROWS_A_WRITE], tracer.id)
-                is_kept = session.scalar(select(TracerRow.id).where(TracerRow.id == tracer.id))
+                added += add_entries(session, part := entries[start : start + _ROWS_A_WRITE], tracer)
+                is_kept = session.scalar(select(TracerRow.id).where(TracerRow.id == tracer))
                 if not is_kept and any(each.head_png is None for each in part):
-                    session.add(tracer)  # an entry without a head can be searched only with the tracer that made it
+                    session.add(copy())  # an entry without a head can be searched only with the tracer that made it
         return added
 
     def people(self, limit: int | None = None, start: str = "") -> list[WatchedPerson]:
@@ -110,6 +110,6 @@ class Watched:
             for at, each in embeddings.items():
                 session.execute(update(WatchedRow).filter_by(id=at).values(embedding=to_blob(each), tracer=tracer))
 
-    def tracer(self, tracer_id: str) -> TracerRow:
+    def tracer(self, tracer_id: str) -> TracerRow | None:
         with self._database.read() as session:
-            return session.get_one(TracerRow, tracer_id)
+            return session.get(TracerRow, tracer_id)

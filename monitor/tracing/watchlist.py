@@ -1,20 +1,21 @@
 """The people whom a face may be traced to."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from models.arrays import Floats, Integers
-from monitor.core.names import MOST_ENTRIES_A_PERSON
 from monitor.core.rolling import unit
-from monitor.decision.calibration import NonMatedScores
+from monitor.core.verdicts import Verdict
 from monitor.inference.tracer import TracerModel
-from monitor.tracing.index import Neighbour, VectorIndex
+from monitor.tracing.index import VectorIndex
+from monitor.tracing.search import AnyTracer, Search
 from monitor.tracing.suspects import Suspect
 
+MOST_ENTRIES_A_PERSON = 20
 _LEADS = 5
-_CLAIMED_CHANCE, _SAME_PHOTO = 0.1, 0.97
+_SAME_PHOTO = 0.98  # a morph seldom comes this close even to the photo that it was spliced into
 
 
 @dataclass(frozen=True)
@@ -25,53 +26,18 @@ class Lead:
     match: bool
 
 
-@dataclass(frozen=True)
-class _Hit:
-    person: str
-    cosine: float
-    rate: float
-    is_claimed: bool
+class _Entries:
+    """Those that one version of the tracer made."""
 
-
-def is_same_driver(one: Floats, other: Floats, quality: float, bystanders: NonMatedScores, allowed: float) -> bool:
-    """Of two disentangled embeddings. `allowed` is the share of strangers that may pass."""
-    return bystanders.whole.rate(float(one @ other), quality) <= allowed
-
-
-class _Shelf:
-    """The entries that one version of the tracer made."""
-
-    def __init__(self, tracer: TracerModel) -> None:
+    def __init__(self, tracer: AnyTracer) -> None:
         self.tracer, self.index = tracer, VectorIndex()
         self.names: dict[int, str] = {}
 
-    def _owner(self, reference: Floats | None, entries: int) -> Neighbour | None:
-        """The entry that a reference seems to show, whatever the watchlist calls them."""
-        for each in [] if reference is None else self.index.nearest(self.tracer.disentangle(reference), 1):
-            if self.tracer.bystanders.whole.rate(each.cosine, 1) * entries <= _CLAIMED_CHANCE:
-                return each
-        return None
+    def search(self, without: Collection[str]) -> Search[str]:
+        def names(ids: Sequence[int]) -> dict[int, str]:
+            return {at: name for at in ids if (name := self.names.get(at)) and name not in without}
 
-    def hits(self, suspect: Suspect, entries: int, *, with_reference: bool) -> list[_Hit]:
-        tracer = self.tracer
-        query = tracer.disentangle(suspect.embedding, suspect.reference if with_reference else None)
-        owner = self._owner(suspect.reference, entries)
-        pictured = self.names.get(owner.id) if owner else None
-        # Someone who is more like the suspect than like the reference may be the driver, and only its look-alike.
-        claimed = pictured if owner and owner.cosine > query @ owner.vector else None
-        best: dict[str, Neighbour] = {}
-        for each in self.index.nearest(query, (_LEADS + 1) * MOST_ENTRIES_A_PERSON):
-            if (name := self.names.get(each.id)) and len(best) <= _LEADS:
-                best.setdefault(name, each)
-        return [
-            _Hit(
-                name,
-                each.cosine,
-                tracer.bystanders.whole.rate(each.cosine, suspect.quality),
-                name == claimed or name.casefold() == (suspect.claims or "").casefold(),
-            )
-            for name, each in best.items()
-        ]
+        return Search(self.tracer, self.index, names)
 
 
 class Watchlist:
@@ -79,64 +45,83 @@ class Watchlist:
 
     def __init__(self, tracer: TracerModel, false_trace: float, entries: Sequence[tuple[str, Floats]] = ()) -> None:
         self.tracer, self._false_trace = tracer, false_trace
-        self._shelves = {tracer.id: _Shelf(tracer)}
+        self._by_tracer = {tracer.id: _Entries(tracer)}
         if entries:
             names, embeddings = zip(*entries, strict=True)
             self.add(tracer, np.arange(len(names)), names, np.array(embeddings))
 
     def __len__(self) -> int:
-        return sum(len(shelf.index) for shelf in self._shelves.values())
+        return sum(len(each.index) for each in self._by_tracer.values())
 
     @property
     def people(self) -> set[str]:
-        return {name for shelf in self._shelves.values() for name in shelf.names.values()}
+        return {name for each in self._by_tracer.values() for name in each.names.values()}
 
-    def add(self, tracer: TracerModel, ids: Integers, names: Sequence[str], embeddings: Floats) -> None:
-        shelf = self._shelves.get(tracer.id) or _Shelf(tracer)
-        shelf.names.update(zip(ids.tolist(), names, strict=True))
-        shelf.index.add(ids, tracer.disentangle(embeddings))
-        self._shelves = self._shelves | {tracer.id: shelf}
+    @property
+    def needs_heads(self) -> bool:
+        """Whether another tracer made some entries, which only a suspect with heads is compared with."""
+        return len(self) > len(self._by_tracer[self.tracer.id].index)
+
+    def add(self, tracer: AnyTracer, ids: Integers, names: Sequence[str], embeddings: Floats) -> None:
+        entries = self._by_tracer.get(tracer.id) or _Entries(tracer)
+        entries.names.update(zip(ids.tolist(), names, strict=True))
+        entries.index.add(ids, tracer.searchable(embeddings))
+        self._by_tracer = self._by_tracer | {tracer.id: entries}
 
     def keep_only(self, ids: Integers) -> None:
-        for shelf in self._shelves.values():
-            gone = np.setdiff1d(shelf.index.ids, ids, assume_unique=True)
+        for entries in self._by_tracer.values():
+            gone = np.setdiff1d(entries.index.ids, ids, assume_unique=True)
             for each in gone.tolist():
-                del shelf.names[each]
-            shelf.index.remove(gone)
+                del entries.names[each]
+            entries.index.remove(gone)
 
-    def _hits(self, suspect: Suspect, *, with_reference: bool) -> list[_Hit]:
-        hits = []
-        for shelf in self._shelves.values():
-            if shelf.tracer.id == self.tracer.id:
-                hits += shelf.hits(suspect, len(self), with_reference=with_reference)
-            elif suspect.heads and len(shelf.index):
-                embedding = unit(shelf.tracer.embed(np.stack(suspect.heads)).mean(axis=0))
-                reread = replace(suspect, embedding=embedding, reference=None)
-                hits += shelf.hits(reread, len(self), with_reference=False)
-        best: dict[str, _Hit] = {}
-        for hit in sorted(hits, key=lambda each: (each.rate, -each.cosine)):
-            best.setdefault(hit.person, hit)
-        return list(best.values())
-
-    def trace(self, suspect: Suspect | None) -> list[Lead]:
-        """The five likeliest people. Only the first can be a match, at a limit that allows for the list's length."""
-        if suspect is None or not (hits := self._hits(suspect, with_reference=True)):
-            return []
-        return self._leads(hits, is_match=not hits[0].is_claimed)
+    def trace(self, suspect: Suspect | None, without: Collection[str] = ()) -> list[Lead]:
+        """The five likeliest people, of whom only the first can be a match. Those `without` count as not listed."""
+        return self._trace(suspect, without)[0][:_LEADS] if suspect else []
 
     def contributors(self, reference: Floats, live: Suspect) -> list[Lead]:
-        """Who else a morphed reference holds: it is traced as a face that wears the live one."""
-        blend = Suspect(reference, live.quality, claims=live.claims, reference=live.embedding)
-        itself = {each.person for each in self._hits(blend, with_reference=False) if each.cosine > _SAME_PHOTO}
-        hits = self._hits(blend, with_reference=True)
-        return self._leads([each for each in hits if not each.is_claimed and each.person not in itself])
+        """Who else a morphed reference shows: it is traced as a swap that claims to be the live person."""
+        blend = Suspect(reference, live.quality, (), live.claims, live.embedding, Verdict.SWAP)
+        near = self._by_tracer[self.tracer.id].search(()).nearest(self.tracer.searchable(reference))
+        leads, claimed = self._trace(blend, {each.person for each in near if each.best.cosine > _SAME_PHOTO})
+        return [each for each in leads if each.person not in claimed][:_LEADS]
 
-    def _leads(self, hits: list[_Hit], *, is_match: bool = True) -> list[Lead]:
-        return [
-            Lead(
-                hit.person,
-                min(max(hit.cosine, 0), 1),
-                is_match and rank == 0 and hit.rate <= self._false_trace / len(self),
-            )
-            for rank, hit in enumerate(hits[:_LEADS])
+    def _trace(self, suspect: Suspect, without: Collection[str]) -> tuple[list[Lead], set[str]]:
+        """With the names under which the claimed person is listed."""
+        searches = [
+            (entries.search(without), query)
+            for entries in self._by_tracer.values()
+            if len(entries.index) and (query := self._query(entries.tracer, suspect)) is not None
         ]
+        found = [(search, query, search.nearest(query)) for search, query in searches]
+        scores: dict[str, float] = {}
+        for each in (each for _, _, candidates in found for each in candidates):
+            scores[each.person] = max(each.best.cosine, scores.get(each.person, -1))
+        claimed = {name for name in scores if name.casefold() == (suspect.claims or "").casefold()}
+        claimed |= self._pictured(suspect, without)
+        last = claimed if suspect.verdict in (Verdict.SWAP, Verdict.IMPOSTOR) else set()
+        ranked = sorted(scores, key=lambda name: (name in last, -scores[name]))
+        rates = []
+        # A face that passes for the claimed person, or is most like them, names nobody.
+        if ranked and ranked[0] not in claimed and not suspect.verdict.passes:
+            for search, query, candidates in found:
+                if others := [each for each in candidates if each.person not in claimed]:
+                    rates.append((search.false_rate(query, others, suspect.quality, claimed), others[0].person))
+        match = min(rates)[1] if rates and min(rates)[0] * len(rates) <= self._false_trace else None
+        ranked.sort(key=lambda name: name != match)
+        return [Lead(name, min(max(scores[name], 0), 1), name == match) for name in ranked], claimed
+
+    def _query(self, tracer: AnyTracer, suspect: Suspect) -> Floats | None:
+        if tracer.id == self.tracer.id:
+            return tracer.searchable(suspect.embedding)
+        return tracer.searchable(unit(tracer.embed(np.stack(suspect.heads)).mean(axis=0))) if suspect.heads else None
+
+    def _pictured(self, suspect: Suspect, without: Collection[str]) -> set[str]:
+        """The person whom the reference shows, whatever the list calls them."""
+        if suspect.reference is None:
+            return set()
+        search, reference = self._by_tracer[self.tracer.id].search(without), self.tracer.searchable(suspect.reference)
+        if not (near := search.nearest(reference)):
+            return set()
+        is_closer = near[0].best.cosine > near[0].best.vector @ self.tracer.searchable(suspect.embedding)
+        return {near[0].person} if is_closer or search.false_rate(reference, near, 1) <= self._false_trace else set()

@@ -1,6 +1,7 @@
 import re
 
 import numpy as np
+import pytest
 
 from tests.conftest import ROOT
 from training import cli
@@ -10,7 +11,7 @@ from training.loop import Machine
 from training.morph.samples import TripletSamples
 from training.recipe import read_recipe
 from training.synthesis.pool import FacePool
-from training.tracing import insides
+from training.tracing import insides, samples
 from training.tracing.ranking import Reader
 from training.tracing.trials import Trial
 
@@ -32,15 +33,15 @@ def test_trace_report_has_each_evaluation_beside_its_controls(workspace, media, 
     assert next(row for row in rows if row[0] == "own: unswapped")[3].startswith("100.0%")
 
 
-def test_ablation_runs_the_variants_that_are_asked_for(workspace, tmp_path):
-    recipe = tmp_path / "tracer.toml"
-    recipe.write_text('network = "tracer"\nsteps = 1\ngroups = 2\nlearning_rate = 1e-4\nmodel.backbone = "dlib"')
+@pytest.mark.parametrize("backbone", ["small", "dlib"])
+def test_ablation_runs_the_variants_that_are_asked_for(workspace, tmp_path, monkeypatch, backbone):
+    monkeypatch.setattr(samples, "_EMBEDDED_GROUPS", 4)
+    recipe, shipped = tmp_path / "tracer.toml", (ROOT / "config/recipes/paper/disentangler.toml").read_text()
+    recipe.write_text(shipped.replace('"base"', f'"{backbone}"').replace("groups = 64", "groups = 2"))
     cli.ablate(recipe, workspace.folder, tmp_path / "report.html", 1, "disentangler", "cpu", 0)
-    assert [row[0].split()[1] for row in rows_of(tmp_path / "report.html")[2:]] == [
-        "projection",
-        "cross_attention",
-        "none",
-    ]
+    alone, *rows = rows_of(tmp_path / "report.html")
+    assert [row[0].split()[1] for row in rows] == ["projection", "cross_attention", "none"]
+    assert backbone == "dlib" or rows[-1][1:] == alone[1:]
 
 
 def test_morph_report_has_the_baselines_and_separates_better_than_chance(workspace, test_data, tmp_path):
@@ -67,11 +68,11 @@ def test_ranking_leaves_out_the_worn_face_only_with_a_reference_and_counts_a_tie
 
 def test_triplet_takes_the_nearest_landmarks_of_someone_else(workspace):
     pool = FacePool(workspace, look_alikes(workspace, Machine("cpu", 0)), "train")
-    samples, labels = TripletSamples(pool, read_recipe(ROOT / "config/recipes/morph-1.toml")), pool.labels
+    triplets, labels = TripletSamples(pool, read_recipe(ROOT / "config/recipes/morph-1.toml")), pool.labels
     for row in pool.real:
         distances = {
             other: np.abs(labels.landmarks[other] - labels.landmarks[row]).max()
             for other in pool.real
             if labels.person[other] != labels.person[row]
         }
-        assert distances[samples.nearest(row)] == min(distances.values())
+        assert distances[triplets.nearest(row)] == min(distances.values())

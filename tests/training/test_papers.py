@@ -36,13 +36,6 @@ def test_disentanglement_adds_what_the_reference_lacks():
     assert torch.allclose(module(pairs), wanted / wanted.norm(dim=1, keepdim=True))
 
 
-def test_face_that_matches_the_reference_counts_for_less_when_tracing():
-    module = Disentangler(None, two_views=True).eval()
-    # A head (1, 0) and a face (1, 0), against a reference whose face has a cosine of 0.6 with it, and against none.
-    pairs = torch.tensor([[[1.0, 0, 1, 0], [0, 1, 0.6, 0.8]], [[1, 0, 1, 0], [0, 0, 0, 0]]])
-    assert (module(pairs)[:, 2] / module(pairs)[:, 0]).tolist() == pytest.approx([0.4, 1])
-
-
 def test_equation_2():
     assert appearance_loss(at_angles(0, 0), at_angles(math.pi / 3, 0)).item() == pytest.approx(-(0.5 + 1) / 2)
 

@@ -20,6 +20,7 @@ from training.calibration.readings import read_heads, read_identities
 from training.calibration.validation import ValidationSet, stage
 from training.data.packing import listed_photos
 from training.data.workspace import Workspace
+from training.tracing.calibration import calibrate_tracer
 
 log = logging.getLogger(__name__)
 
@@ -52,6 +53,7 @@ def calibrate_weights(workspace: Workspace, folder: Path, sizes: Sequence[Size])
         calls = pair_up(samples, readings := read_heads(validation, folder, size, identities))
         forgery = calibrate_forgery(samples, readings, calls, own, watch, forgery_models(folder, size))
         write_json(asdict(forgery), calibration_file(folder, size))
+        calibrate_tracer(validation, readings.driver, folder, size)
         limits = Limits(own, forgery, ErrorRates())
         yield from ("", f"### `{size}`", "", *outcome_table(calls, limits), "", *group_table(calls, limits))
 

@@ -60,16 +60,23 @@ def read_identities(validation: ValidationSet, model: IdentityModel) -> Floats:
     return unit(read_all(validation, f"identity-{model.model_id}", partial(with_mirror, model.embed)))
 
 
-def read_heads(validation: ValidationSet, weights: Path, size: Size, identities: Floats) -> Readings:
+def _read(validation: ValidationSet, weights: Path, network: Network, size: Size, width: int | None = None) -> Floats:
     """In int8, as a CPU serves. Only the swap network reads the people who have no reference."""
     claimed = {each.person for each in validation.samples if each.is_reference}
     wanted = [head for each in validation.samples if each.person in claimed for head in each.heads]
+    session = cache(lambda: Session(onnx_file(weights, network, size)))
+    name = f"{network}-{model_id(weights_file(weights, network, size))}"
+    rows = None if network is Network.SWAP else wanted
+    return read_all(validation, name, lambda heads: session().in_batches(heads)[:, :width], rows)
 
-    def read(network: Network, own: Size, width: int | None = None) -> Floats:
-        session = cache(lambda: Session(onnx_file(weights, network, own)))
-        name = f"{network}-{model_id(weights_file(weights, network, own))}"
-        rows = None if network is Network.SWAP else wanted
-        return read_all(validation, name, lambda heads: session().in_batches(heads)[:, :width], rows)
 
-    morph, driver = read(Network.MORPH, Size.SMALL), read(Network.DRIVER, size.of(Network.DRIVER))
-    return Readings(identities, unit(morph), read(Network.SWAP, size, 2), unit(driver))
+def read_drivers(validation: ValidationSet, weights: Path, size: Size) -> Floats:
+    return unit(_read(validation, weights, Network.DRIVER, size.of(Network.DRIVER)))
+
+
+def read_heads(validation: ValidationSet, weights: Path, size: Size, identities: Floats) -> Readings:
+    morph, swap = (
+        _read(validation, weights, Network.MORPH, Size.SMALL),
+        _read(validation, weights, Network.SWAP, size, 2),
+    )
+    return Readings(identities, unit(morph), swap, read_drivers(validation, weights, size))

@@ -14,13 +14,10 @@ from onnxruntime import quantization
 from torch import Tensor, nn
 
 from models.arrays import Image
-from models.catalogue import DETECTOR_STAGES, DISENTANGLER, weights_file
+from models.catalogue import DETECTOR_STAGES, weights_file
 from models.networks import TWINS
 from models.rewrites import unfold_prelus
-from models.tracer import Tracer
 from models.vit_graph import MODEL, TRANSPOSED
-
-_QUANTISATION = {"per_channel": True, "weight_type": quantization.QuantType.QInt8}
 
 # The quantiser always advises a pre-processing step, which torch's exporter has done already.
 logging.getLogger().addFilter(lambda record: "pre-processing before quantization" not in record.getMessage())
@@ -42,32 +39,22 @@ def export_detector(folder: Path) -> None:
 
 def export(module: nn.Module, model: dict[str, Any], heads: Image, file: Path) -> None:
     """Writes `module`, which `model` built, in int8. `heads` are typical inputs, which set the activations' ranges."""
-    is_transformer = any(isinstance(each, nn.LayerNorm) for each in module.modules())
-    example = torch.from_numpy(heads[: 1 if is_transformer else 2])
-    graph = _to_onnx(module, example, {} if is_transformer else {0: torch.export.Dim.DYNAMIC})
+    graph = _to_onnx(module, torch.from_numpy(heads[:2]), {0: torch.export.Dim.DYNAMIC})
     notes = {MODEL: model, TWINS: _name_weights(graph, module)}
     onnx.helper.set_model_props(graph, {key: json.dumps(note) for key, note in notes.items()})
-    if isinstance(module, Tracer):
-        second = _to_onnx(module.disentangler, torch.ones(3, 2, module.width), {0: torch.export.Dim.DYNAMIC})
-        _name_weights(second, module.disentangler)
-        onnx.save(second, weights_file(file.parent, DISENTANGLER))
     with tempfile.TemporaryDirectory() as scratch:
         source = Path(scratch, "float.onnx")
         onnx.save(graph, source)
-        if is_transformer:
-            # A transformer's activations have outliers that no fixed range holds. Ranges found at run time span the
-            # batch, so the file takes one head at a time, and no face's score depends on another's.
-            quantization.quantize_dynamic(source, file, op_types_to_quantize=["MatMul"], **_QUANTISATION)
-        else:
-            quantization.quantize_static(
-                source,
-                file,
-                _Examples(heads),
-                op_types_to_quantize=["Conv", "Relu", "Add", "MaxPool", "AveragePool", "Pad"],
-                activation_type=quantization.QuantType.QUInt8,
-                extra_options={"CalibMovingAverage": True},
-                **_QUANTISATION,
-            )
+        quantization.quantize_static(
+            source,
+            file,
+            _Examples(heads),
+            op_types_to_quantize=["Conv", "Relu", "Add", "MaxPool", "AveragePool", "Pad"],
+            activation_type=quantization.QuantType.QUInt8,
+            extra_options={"CalibMovingAverage": True},
+            per_channel=True,
+            weight_type=quantization.QuantType.QInt8,
+        )
 
 
 class _Examples:

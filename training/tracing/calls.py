@@ -32,7 +32,7 @@ def _suspect(row: Row, replayer: Replayer, settings: Settings) -> Suspect | None
         faces = follow(Recording(clip), claim, replayer.engine, settings.frames_per_second).faces if clip else []
     except InputError:
         return None
-    return suspect_of(faces[0][0], replayer.engine.limits) if faces else None
+    return suspect_of(faces[0], replayer.engine.limits) if faces else None
 
 
 def calls_section(file: Path, engine: Engine, settings: Settings) -> Section:

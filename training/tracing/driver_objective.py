@@ -4,7 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from models.vit import DRIVER_WIDTH, FaceViT
+from models.catalogue import DRIVER_WIDTH
+from models.vit import FaceViT
 from training.distillation import Answer, Distillation
 from training.loop import Batch
 from training.losses import margin_softmax, pick_own

@@ -12,21 +12,18 @@ from numpy.random import default_rng
 from models import networks
 from models.alignment import align
 from models.arrays import Image
-from models.catalogue import Network, weights_file
-from models.tracer import Tracer
+from models.catalogue import Network, Size
 from monitor.core.errors import InputError
 from monitor.core.rolling import unit
 from monitor.core.settings import load_settings
 from monitor.evaluation.statistics import share
 from monitor.inference.engine import Engine
+from monitor.inference.larger import onnx_file
 from monitor.sources.recordings import Recording
 from training.data.datasets import DFDC_CLIPS, OWN, Photo
-from training.data.look_alikes import look_alikes
 from training.data.packing import central_face, listed_photos
 from training.data.workspace import Workspace
-from training.loop import Machine
 from training.report import Section, percent, sweep
-from training.synthesis.pool import FacePool
 from training.synthesis.swapping import SwapSynthesizer
 from training.tracing import insides
 from training.tracing.calls import calls_section
@@ -38,19 +35,22 @@ from training.tracing.trials import (
     Sitter,
     Trial,
     gallery_of,
+    one_head_each,
     own_swaps,
-    packed_sitters,
     sitters_in,
     synthesise,
     unswapped,
 )
 
 Sets: TypeAlias = Mapping[str, tuple[Mapping[str, Image], Sequence[Trial]]]
-_POOLS, _FRAMES, _DISTORTED_TRIALS = (500, 1000, 1500, 2000), (1, 2, 4, 8, 16), 150
+_POOLS, _FRAMES, _DISTORTED_TRIALS = (500, 1000, 1500, 2000), (1, 2, 4, 8, 16), 100
 
 
-def evaluate_tracing(workspace: Workspace, weights: Path, calls: Path | None) -> list[Section]:
-    settings = load_settings(identity_model="builtin", weights=weights, device="cpu")
+def evaluate_tracing(
+    workspace: Workspace, weights: Path, calls: Path | None, size: Size | None, *, brief: bool
+) -> list[Section]:
+    """A `brief` one has only the rankings and the limit."""
+    settings = load_settings(identity_model="builtin", models=size, weights=weights, device="cpu")
     engine, photos = Engine.from_settings(settings), listed_photos(workspace, "test")
     labelled = [calls_section(calls, engine, settings)] if calls else []
     by_source: dict[str, list[Sitter]] = {}
@@ -60,7 +60,7 @@ def evaluate_tracing(workspace: Workspace, weights: Path, calls: Path | None) ->
         raise InputError(f"{workspace.folder}: it has fewer than three test people with two photos. Pack more people.")
     readers, synthesizer, rng = readers_of(engine), SwapSynthesizer(workspace), default_rng(0)
     real: dict[str, tuple[Mapping[str, Image], Sequence[Trial]]] = {}
-    made, plain, doubled = dict(real), dict(real), dict(real)
+    made, plain = dict(real), dict(real)
     for source, group in by_source.items():
         gallery = gallery_of(group)
         real |= {f"{source}: {method}": (gallery, trials) for method, trials in own_swaps(group).items()}
@@ -68,27 +68,33 @@ def evaluate_tracing(workspace: Workspace, weights: Path, calls: Path | None) ->
             f"{source}: {kind}": (gallery, synthesise(group, group, kind, synthesizer, rng)) for kind in SYNTHESISED
         }
         plain[f"{source}: unswapped"] = gallery, unswapped(group)
-        doubled |= {
-            f"{source}: {kind}": (gallery, synthesise(group, group, kind, synthesizer, rng, times=2))
-            for kind in SYNTHESISED
-        }
-    main, shown = next(iter((real or made).values())), list(made.values())[-1]
-    tracer = networks.load(Network.TRACER, weights_file(weights, Network.TRACER)).requires_grad_(False)
-    assert isinstance(tracer, Tracer)
     everyone = [each for group in by_source.values() for each in group]
-    note = "Top-1, 5 and 10 from one frame. All but S2 leave out the worn face's owner, where that is known."
-    return [
+    note = f"Top-1, 5 and 10 from one frame, with the {engine.size.of(Network.DRIVER)} driver network. "
+    note += "All but S2 leave out the worn face's owner, where that is known."
+    sections = [
         *labelled,
         _ranks("Against a photo from another recording", note, real | made | plain, readers),
-        _same_photo(real | made, everyone, workspace, readers),
+        _same_photo(real | made, everyone, workspace, readers, settings.workers),
+        filter_section(engine, readers, real | made),
+    ]
+    if brief:
+        return sections
+    doubled = {
+        f"{source}: {kind}": (gallery_of(group), synthesise(group, group, kind, synthesizer, rng, times=2))
+        for (source, group), kind in product(by_source.items(), SYNTHESISED)
+    }
+    main, shown = next(iter((real or made).values())), list(made.values())[-1]
+    file = onnx_file(weights, Network.DRIVER, engine.size, settings.trunks)
+    network = networks.load(Network.DRIVER, file).requires_grad_(False)
+    return [
+        *sections,
         _by_frames(photos, everyone, readers),
         _distorted(*main, readers),
         _ranks("Within and across stated gender", "Driver first.", dict(_by_gender(everyone, synthesizer)), readers),
         _ranks("Two swaps, one over the other", "The reference is of the second face.", doubled, readers),
-        filter_section(engine, readers, real | dict(list(made.items())[-1:])),
         insides.clusters([readers[0], *readers[2:]], *main),
-        insides.saliency(tracer, *shown),
-        insides.perturbations(tracer, readers, *shown),
+        insides.saliency(network, *shown),
+        insides.perturbations(network, readers, *shown),
     ]
 
 
@@ -102,12 +108,13 @@ def _ranks(title: str, note: str, sets: Sets, readers: Sequence[Reader]) -> Sect
     return Section(title, note, ("", "trials", "pool", "top-1", *(each.name for each in readers)), rows)
 
 
-def _same_photo(sets: Sets, sitters: Sequence[Sitter], workspace: Workspace, readers: Sequence[Reader]) -> Section:
+def _same_photo(
+    sets: Sets, sitters: Sequence[Sitter], workspace: Workspace, readers: Sequence[Reader], workers: int
+) -> Section:
     """The other test people fill the pool, then the validation people, then the training people."""
-    others, known = gallery_of(sitters), look_alikes(workspace, Machine())
+    others = gallery_of(sitters)
     for split in ("val", "train"):
-        pool = FacePool(workspace, known, split)
-        others |= gallery_of(packed_sitters(pool, list(pool.by_person)[: _POOLS[-1] - len(others)], photos=1))
+        others |= one_head_each(listed_photos(workspace, split), _POOLS[-1] - len(others), workers)
     curves = {}
     for name, (_, everything) in sets.items():
         trials = list({each.driver: each for each in everything if each.original is not None}.values())[: _POOLS[0]]

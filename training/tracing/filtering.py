@@ -6,10 +6,11 @@ import numpy as np
 from sklearn.metrics import roc_curve
 
 from models.arrays import Floats, Image
+from monitor.core.verdicts import Verdict
 from monitor.evaluation.statistics import share
 from monitor.inference.engine import Engine
 from monitor.tracing.suspects import Suspect
-from monitor.tracing.watchlist import Lead, Watchlist, is_same_driver
+from monitor.tracing.watchlist import Watchlist
 from training.report import Section, as_label, panels, percent, with_legend
 from training.tracing.ranking import Reader
 from training.tracing.trials import Trial
@@ -19,40 +20,21 @@ COLUMNS = ("driver named", "someone else named", "anyone named, driver absent")
 
 def naming(engine: Engine, entries: Sequence[tuple[str, Floats]], suspects: Sequence[tuple[str, Suspect]]) -> list[str]:
     """The shares of `COLUMNS`. Each suspect comes with its driver's name."""
-
-    def named(leads: list[Lead]) -> str | None:
-        return leads[0].person if leads and leads[0].match else None
-
-    drivers = [driver for driver, _ in suspects]
-    lists = {
-        absent: Watchlist(
-            engine.tracer, engine.limits.rates.false_trace, [each for each in entries if each[0] != absent]
+    watchlist, outcomes = Watchlist(engine.tracer, engine.limits.rates.false_trace, entries), []
+    for driver, suspect in suspects:
+        present, absent = (
+            [lead.person for lead in watchlist.trace(suspect, without) if lead.match] for without in ((), (driver,))
         )
-        for absent in {None, *drivers}
-    }
-    found = [(driver, named(lists[None].trace(each)), named(lists[driver].trace(each))) for driver, each in suspects]
-    outcomes = zip(
-        *((name == driver, name not in (None, driver), bool(other)) for driver, name, other in found), strict=True
-    )
-    return [percent(share(hits, drivers)) for hits in outcomes]
+        outcomes.append((present == [driver], present not in ([], [driver]), bool(absent)))
+    drivers = [driver for driver, _ in suspects]
+    return [percent(share([each[at] for each in outcomes], drivers)) for at in range(len(COLUMNS))]
 
 
-def _wrong_and_right_links(engine: Engine, suspects: Sequence[tuple[str, Suspect]]) -> list[str]:
+def _linking(engine: Engine, suspects: Sequence[tuple[str, Suspect]]) -> list[str]:
     """Each later swap of a driver is looked up among the first swaps of them all."""
-    tracer, first, later = engine.tracer, dict[str, Floats](), []
-    for name, each in suspects:
-        driver = tracer.disentangle(each.embedding, each.reference)
-        if first.setdefault(name, driver) is not driver:
-            later.append((name, driver))
-    allowed = engine.limits.rates.false_trace / len(first)
-    links = [
-        {other for other, known in first.items() if is_same_driver(driver, known, 1, tracer.bystanders, allowed)}
-        for _, driver in later
-    ]
-    names = [name for name, _ in later]
-    right = [name in own for name, own in zip(names, links, strict=True)]
-    wrong = [bool(own - {name}) for name, own in zip(names, links, strict=True)]
-    return [percent(share(right, names)), percent(share(wrong, names))]
+    first = {name: each.embedding for name, each in reversed(suspects)}
+    later = [(name, Suspect(each.embedding, 1)) for name, each in suspects if each.embedding is not first[name]]
+    return naming(engine, list(first.items()), later)[::2]
 
 
 def filter_section(
@@ -77,12 +59,13 @@ def filter_section(
                     (),
                     each.worn,
                     None if each.reference is None else tracer.read([each.reference])[0],
+                    Verdict.SWAP,
                 ),
             )
             for each in trials
         ]
         entries = list(zip(gallery, tracer.read(list(gallery.values())), strict=True))
-        rows.append((name, *naming(engine, entries, suspects), *_wrong_and_right_links(engine, suspects)))
+        rows.append((name, *naming(engine, entries, suspects), *_linking(engine, suspects)))
     grid[0].set_ylabel("driver present and let through, %")
-    columns = ("", *COLUMNS, "linked to own driver", "linked to another")
+    columns = ("", *COLUMNS, "linked to own driver", "linked, driver absent")
     return Section("The filter", "At the calibrated limit, from one frame.", columns, rows, with_legend(figure))

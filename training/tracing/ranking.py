@@ -14,11 +14,10 @@ from training.tracing.trials import Trial
 
 @dataclass
 class Reader:
-    """One that `uses_reference` also leaves the worn face's owner out of the ranking, as the product does."""
+    """One that `uses_reference` leaves the worn face's owner out of the ranking, as the product does."""
 
     name: str
     embed: Callable[[Image], Floats]
-    disentangle: Callable[[Floats, Floats | None], Floats] = lambda embeddings, _: embeddings
     uses_reference: bool = True
     known: dict[int, tuple[Image, Floats]] = field(default_factory=dict)
     """By the picture's `id`, which holding the picture keeps unique."""
@@ -35,13 +34,7 @@ class Reader:
     def cosines(self, gallery: Mapping[str, Image], trials: Sequence[Trial], suspects: Floats | None = None) -> Floats:
         """(trials, gallery). `suspects` stand in for the embeddings of the trials' pictures."""
         suspects = self.read([each.image for each in trials]) if suspects is None else suspects
-        references = np.zeros_like(suspects)
-        for row, trial in zip(references, trials, strict=True):
-            if self.uses_reference and trial.reference is not None:
-                row[:] = self.read([trial.reference])[0]
-        cosines: Floats = (
-            self.disentangle(suspects, references) @ self.disentangle(self.read(list(gallery.values())), None).T
-        )
+        cosines: Floats = suspects @ self.read(list(gallery.values())).T
         if self.uses_reference:
             cosines[np.array([each.worn for each in trials])[:, None] == np.array(list(gallery))] = -1
         return cosines
@@ -70,10 +63,10 @@ def controls(engine: Engine) -> list[Reader]:
 def scenarios(reader: Reader) -> list[Reader]:
     """With the reference, and without. They share what they have read."""
     return [
-        Reader(f"{reader.name} {name}", reader.embed, reader.disentangle, uses, reader.known)
+        Reader(f"{reader.name} {name}", reader.embed, uses, reader.known)
         for name, uses in (("S1", True), ("S2", False))
     ]
 
 
 def readers_of(engine: Engine) -> list[Reader]:
-    return [*scenarios(Reader("tracer", engine.tracer.embed, engine.tracer.disentangle)), *controls(engine)]
+    return [*scenarios(Reader("tracer", engine.tracer.embed)), *controls(engine)]

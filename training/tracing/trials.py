@@ -12,11 +12,9 @@ from training.data.datasets import DFDC_CLIPS, Photo
 from training.data.landmarks import marked_head
 from training.data.pack import MarkedHead
 from training.data.packing import central_face, read_image
-from training.synthesis.pool import FacePool
 from training.synthesis.swapping import SwapSynthesizer
 
 SYNTHESISED = ("cross_blend", "generated", "seamless")
-_PHOTOS_A_SITTER = 8
 
 
 @dataclass(frozen=True)
@@ -73,17 +71,15 @@ def sitters_in(photos: Sequence[Photo], workers: int) -> list[Sitter]:
     return [each for each in sitters.values() if len(each.photos) > 1]
 
 
-def packed_sitters(pool: FacePool, names: Sequence[str], photos: int = _PHOTOS_A_SITTER) -> list[Sitter]:
-    labels, sitters = pool.labels, {}
-    for name in names:
-        rows = pool.by_person[name][:photos]
-        sitters[name] = Sitter(name, labels.source[rows[0]], photos=list(map(pool.head, rows)))
-    for row in pool.paired_swaps if photos > 1 else []:
-        sitter = sitters.get(labels.person[row])
-        is_new = sitter and labels.original[row] != pool.by_person[sitter.name][0]
-        if sitter and is_new and len(sitter.swaps.get(labels.method[row], ())) < photos:
-            sitter.add_swap(labels.method[row], pool.pack.head(row), None)
-    return list(sitters.values())
+def one_head_each(photos: Sequence[Photo], count: int, workers: int) -> dict[str, Image]:
+    """Of at most `count` people who have several photos, for the sets that label pictures name nobody."""
+    own: dict[str, list[Photo]] = {}
+    for each in photos:
+        if each.person and not each.method and each.source != DFDC_CLIPS:
+            own.setdefault(each.person, []).append(each)
+    chosen = [each[0] for each in own.values() if len(each) > 1][: max(count, 0)]
+    with ThreadPoolExecutor(workers) as pool:
+        return {photo.person: head.image for photo, head in zip(chosen, pool.map(cut, chosen), strict=True) if head}
 
 
 def own_swaps(sitters: Sequence[Sitter]) -> dict[str, list[Trial]]:

@@ -10,7 +10,7 @@ def test_labelled_calls(engine, test_data):
     replayer = Replayer(engine, frames_per_second=5, workers=2)
     replayer.watch(test_data / "calls/people")
     cases = [Case(row, report) for row, report in zip(rows, replayer.replay_rows(rows), strict=True)]
-    value = {name: each.value for name, each in figures(cases, replayer.watchlist.people).items() if each}
+    value = {name: each.value for name, each in figures(cases, replayer.watchlist).items() if each}
     assert value["false alerts"] <= 0.05
     assert value["genuine verified"] >= 0.7
     assert value["impostors wrongly verified"] <= 0.05

@@ -108,7 +108,7 @@ def test_reading_does_not_depend_on_who_else_is_in_the_batch(engine, heads):
 
 def test_weights_that_changed_since_calibration_are_refused(tmp_path):
     shutil.copytree(SHIPPED_WEIGHTS, tmp_path, dirs_exist_ok=True)
-    shutil.copy(tmp_path / "identity.onnx", tmp_path / "tracer.onnx")
+    shutil.copy(tmp_path / "identity.onnx", tmp_path / "morph.onnx")
     with pytest.raises(InputError, match="calibration is for other weights"):
         Engine(identity_model="builtin", weights=tmp_path, models="small", device="cpu").analyser(None)
 

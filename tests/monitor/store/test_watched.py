@@ -1,8 +1,9 @@
-import json
 import shutil
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
+import numpy as np
 import onnx
 import pytest
 from sqlalchemy import select
@@ -15,11 +16,14 @@ from monitor.core.settings import load_settings
 from monitor.inference.engine import Engine
 from monitor.pipeline.references import read_watched
 from monitor.pipeline.watchlist import entry_of
+from monitor.pipeline.watchlist_files import export_file, import_file
 from monitor.store.tables import WatchedRow
 from monitor.store.watched import Entry
 from tests.stores import WiredStore
 
 pytestmark = pytest.mark.usefixtures("either_database")
+RELEASED_EXPORT = Path(__file__).with_name("watchlist-0.1.0.npz")
+"""Release 0.1.0 wrote it, from the demo's two photos."""
 
 
 @pytest.fixture
@@ -41,12 +45,11 @@ def matches(store, finding):
 def retrained(tmp_path):
     """An engine whose tracer is another file."""
     folder = shutil.copytree(SHIPPED_WEIGHTS, tmp_path / "weights")
-    graph = onnx.load(folder / "tracer.onnx")
+    graph, before = onnx.load(file := folder / "driver.onnx"), model_id(folder / "driver.onnx")
     graph.doc_string = "retrained"
-    onnx.save(graph, folder / "tracer.onnx")
-    calibration = json.loads((folder / "forgery-calibration.json").read_text())
-    calibration["models"]["tracer"] = model_id(folder / "tracer.onnx")
-    (folder / "forgery-calibration.json").write_text(json.dumps(calibration))
+    onnx.save(graph, file)
+    for calibration in folder.glob("*-small.json"):
+        calibration.write_text(calibration.read_text().replace(before, model_id(file)))
     return Engine(identity_model="builtin", weights=folder, models="small", device="cpu")
 
 
@@ -83,7 +86,8 @@ def test_new_tracer_embeds_photos_again_and_keeps_the_old_one_for_the_rest(store
 def test_unknown_driver_is_linked_across_calls_and_named_once_watched(store, engine, watch, findings, retrained):
     first, other = store.alerts.save(findings()), store.alerts.save(findings("astronaut.mkv", "admiral.png"))
     with closing(WiredStore(load_settings(), retrained)) as later:
-        later.alerts.drivers.load(claim_of := later.enroller.directory().claim)
+        later.alerts.drivers.load()
+        claim_of = later.enroller.directory().claim
         second = later.alerts.save(replace(findings("admiral.mkv"), call="another"))
         linked = load_detail(later.database, retrained, first.id).linked
         assert linked.summary == "The same unknown person seems to be behind these 2 incidents, wearing 2 faces."
@@ -100,3 +104,40 @@ def test_unknown_driver_is_linked_across_calls_and_named_once_watched(store, eng
 
         amend(later.database, later.outbox, second.id, Change(status="false_alert"), "analyst")
         assert load_detail(later.database, retrained, first.id).linked is None
+
+
+def test_export_of_the_first_release_is_searched_and_names_an_earlier_incident(store, findings):
+    alert = store.alerts.save(findings())
+    assert import_file(RELEASED_EXPORT, store.watchlist, load_settings()) == (2, 2)
+    assert matches(store, findings()) == ["admiral"]
+    named = store.alerts.drivers.name(store.watchlist.index, store.watchlist.last_id, lambda _: None)
+    assert [(each.id, each.traced[0].person) for each in named] == [(alert.id, "admiral")]
+    store.eraser.watched("admiral")
+    assert matches(store, findings()) == []
+
+
+def test_export_holds_the_entries_of_every_installed_tracer(store, watch, findings, retrained, tmp_path):
+    import_file(RELEASED_EXPORT, store.watchlist, load_settings())
+    store.eraser.watched("admiral")
+    watch("Driver", "admiral.png", keep_photo=False)
+    assert export_file(file := tmp_path / "list.npz", store.watched, load_settings()) == (2, 0)
+    with closing(WiredStore(load_settings(data=tmp_path / "other").model_copy(update={"database_url": None}), retrained)) as other:
+        assert import_file(file, other.watchlist, load_settings()) == (2, 2)
+        assert (matches(other, findings()), other.watchlist.index.people) == (["Driver"], {"Driver", "astronaut"})
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"tracer": "0123"}, "not installed"),
+        ({"tracer": ["a", "b", "c"]}, "not a file of"),
+        ({"embeddings": np.eye(256)[:1]}, "one name for each"),
+        ({"embeddings": np.full((2, 256), np.nan)}, "of length 1"),
+    ],
+)
+def test_bad_export_is_refused_and_leaves_nothing(store, tmp_path, change, message):
+    with np.load(RELEASED_EXPORT) as arrays:
+        np.savez(tmp_path / "bad.npz", **dict(arrays) | change)
+    with pytest.raises(InputError, match=message):
+        import_file(tmp_path / "bad.npz", store.watchlist, load_settings())
+    assert store.watched.people() == []

@@ -1,4 +1,4 @@
-"""Embeddings here are a head and a face, each one of a few unrelated directions."""
+"""People here are unrelated directions."""
 
 from dataclasses import replace
 
@@ -8,88 +8,90 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from monitor.core.rolling import unit
+from monitor.core.verdicts import Verdict
+from monitor.decision.calibration import SurvivalCurve
+from monitor.inference.tracer import BestEntry, TracerCalibration, TracerModel
 from monitor.tracing import index
 from monitor.tracing.index import VectorIndex
 from monitor.tracing.suspects import Suspect
 from monitor.tracing.watchlist import Watchlist
-from tests.monitor.decision.scripted import LIMITS, OWNER, STRANGER, THIRD, resembling
+
+CLAIMED, DRIVER, THIRD, COMMON, *OTHERS = np.eye(256)
+NON_MATED = SurvivalCurve((0, 0.7, 1.3), (0.5, 0.01, 1e-4), 0)
+TRACER = TracerModel(b"", TracerCalibration("scripted", (tuple(COMMON),) * 2, NON_MATED))
+EVERYONE = [("claimed", CLAIMED), ("driver", DRIVER), ("third", THIRD)]
 
 
-class Projecting:
-    id, bystanders = "scripted", LIMITS.forgery.bystanders
-
-    def disentangle(self, embeddings, references=None):
-        taken = 0 if references is None else (embeddings @ references) * references
-        return unit(2 * embeddings - taken).astype(np.float32)
+def like(person, cosine, other=0):
+    return cosine * person + np.sqrt(1 - cosine**2) * OTHERS[other]
 
 
-def person(head, face=None):
-    return unit(np.concatenate([head, head if face is None else face]))
+def trace(entries, suspect, without=()):
+    return [(lead.person, lead.match) for lead in Watchlist(TRACER, 0.01, entries).trace(suspect, without)]
 
 
-def trace(entries, suspect):
-    return [(lead.person, lead.match) for lead in Watchlist(Projecting(), 0.01, entries).trace(suspect)]
-
-
-EVERYONE = [("claimed", person(OWNER)), ("driver", person(STRANGER)), ("third", person(THIRD))]
-SWAP = Suspect(person(STRANGER, OWNER), 1, reference=person(OWNER))
+def swap(driver, claimed):
+    return Suspect(
+        like(DRIVER, driver) * np.sqrt(1 - claimed**2) + claimed * CLAIMED, 1, (), "A", CLAIMED, Verdict.SWAP
+    )
 
 
 def test_names_five_different_people_the_best_first():
-    entries = [("a", person(OWNER))] * 9 + [
-        (name, person(resembling(0.9 - 0.1 * at))) for at, name in enumerate("bcdefg")
-    ]
-    assert [name for name, _ in trace(entries, Suspect(person(OWNER), 1))] == list("abcde")
-
-
-def test_list_of_look_alikes_needs_a_closer_match():
-    suspect = Suspect(person(OWNER), 1, reference=person(np.eye(8)[7]))
-
-    def is_match(runners_up):
-        others = [
-            (str(at), person(runners_up * OWNER + np.sqrt(1 - runners_up**2) * np.eye(8)[at])) for at in (3, 4, 5)
-        ]
-        return trace([("a", person(resembling(0.55))), *others], suspect)[0] == ("a", True)
-
-    assert [is_match(0), is_match(0.45)] == [True, False]
-
-
-def test_longer_list_needs_a_closer_match():
-    crowd = [(str(number), person(unit(THIRD + np.eye(8)[4] * number))) for number in range(500)]
-    suspect = Suspect(person(resembling(0.55)), 1, reference=person(np.eye(8)[7]))
-    assert [trace([("a", person(OWNER)), *others], suspect)[0][1] for others in ([], crowd)] == [True, False]
+    entries = [("a", DRIVER)] * 20 + [(name, like(DRIVER, 0.9 - 0.1 * at)) for at, name in enumerate("bcdefg")]
+    assert [name for name, _ in trace(entries, Suspect(DRIVER, 1))] == list("abcde")
 
 
 def test_empty_list_has_no_leads():
-    assert trace([], SWAP) == []
+    assert trace([], swap(0.9, 0)) == []
 
 
-@pytest.mark.parametrize("swap_rate", [0, 0.5])
-def test_swap_traces_to_its_driver_even_when_it_shows_no_traces(swap_rate):
-    assert trace(EVERYONE, replace(SWAP, swap_rate=swap_rate))[0] == ("driver", True)
+def test_list_of_look_alikes_needs_a_closer_match():
+    def is_match(rivals):
+        others = [(str(at), like(DRIVER, rivals, at)) for at in (1, 2, 3)]
+        return trace([("a", like(DRIVER, 0.7)), *others], Suspect(DRIVER, 1))[0] == ("a", True)
+
+    assert [is_match(0.1), is_match(0.6)] == [True, False]
 
 
-@pytest.mark.parametrize("suspect", [SWAP, replace(SWAP, swap_rate=0.5), replace(SWAP, reference=None)])
-def test_worn_face_is_never_a_match_when_the_driver_is_absent(suspect):
-    assert not any(match for _, match in trace(EVERYONE[::2], suspect))
+def test_heads_that_are_like_the_cohorts_need_a_closer_match():
+    def is_match(shared):
+        return trace([("a", like(shared, 0.85, 1))], Suspect(like(shared, 0.85), 1))[0][1]
+
+    assert [is_match(DRIVER), is_match(COMMON)] == [True, False]
 
 
-def test_genuine_face_traces_to_its_own_person_though_their_reference_is_taken_out():
-    genuine = Suspect(person(unit(0.7 * OWNER + 0.2 * THIRD + 0.7 * np.eye(8)[5])), 1, reference=person(OWNER))
-    assert [trace(EVERYONE, replace(genuine, swap_rate=rate))[0][0] for rate in (0.5, 0)] == ["claimed", "third"]
-    assert not trace(EVERYONE, replace(genuine, swap_rate=0.5))[0][1]
+def test_person_with_many_entries_needs_a_closer_match():
+    entries = [("a", like(DRIVER, 0.55, at)) for at in range(20)]
+    assert [trace(entries[:count], Suspect(DRIVER, 1))[0][1] for count in (1, 20)] == [True, False]
 
 
-def test_watched_person_under_another_name_is_named_when_their_face_is_closer_than_their_reference():
-    live, reference = (person(unit(share * OWNER + np.eye(8)[at])) for share, at in ((3, 5), (2.5, 6)))
-    assert trace(EVERYONE, Suspect(live, 1, reference=reference, swap_rate=0.5))[0] == ("claimed", True)
+@given(st.floats(-1, 1), st.lists(st.floats(-1, 1), max_size=3), st.floats(1e-4, 0.4))
+def test_no_entry_below_the_least_cosine_is_a_match(cosine, rivals, allowed):
+    rate = TRACER.false_rate(BestEntry(DRIVER, like(DRIVER, cosine), rivals, rivals))
+    assert rate > allowed or cosine >= TRACER.least_cosine(allowed) - 1e-9
+
+
+@pytest.mark.parametrize("verdict", [Verdict.SWAP, Verdict.UNDECIDED])
+def test_swap_traces_to_its_driver_whether_or_not_it_has_alerted(verdict):
+    assert trace(EVERYONE, replace(swap(0.9, 0.4), verdict=verdict))[0] == ("driver", True)
+
+
+@pytest.mark.parametrize("known_by", [{}, {"reference": None, "claims": "CLAIMED"}], ids=["photo", "name"])
+def test_claimed_person_comes_last_behind_a_swap_and_is_never_a_match(known_by):
+    suspect = replace(swap(0.9, 0.8), **known_by)
+    assert [name for name, _ in trace(EVERYONE, suspect)] == ["driver", "third", "claimed"]
+    assert trace(EVERYONE, suspect, without=["driver", "third"]) == [("claimed", False)]
+
+
+@pytest.mark.parametrize(("verdict", "reference"), [(Verdict.UNDECIDED, 0.7), (Verdict.VERIFIED, 0.3)])
+def test_genuine_face_traces_to_its_own_person_who_is_no_match(verdict, reference):
+    genuine = Suspect(like(CLAIMED, 0.9), 1, (), "A", like(CLAIMED, reference, 1), verdict)
+    assert trace(EVERYONE, genuine)[0] == ("claimed", False)
 
 
 def test_other_contributor_of_a_morph_is_named_and_not_the_live_person_or_the_photo_itself():
-    morph = person(OWNER, unit(OWNER + THIRD))
-    leads = Watchlist(Projecting(), 0.05, [*EVERYONE, ("the photo", morph)]).contributors(
-        morph, Suspect(person(OWNER), 1)
-    )
+    morph = unit(CLAIMED + THIRD)
+    leads = Watchlist(TRACER, 0.01, [*EVERYONE, ("the photo", morph)]).contributors(morph, Suspect(CLAIMED, 1))
     assert [(each.person, each.match) for each in leads] == [("third", True), ("driver", False)]
 
 

@@ -1,5 +1,4 @@
 import numpy as np
-import pytest
 import torch
 
 from models import networks
@@ -9,11 +8,8 @@ from monitor.inference.onnx_runtime import Session
 from training.export.graphs import export
 
 
-@pytest.mark.parametrize(
-    ("network", "model"),
-    [(Network.TRACER, {"backbone": "resnet18", "disentangler": "cross_attention"}), (Network.MORPH, {"own_blocks": 2})],
-)
-def test_a_variant_is_exported_to_files_that_both_back_ends_load(network, model, cast, tmp_path):
+def test_a_variant_is_exported_to_files_that_both_back_ends_load(cast, tmp_path):
+    network, model = Network.MORPH, {"own_blocks": 2}
     torch.manual_seed(0)
     module, file = networks.build(network, **model), weights_file(tmp_path, network)
     for weight in module.parameters():  # as training would, since the exporter drops a bias of zeros
