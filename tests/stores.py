@@ -1,5 +1,7 @@
 """A store with the parts that write to it, put together as the service does."""
 
+from types import SimpleNamespace
+
 from monitor.alerts.incidents import Incidents
 from monitor.alerts.outbox import Outbox
 from monitor.alerts.writer import AlertWriter
@@ -19,4 +21,4 @@ class WiredStore(Store):
 
 def updating(alert_id):
     """The incidents of a stream whose first has this alert already."""
-    return Incidents({0: alert_id})
+    return Incidents({(0, 0): SimpleNamespace(id=alert_id)})

@@ -10,6 +10,9 @@ from typing import NamedTuple
 
 from monitor.core.rates import ErrorRates
 
+ORDINARY_RATE = 0.05
+"""A mismatch that this share of genuine people have is no sign of an impostor."""
+
 
 @dataclass(frozen=True)
 class SurvivalCurve:
@@ -58,10 +61,16 @@ class IdentityCalibration:
     mismatch: Check
     strangers: SurvivalCurve
     """Of the cosine between two different people."""
+    old_photo_cosine: float | None = None
+    """What 95% of genuine people reach against a photo from many years before, where that is known."""
 
     def own_photo_rate(self, cosine: float, quality: float = 1) -> float:
         """The share of pairs of photos of one person that are at most this alike."""
         return self.mismatch.genuine.rate(self.mismatch.logit((cosine,)), quality)
+
+    def could_be_genuine(self, cosine: float, quality: float) -> bool:
+        is_old_photo = self.old_photo_cosine is not None and cosine >= self.old_photo_cosine
+        return is_old_photo or self.own_photo_rate(cosine, quality) >= ORDINARY_RATE
 
 
 class Measurements(NamedTuple):
@@ -73,9 +82,9 @@ class Measurements(NamedTuple):
     """One minus the quality."""
     cropped: float
     mismatch: float = 0
-    """How unlike the reference the face is, in standard deviations of genuine people's scores."""
+    """How unlike the reference the built-in model finds the face, in standard deviations of genuine scores."""
     likeness: float = 0
-    """How like the reference it is, in those of strangers' scores. Both mean the same under any identity model."""
+    """How like it the chosen model finds it, in those of strangers' scores, which mean the same for any model."""
     driver: float = 0
     reference_swap_logit: float = 0
     reference_morph_logit: float = 0
@@ -145,6 +154,7 @@ class ForgeryCalibration:
 @dataclass(frozen=True)
 class Limits:
     identity: IdentityCalibration
+    builtin: IdentityCalibration
     forgery: ForgeryCalibration
     rates: ErrorRates
 

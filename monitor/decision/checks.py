@@ -5,8 +5,8 @@ from statistics import NormalDist, fmean
 from typing import NamedTuple
 
 from monitor.core.verdicts import Checked, Scores, Verdict
-from monitor.decision.calibration import IdentityCalibration, Limits, Measurements, SurvivalCurve
-from monitor.decision.features import Evidence
+from monitor.decision.calibration import ORDINARY_RATE, IdentityCalibration, Limits, Measurements, SurvivalCurve
+from monitor.decision.features import Comparison, Evidence
 
 _OWN_HEAD_PRIOR = 0.25  # assumed, beside 1 for each other attack: a forgery on the claimed person's own head
 _deviations = NormalDist().inv_cdf
@@ -69,13 +69,17 @@ class Ratios(NamedTuple):
         )
 
 
-def measure(evidence: Evidence, identity: IdentityCalibration) -> list[Measurements]:
+def _pair_quality(evidence: Evidence, comparison: Comparison) -> float:
+    return math.sqrt(evidence.quality * comparison.reference.quality)
+
+
+def measure(evidence: Evidence, identity: IdentityCalibration, builtin: IdentityCalibration) -> list[Measurements]:
     """One for each reference, or one alone where there is no claim."""
     picture = evidence.swap_logit, evidence.morph_logit, 1 - evidence.quality, evidence.cropped
     measured = []
     for each in evidence.comparisons:
-        reference, quality = each.reference.full, math.sqrt(evidence.quality * each.reference.quality)
-        mismatch = -_deviations(identity.own_photo_rate(each.identity, quality))
+        reference, quality = each.reference.full, _pair_quality(evidence, each)
+        mismatch = -_deviations(builtin.own_photo_rate(each.builtin, quality))
         likeness = -_deviations(identity.strangers.rate(each.identity, quality))
         photo = reference.swap_logit, reference.morph_logit, 1 - each.reference.quality
         measured.append(Measurements(*picture, mismatch, likeness, each.driver, *photo, *each.morph))
@@ -83,18 +87,24 @@ def measure(evidence: Evidence, identity: IdentityCalibration) -> list[Measureme
 
 
 def morph_ratios(evidence: Evidence, limits: Limits) -> list[float]:
-    return [limits.forgery.morph.ratio(each) for each in measure(evidence, limits.identity)]
+    return [limits.forgery.morph.ratio(each) for each in measure(evidence, limits.identity, limits.builtin)]
 
 
 def ratios_of(evidence: Evidence, limits: Limits) -> Ratios:
     """Better references count for more, and any one of them may be the morph."""
-    forgery, measured = limits.forgery, measure(evidence, limits.identity)
+    forgery, measured = limits.forgery, measure(evidence, limits.identity, limits.builtin)
     picture = forgery.picture.ratio(measured[0])
     if not evidence.comparisons:
         return Ratios(picture)
     weights = [each.reference.quality for each in evidence.comparisons]
-    swap, impostor, stranger = (
-        fmean(map(each.ratio, measured), weights) for each in (forgery.swap, forgery.impostor, forgery.stranger)
+    swap, stranger = (fmean(map(each.ratio, measured), weights) for each in (forgery.swap, forgery.stranger))
+    # The chosen identity model may spare a face that the built-in one doubts, as against an old photo.
+    spared = (
+        own._replace(mismatch=min(own.mismatch, -_deviations(ORDINARY_RATE)))
+        if limits.identity.could_be_genuine(each.identity, _pair_quality(evidence, each))
+        else own
+        for own, each in zip(measured, evidence.comparisons, strict=True)
     )
+    impostor = fmean(map(forgery.impostor.ratio, spared), weights)
     morph = _either(*map(forgery.morph.ratio, measured)) - math.log(len(measured))
     return Ratios(_either(swap, picture + math.log(_OWN_HEAD_PRIOR)), impostor, morph, stranger)

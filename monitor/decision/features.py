@@ -18,6 +18,8 @@ class FullReading:
     driver: Floats
     morph: Floats
     """(2, 3, width): identity, appearance and landmarks, as a trusted image and as one in question."""
+    builtin: Floats
+    """By the built-in identity model, which the likelihood ratios are fitted with, whichever model is chosen."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,7 @@ class Comparison:
 
     reference: Reference
     identity: float
+    builtin: float
     driver: float
     morph: tuple[float, ...]
 
@@ -79,14 +82,15 @@ class TrackFeatures:
     """One face's rolling means. Without a half-life they cover the whole track."""
 
     def __init__(self, half_life_s: float = math.inf) -> None:
-        self._identity, self._quality, self._watched_driver, self._morph, self._driver = (
-            RollingMean(half_life_s) for _ in range(5)
+        self._identity, self._builtin, self._quality, self._watched_driver, self._morph, self._driver = (
+            RollingMean(half_life_s) for _ in range(6)
         )
 
     def add(self, reading: Reading, *, quality: float, at_s: float) -> None:
         self._identity.add(reading.identity, quality=quality, at_s=at_s)
         self._quality.add(quality, quality=quality, at_s=at_s)
         if reading.full:
+            self._builtin.add(reading.full.builtin, quality=quality, at_s=at_s)
             self._watched_driver.add(reading.full.driver, quality=quality, at_s=at_s)
             self._morph.add(reading.full.morph[0], quality=quality, at_s=at_s)
 
@@ -117,12 +121,13 @@ class TrackFeatures:
 
     def evidence(self, examined: FullReading, cropped: float, claim: Claim | None) -> Evidence:
         """`examined` must have been added."""
-        identity, driver, morph = self.identity, self.driver, self.morph
-        assert identity is not None and driver is not None and morph is not None
+        identity, builtin, driver, morph = self.identity, _direction(self._builtin), self.driver, self.morph
+        assert identity is not None and builtin is not None and driver is not None and morph is not None
         comparisons = tuple(
             Comparison(
                 each,
                 float(identity @ each.identity),
+                float(builtin @ each.full.builtin),
                 float(driver @ each.full.driver),
                 tuple(np.vecdot(morph, each.full.morph[1]).tolist()),
             )

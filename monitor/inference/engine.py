@@ -87,6 +87,8 @@ class Engine:
         self.device, self._weights, self._rates = _pick_device(device), weights, rates or ErrorRates()
         self.detector = Mtcnn(SHIPPED_WEIGHTS)
         self.identity = identity.choose(identity_model, weights)
+        self.identities = [self.identity, identity.builtin(weights)] if self.identity.manifest else [self.identity]
+        """The chosen model, and the built-in one, which the checks always use too."""
         self.size, larger = self._choose_size(models, trunks)
         self.forgery_models = forgery_models(weights, self.size)
         self.files = {
@@ -94,7 +96,7 @@ class Engine:
             Pass.EXAMINATION: larger,
         }
         on_cpu = self.files if self.device == "cpu" else {Pass.FULL: self.files[Pass.FULL]}
-        self._onnx = OnnxReader(on_cpu, self.identity.embed)
+        self._onnx = OnnxReader(on_cpu, self.identities)
         self.reader: Reader = self._onnx if self.device == "cpu" else self._gpu_reader()
         """What faces go through. Heat maps are few, and stay on the CPU."""
 
@@ -137,7 +139,7 @@ class Engine:
         from monitor.inference.torch_runtime import TorchReader
 
         try:
-            return TorchReader(self.files, self.identity, self.device)
+            return TorchReader(self.files, self.identities, self.device)
         except NotImplementedError as error:
             raise InputError(
                 f"Identity model {self.identity.name}: it cannot run on CUDA, as {error}. Set device to cpu."
@@ -145,7 +147,7 @@ class Engine:
 
     @property
     def versions(self) -> dict[str, str]:
-        return {f"identity ({self.identity.name})": self.identity.model_id, **self.forgery_models}
+        return {f"identity ({each.name})": each.model_id for each in self.identities} | self.forgery_models
 
     @property
     def id(self) -> str:
@@ -157,9 +159,7 @@ class Engine:
         forgery = identity.read_json(ForgeryCalibration, calibration_file(self._weights, self.size))
         if forgery.models != self.forgery_models:
             raise InputError(f"{self._weights}: the calibration is for other weights. Run `unmask-train make`.")
-        if (slot := self.identity).calibration is None or slot.calibration.model != slot.model_id:
-            raise InputError(f"Identity model {slot.name}: this file is not calibrated. Run `unmask-train calibrate`.")
-        return Limits(slot.calibration, forgery, self._rates)
+        return Limits(self.identity.checked(), self.identities[-1].checked(), forgery, self._rates)
 
     @cached_property
     def tracer(self) -> TracerModel:
@@ -183,10 +183,10 @@ class Engine:
         return [next(readings) if wanted else Reading(next(identities), None) for wanted in full]
 
     def _read_fully(self, crops: Sequence[Crop]) -> list[Reading]:
-        identities, logits, drivers, morphs = self.reader.read(crops, Pass.FULL)
+        logits, *embeddings = self.reader.read(crops, Pass.FULL)
         return [
-            Reading(own, FullReading(float(row[0]), float(row[1]), driver, morph))
-            for own, row, driver, morph in zip(unit(identities), logits, unit(drivers), unit(morphs), strict=True)
+            Reading(identities[0], FullReading(float(row[0]), float(row[1]), driver, morph, identities[-1]))
+            for row, driver, morph, *identities in zip(logits, *map(unit, embeddings), strict=True)
         ]
 
     def _read_again(self, crops: Sequence[Crop], watched: Sequence[FullReading]) -> list[FullReading]:

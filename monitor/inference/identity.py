@@ -53,6 +53,11 @@ class IdentityModel:
     calibration: IdentityCalibration | None
     manifest: Manifest | None = None
 
+    def checked(self) -> IdentityCalibration:
+        if self.calibration is None or self.calibration.model != self.model_id:
+            raise InputError(f"Identity model {self.name}: this file is not calibrated. Run `unmask-train calibrate`.")
+        return self.calibration
+
 
 def read_json(shape: type[T], file: Path) -> T:
     try:

@@ -11,6 +11,7 @@ import numpy as np
 from models.alignment import Crop
 from models.arrays import Floats, Image
 from models.catalogue import Network
+from monitor.inference.identity import IdentityModel
 from monitor.inference.onnx_runtime import Session
 
 
@@ -19,7 +20,7 @@ class Pass(Enum):
 
     IDENTITY = auto()
     FULL = auto()
-    """Identity, with the mirror image's added, and then the small `NETWORKS`."""
+    """The small `NETWORKS`, then the chosen identity model, and then the built-in one if that is another."""
     EXAMINATION = auto()
     """The larger `NETWORKS`."""
 
@@ -36,17 +37,16 @@ class Reader(Protocol):
 
 
 class OnnxReader:
-    def __init__(self, files: Mapping[Pass, Sequence[Path]], embed: Callable[[Image], Floats]) -> None:
-        """`files` are of each pass's networks, but for the identity model, which is `embed`."""
-        self._embed = embed
+    def __init__(self, files: Mapping[Pass, Sequence[Path]], identities: Sequence[IdentityModel]) -> None:
+        self._identities = identities
         self.sessions = {kind: [Session(file) for file in own] for kind, own in files.items()}
 
     def read(self, crops: Sequence[Crop], kind: Pass) -> list[Floats]:
         heads = np.stack([each.head for each in crops])
         if kind is Pass.IDENTITY:
-            return [self._embed(heads)]
-        identity = [with_mirror(self._embed, heads)] if kind is Pass.FULL else []
-        return identity + [session.in_batches(heads) for session in self.sessions[kind]]
+            return [self._identities[0].embed(heads)]
+        identities = [with_mirror(each.embed, heads) for each in self._identities if kind is Pass.FULL]
+        return [session.in_batches(heads) for session in self.sessions[kind]] + identities
 
 
 def with_mirror(embed: Callable[[Image], Floats], heads: Image) -> Floats:

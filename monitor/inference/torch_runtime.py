@@ -63,18 +63,19 @@ class _Slot(nn.Module):
 
 class TorchReader:
     @torch.inference_mode()
-    def __init__(self, files: Mapping[Pass, Sequence[Path]], identity: IdentityModel, device: str) -> None:
+    def __init__(self, files: Mapping[Pass, Sequence[Path]], identities: Sequence[IdentityModel], device: str) -> None:
         """Raises `NotImplementedError` if the identity model cannot run in torch."""
         on_gpu = device != "cpu"
 
         def placed(network: nn.Module) -> nn.Module:
             return network.to(device, torch.float16 if on_gpu else torch.float32)
 
-        self._identity = placed(
-            _Slot(identity.manifest, identity.file, device)
-            if identity.manifest
-            else networks.load(Network.IDENTITY, identity.file)
-        )
+        self._identities = [
+            placed(
+                _Slot(each.manifest, each.file, device) if each.manifest else networks.load(Network.IDENTITY, each.file)
+            )
+            for each in identities
+        ]
         self._networks = {
             kind: [placed(networks.load(name, file)) for name, file in zip(NETWORKS[kind], own, strict=True)]
             for kind, own in files.items()
@@ -97,11 +98,12 @@ class TorchReader:
         pixels, layout, backward = self._uploaded
         heads = sample(pixels, layout[:count], backward[:count], HEAD_PX)
         if kind is Pass.IDENTITY:
-            return [self._identity(heads).float()]
+            return [self._identities[0](heads).float()]
         outputs = [network(heads).float() for network in self._networks[kind]]
         if kind is Pass.EXAMINATION:
             return outputs
-        return [torch.add(*self._identity(torch.cat([heads, heads.flip(2)])).float().chunk(2)), *outputs]
+        both = torch.cat([heads, heads.flip(2)])
+        return outputs + [torch.add(*each(both).float().chunk(2)) for each in self._identities]
 
     def _stage(self, crops: Sequence[Crop]) -> Iterator[tuple[int, int]]:
         """Yields the faces and the pixels that are staged, whenever there is room for no more."""

@@ -139,10 +139,13 @@ def _unwatched(session: Session, person: PersonRow, models: str) -> list[Entry]:
 
 def _embedding_row(portrait_id: int, models: str, reference: Reference) -> EmbeddingRow:
     full, logits = reference.full, {"swap_logit": reference.full.swap_logit, "morph_logit": reference.full.morph_logit}
-    identity, driver, morph = map(to_blob, (reference.identity, full.driver, full.morph))
-    return EmbeddingRow(portrait_id=portrait_id, models=models, identity=identity, driver=driver, morph=morph, **logits)
+    vectors = {"identity": reference.identity, "driver": full.driver, "morph": full.morph, "builtin": full.builtin}
+    blobs = {name: to_blob(each) for name, each in vectors.items()}
+    return EmbeddingRow(portrait_id=portrait_id, models=models, **blobs, **logits)
 
 
 def _reference(row: EmbeddingRow, quality: float) -> Reference:
-    full = FullReading(row.swap_logit, row.morph_logit, from_blob(row.driver), from_blob(row.morph).reshape(2, 3, -1))
+    assert row.builtin
+    driver, morph, builtin = map(from_blob, (row.driver, row.morph, row.builtin))
+    full = FullReading(row.swap_logit, row.morph_logit, driver, morph.reshape(2, 3, -1), builtin)
     return Reference(from_blob(row.identity), full, quality, row.portrait_id)

@@ -89,6 +89,8 @@ class EmbeddingRow(Table):
     identity: Mapped[bytes]
     driver: Mapped[bytes]
     morph: Mapped[bytes]
+    builtin: Mapped[bytes | None]
+    """None only where an earlier release's models read it."""
     swap_logit: Mapped[float]
     morph_logit: Mapped[float]
 

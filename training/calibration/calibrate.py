@@ -108,7 +108,7 @@ def calibrate_forgery(
     calls = with_unknown_tools(calls)
 
     def measured(group: Sequence[Call]) -> list[Measurements]:
-        return [measure(each.evidence[-1], identity)[0] for each in group]
+        return [measure(each.evidence[-1], identity, identity)[0] for each in group]
 
     genuine, swaps = measured(calls.genuine), measured(calls.unclaimed_swaps)
     (picture,) = fit_likelihoods(measured(calls.unclaimed), [(swaps, PICTURE)], ("poor", "cropped"))
@@ -117,10 +117,10 @@ def calibrate_forgery(
     stranger, strangers = _strangers(samples, readings, identity, genuine)
     photos = Strangers.among(samples).references
     blends = fit_survival_curve(*np.array([(readings.swap[each.first_head, 1], each.shots[0][1]) for each in photos]).T)
-    enough, sudden = _variation(calls.unclaimed, lambda each: picture.ratio(measure(each, identity)[0]))
+    enough, sudden = _variation(calls.unclaimed, lambda each: picture.ratio(measure(each, identity, identity)[0]))
     likelihoods, unfitted = (picture, impostor, swap, morph, stranger), (blends, blends, blends, blends)
     draft = ForgeryCalibration(models, *likelihoods, *unfitted, strangers, blends, enough, sudden, watch)
-    limits = Limits(identity, draft, ErrorRates())
+    limits = Limits(identity, identity, draft, ErrorRates())
 
     def curve(group: Sequence[Call], sign: int) -> SurvivalCurve:
         ratios = ([sign * ratios_of(each, limits).any_attack for each in call.evidence] for call in group)

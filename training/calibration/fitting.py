@@ -16,7 +16,7 @@ from monitor.inference.larger import onnx_file
 from training.calibration.calibrate import calibrate_forgery, calibrate_identity, calibrate_watch
 from training.calibration.calls import pair_up
 from training.calibration.outcomes import group_table, outcome_table
-from training.calibration.readings import read_heads, read_identities
+from training.calibration.readings import read_heads, read_identities, samples_for
 from training.calibration.validation import ValidationSet, stage
 from training.data.packing import listed_photos
 from training.data.workspace import Workspace
@@ -50,11 +50,12 @@ def calibrate_weights(workspace: Workspace, folder: Path, sizes: Sequence[Size])
     watch = calibrate_watch(samples, read_heads(validation, folder, Size.SMALL, identities))
     yield f"{len({each.person for each in samples}):,} people kept out of training, at the default error rates."
     for size in (each for each in Size if each in (Size.SMALL, *sizes) and _can_be_had(folder, each)):
-        calls = pair_up(samples, readings := read_heads(validation, folder, size, identities))
-        forgery = calibrate_forgery(samples, readings, calls, own, watch, forgery_models(folder, size))
+        read, readings = samples_for(validation, size), read_heads(validation, folder, size, identities)
+        calls = pair_up(read, readings)
+        forgery = calibrate_forgery(read, readings, calls, own, watch, forgery_models(folder, size))
         write_json(asdict(forgery), calibration_file(folder, size))
         calibrate_tracer(validation, readings.driver, folder, size)
-        limits = Limits(own, forgery, ErrorRates())
+        limits = Limits(own, own, forgery, ErrorRates())
         yield from ("", f"### `{size}`", "", *outcome_table(calls, limits), "", *group_table(calls, limits))
 
 

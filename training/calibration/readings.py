@@ -18,7 +18,7 @@ from monitor.inference.identity import IdentityModel
 from monitor.inference.larger import onnx_file
 from monitor.inference.onnx_runtime import Session
 from monitor.inference.readers import with_mirror
-from training.calibration.validation import ValidationSet
+from training.calibration.validation import Sample, ValidationSet
 
 _HEADS_A_STEP = 32
 
@@ -53,20 +53,32 @@ class Readings:
 
     def of(self, head: int) -> Reading:
         swap_logit, morph_logit = self.swap[head].tolist()
-        return Reading(self.identity[head], FullReading(swap_logit, morph_logit, self.driver[head], self.morph[head]))
+        own = self.identity[head]
+        return Reading(own, FullReading(swap_logit, morph_logit, self.driver[head], self.morph[head], own))
 
 
 def read_identities(validation: ValidationSet, model: IdentityModel) -> Floats:
     return unit(read_all(validation, f"identity-{model.model_id}", partial(with_mirror, model.embed)))
 
 
+def samples_for(validation: ValidationSet, size: Size) -> list[Sample]:
+    """The large network takes a quarter of a second a head, so it reads a fifth of the sets that make no pairs."""
+    return [
+        each
+        for each in validation.samples
+        if size is not Size.LARGE
+        or each.source not in ("celeba", "fairface")
+        or not (each.is_reference or each.photo % 5)
+    ]
+
+
 def _read(validation: ValidationSet, weights: Path, network: Network, size: Size, width: int | None = None) -> Floats:
     """In int8, as a CPU serves. Only the swap network reads the people who have no reference."""
     claimed = {each.person for each in validation.samples if each.is_reference}
-    wanted = [head for each in validation.samples if each.person in claimed for head in each.heads]
+    wanted = [each for each in samples_for(validation, size) if network is Network.SWAP or each.person in claimed]
     session = cache(lambda: Session(onnx_file(weights, network, size)))
     name = f"{network}-{model_id(weights_file(weights, network, size))}"
-    rows = None if network is Network.SWAP else wanted
+    rows = [head for each in wanted for head in each.heads]
     return read_all(validation, name, lambda heads: session().in_batches(heads)[:, :width], rows)
 
 

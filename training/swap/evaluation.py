@@ -21,7 +21,7 @@ from monitor.vision.quality import cut_head
 from training.calibration.calls import Call, pair_up
 from training.calibration.fitting import staged
 from training.calibration.outcomes import verdicts_of
-from training.calibration.readings import read_heads, read_identities
+from training.calibration.readings import read_heads, read_identities, samples_for
 from training.calibration.validation import few_of_each
 from training.data.datasets import Photo
 from training.data.packing import central_face, listed_photos, read_image
@@ -41,7 +41,7 @@ def evaluate_swaps(workspace: Workspace, weights: Path, calls: Path | None, size
     settings = load_settings(identity_model="builtin", models=size.value, weights=weights, device="cpu")
     engine = Engine.from_settings(settings)
     heads = staged(workspace, "test")
-    met = pair_up(heads.samples, read_heads(heads, weights, size, read_identities(heads, engine.identity)))
+    met = pair_up(samples_for(heads, size), read_heads(heads, weights, size, read_identities(heads, engine.identity)))
     return [
         _by_method(few_of_each(photos), engine, settings.workers),
         _by_quality(met.genuine, met.swaps, engine),

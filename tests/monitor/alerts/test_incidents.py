@@ -28,14 +28,15 @@ def test_incident_is_resumed_in_a_renumbered_gallery_and_only_becomes_more_sever
     assert store.alerts.save(replace(swap, kind=Kind.IMPOSTOR), updating(1)).kind == "swap"
 
 
-def test_another_face_claim_stream_or_call_is_another_incident(store, findings):
+def test_another_face_head_claim_stream_or_call_is_another_incident(store, findings):
     swap = findings()
     others = [
         replace(findings("admiral.mkv"), kind=Kind.SWAP),
+        replace(swap, leads=findings("astronaut.mkv", "admiral.png").leads),
         *(replace(swap, **{each: "x"}) for each in ("claims", "participant", "call")),
     ]
-    assert [stored(store, each)[1] for each in (swap, *others)] == [True] * 5
-    assert stored(store, replace(swap, incident=1), updating(1))[1]
+    assert [stored(store, each)[1] for each in (swap, *others)] == [True] * 6
+    assert stored(store, replace(swap, incident=(1, 0)), updating(1))[1]
 
 
 async def test_incident_is_resumed_only_while_it_was_lately_seen(store, findings):

@@ -29,10 +29,12 @@ GENUINE = SurvivalCurve((-6, -2, 0, 2, 4, 14), RATES, widening=0)
 ATTACKS = SurvivalCurve((-8, 2, 4, 6, 8, 18), RATES, widening=0)
 STRANGERS = SurvivalCurve((-0.2, 0.2, 0.4, 0.5, 0.6, 1.1), RATES, widening=0.05)
 DOUBT = {"poor": 0.3}
+IDENTITY = IdentityCalibration(
+    "scripted", Check((-20,), 10, SurvivalCurve((-8, -3, 0, 2, 4, 14), RATES, widening=3)), STRANGERS
+)
 LIMITS = Limits(
-    IdentityCalibration(
-        "scripted", Check((-20,), 10, SurvivalCurve((-8, -3, 0, 2, 4, 14), RATES, widening=3)), STRANGERS
-    ),
+    IDENTITY,
+    IDENTITY,
     ForgeryCalibration(
         models={},
         picture=Likelihood({"swap_logit": 1}, 0, DOUBT),
@@ -61,7 +63,7 @@ def resembling(cosine):
 
 
 def full_reading(face, head, swap_logit=-6, morph_logit=-6):
-    return FullReading(swap_logit, morph_logit, unit(head), np.tile(face, (2, 3, 1)))
+    return FullReading(swap_logit, morph_logit, unit(head), np.tile(face, (2, 3, 1)), unit(face))
 
 
 def claim(morph_logit=-6, name="owner", face=OWNER):

@@ -21,7 +21,7 @@ CLAIM, PICTURE = claim(), Picture(np.zeros((1, 1, 3), np.uint8), 1, 0)
 
 def evidence(identity=0.9, swap=-6, morph=-6, quality=1, driver=0.9):
     (reference,) = claim(morph).references
-    return Evidence(swap, -6, quality, 0, (Comparison(reference, identity, driver, (identity,) * 3),))
+    return Evidence(swap, -6, quality, 0, (Comparison(reference, identity, identity, driver, (identity,) * 3),))
 
 
 def seen(case, at_s=0, *, is_still=False):
@@ -130,8 +130,8 @@ def test_later_hours_of_a_call_add_one_false_alert_in_a_hundred():
 
 def test_late_in_a_call_the_same_evidence_alerts_only_as_a_sudden_rise():
     def late(usual):
-        state = replace(after(*[evidence(swap=usual)] * 9), at_s=3600)
-        return after(*[evidence(swap=3)] * 9, state=state).decision.verdict
+        state = replace(after(*[evidence(swap=usual, morph=usual)] * 9), at_s=3600)
+        return after(*[evidence(swap=4)] * 9, state=state).decision.verdict
 
     assert (late(-3), late(-12)) == ("undecided", "swap")
 

@@ -19,6 +19,7 @@ class HeldEngine:
         if any(analyser == "broken" for analyser, _ in work):
             raise RuntimeError("this stream breaks the engine")
         self.batches.append([(analyser, frame.at_s) for analyser, frame in work])
+        return [[] for _ in work]
 
 
 class Stream:

@@ -121,7 +121,9 @@ def test_export_holds_the_entries_of_every_installed_tracer(store, watch, findin
     store.eraser.watched("admiral")
     watch("Driver", "admiral.png", keep_photo=False)
     assert export_file(file := tmp_path / "list.npz", store.watched, load_settings()) == (2, 0)
-    with closing(WiredStore(load_settings(data=tmp_path / "other").model_copy(update={"database_url": None}), retrained)) as other:
+    with closing(
+        WiredStore(load_settings(data=tmp_path / "other").model_copy(update={"database_url": None}), retrained)
+    ) as other:
         assert import_file(file, other.watchlist, load_settings()) == (2, 2)
         assert (matches(other, findings()), other.watchlist.index.people) == (["Driver"], {"Driver", "astronaut"})
 
