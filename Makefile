@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PEERS := .venv/peer-models
+TRUNKS := .venv/trunks
 OPENID := .venv/openid
 
 .PHONY: demo test lint bench wheel-check
@@ -8,7 +9,7 @@ OPENID := .venv/openid
 demo: $(BIN)/unmask
 	$(BIN)/unmask demo
 
-test: .venv/dev $(PEERS) $(if $(shell command -v npm),$(OPENID))
+test: .venv/dev $(PEERS) $(TRUNKS) $(if $(shell command -v npm),$(OPENID))
 	tests/loopback-only $(BIN)/pytest $(ARGS)
 
 lint: .venv/dev
@@ -36,6 +37,10 @@ $(BIN)/unmask: pyproject.toml | $(BIN)/python
 
 $(PEERS): tests/peer_models.py | .venv/dev
 	$(BIN)/python tests/peer_models.py $@
+	touch $@
+
+$(TRUNKS): tests/trunks.py | .venv/dev
+	$(BIN)/python tests/trunks.py $@
 	touch $@
 
 $(OPENID): | .venv/dev

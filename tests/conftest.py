@@ -26,6 +26,7 @@ ROOT = Path(__file__).parents[1]
 
 
 def pytest_configure(config):
+    os.environ["XDG_CACHE_HOME"] = str(ROOT / ".venv/cache")  # for the merged networks
     if config.option.markexpr != "gpu":
         from hypothesis import settings
 
@@ -64,6 +65,19 @@ def own_settings(monkeypatch, tmp_path):
 @pytest.fixture(scope="session")
 def engine():
     return Engine(identity_model="builtin", models="small", device="cpu")
+
+
+@pytest.fixture(scope="session")
+def trunks():
+    if not (folder := ROOT / ".venv/trunks").is_dir():
+        pytest.skip("DINOv2-B is not fetched; `make test` does that")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def base_engine(trunks):
+    """The default on a CPU."""
+    return Engine(identity_model="builtin", models="base", trunks=trunks, device="cpu")
 
 
 @pytest.fixture(scope="session")

@@ -82,7 +82,7 @@ class Strangers:
         return qualities
 
 
-def _call(live: Sample, claimed: Sample | None, readings: Readings) -> Call:
+def evidence_of(live: Sample, claimed: Sample | None, readings: Readings) -> tuple[Evidence, ...]:
     claim, features, evidence = None, TrackFeatures(), []
     if claimed:
         photo = readings.of(claimed.first_head)
@@ -93,7 +93,7 @@ def _call(live: Sample, claimed: Sample | None, readings: Readings) -> Call:
         assert reading.full
         features.add_examination(reading.full, quality=quality, at_s=at_s)
         evidence.append(features.evidence(reading.full, cropped, claim))
-    return Call(live, tuple(evidence))
+    return tuple(evidence)
 
 
 def pair_up(samples: Sequence[Sample], readings: Readings) -> Calls:
@@ -119,7 +119,9 @@ def pair_up(samples: Sequence[Sample], readings: Readings) -> Calls:
             for live in [each for each in real.get((person, False), []) if each.photo != photo][:1]
         ),
     }
-    return Calls(**{kind: [_call(*pair, readings) for pair in group] for kind, group in pairs.items()})
+    return Calls(
+        **{kind: [Call(pair[0], evidence_of(*pair, readings)) for pair in group] for kind, group in pairs.items()}
+    )
 
 
 def with_unknown_tools(calls: Calls) -> Calls:

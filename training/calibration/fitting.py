@@ -16,6 +16,7 @@ from monitor.inference.larger import onnx_file
 from training.calibration.calibrate import calibrate_forgery, calibrate_identity, calibrate_watch
 from training.calibration.calls import pair_up
 from training.calibration.outcomes import group_table, outcome_table
+from training.calibration.precision import half_precision_note
 from training.calibration.readings import read_heads, read_identities, samples_for
 from training.calibration.validation import ValidationSet, stage
 from training.data.packing import listed_photos
@@ -57,6 +58,7 @@ def calibrate_weights(workspace: Workspace, folder: Path, sizes: Sequence[Size])
         calibrate_tracer(validation, readings.driver, folder, size)
         limits = Limits(own, own, forgery, ErrorRates())
         yield from ("", f"### `{size}`", "", *outcome_table(calls, limits), "", *group_table(calls, limits))
+        yield from ("", half_precision_note(validation, read, readings, folder, size, limits))
 
 
 def calibrate_slot(folder: Path, workspace: Workspace) -> None:

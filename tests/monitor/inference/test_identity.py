@@ -3,6 +3,7 @@ import os
 import shutil
 import subprocess
 import threading
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import cv2
@@ -13,10 +14,12 @@ from models.catalogue import model_id
 from monitor.bench.baselines import OpenCvPipeline
 from monitor.core.errors import InputError
 from monitor.core.rolling import unit
+from monitor.decision.features import Comparison, Evidence
 from monitor.inference.engine import Engine
 from monitor.inference.identity import SFACE_MANIFEST
 from monitor.pipeline.replay import Replayer
 from tests.serving import UNMASK
+from training.calibration.outcomes import verdicts_of
 
 
 def sface_folder(peer_models, folder):
@@ -73,3 +76,20 @@ def test_refused_download_is_said_and_nothing_else_is_asked_of_the_hub(media, tm
         hub.shutdown()
     assert (result.returncode, says in result.stderr) == (status, True)
     assert asked == ["/opencv/face_recognition_sface/resolve/main/face_recognition_sface_2021dec.onnx"]
+
+
+def test_face_that_sface_finds_as_alike_as_old_photos_are_is_no_impostor(peer_models, cast, tmp_path):
+    """OpenCV's own limits for photos from years apart are cosines of 0.340 (CALFW) and 0.277 (AgeDB-30)."""
+    engine = Engine(identity_model=str(sface_folder(peer_models, tmp_path)), models="small", device="cpu")
+    live, photo = (engine.reference(each.head.image, 1) for each in (cast.astronaut, cast.admiral))
+    apart = unit(photo.identity - (photo.identity @ live.identity) * live.identity)
+
+    def shown(cosine):
+        # The other networks find an old photo as unlike as an impostor.
+        aged = replace(live, identity=cosine * live.identity + (1 - cosine**2) ** 0.5 * apart)
+        return verdicts_of(
+            [Evidence(-5, -5, 1, 0, (Comparison(aged, float(aged.identity @ live.identity), 0.45, 0.3, (0.5,) * 3),))],
+            engine.limits,
+        )
+
+    assert [shown(each) for each in (0.34, 0.277, 0.24, 0.1)] == [{"undecided"}] * 3 + [{"impostor"}]

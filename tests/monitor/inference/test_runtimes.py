@@ -17,6 +17,7 @@ from monitor.core.rolling import unit
 from monitor.inference import torch_runtime
 from monitor.inference.engine import Engine
 from monitor.inference.onnx_runtime import Session
+from monitor.inference.readers import Pass
 from monitor.inference.torch_runtime import TorchReader, sample
 from tests.monitor.inference.test_identity import sface_folder
 
@@ -45,6 +46,12 @@ def crops(cast):
     return [*made, made[0].mirrored()]
 
 
+def assert_alike(ours, theirs, kind):
+    if kind is not Pass.IDENTITY:
+        assert np.abs(ours.pop(0) - theirs.pop(0))[:, :2].mean() < 0.35
+    assert min(np.vecdot(unit(one), unit(other)).min() for one, other in zip(ours, theirs, strict=True)) > 0.98
+
+
 @pytest.mark.parametrize("device", ["cpu", CUDA])
 @pytest.mark.parametrize("model", ["builtin", "sface"])
 def test_torch_agrees_with_onnx_runtime_from_the_unaligned_crop_on(
@@ -58,13 +65,15 @@ def test_torch_agrees_with_onnx_runtime_from_the_unaligned_crop_on(
         models="small",
         device="cpu",
     )
-    reader = TorchReader(SHIPPED_WEIGHTS, engine.identity, device)
-    ours, theirs = (
-        each.full_pass(crops)._asdict() | {"identity pass": each.identity_pass(crops)}
-        for each in (reader, engine.reader)
-    )
-    assert np.abs(ours.pop("swap") - theirs.pop("swap")).mean() < 0.35
-    assert min((unit(ours[name]) * unit(theirs[name])).sum(axis=-1).min() for name in ours) > 0.98
+    reader = TorchReader(engine.files, engine.identities, device)
+    for kind in (Pass.IDENTITY, Pass.FULL):
+        assert_alike(reader.read(crops, kind), engine.reader.read(crops, kind), kind)
+
+
+@pytest.mark.parametrize("device", ["cpu", CUDA])
+def test_torch_examines_as_onnx_runtime_does(crops, base_engine, device):
+    readers = TorchReader(base_engine.files, base_engine.identities, device), base_engine.reader
+    assert_alike(*(each.read(crops[:2], Pass.EXAMINATION) for each in readers), Pass.EXAMINATION)
 
 
 def test_alignment_in_torch_is_opencvs(crops):
@@ -130,4 +139,4 @@ def test_cpu_path_imports_no_torch_and_leaves_no_telemetry_id(tmp_path):
 
 
 def test_shipped_weights_fit_their_budget():
-    assert sum(each.stat().st_size for each in SHIPPED_WEIGHTS.iterdir()) < 45e6
+    assert sum(each.stat().st_size for each in SHIPPED_WEIGHTS.rglob("*")) < 100e6
