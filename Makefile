@@ -40,7 +40,7 @@ $(PEERS): tests/peer_models.py | .venv/dev
 	touch $@
 
 $(TRUNKS): tests/trunks.py | .venv/dev
-	$(BIN)/python tests/trunks.py $@
+	$(BIN)/python -m tests.trunks $@
 	touch $@
 
 $(OPENID): | .venv/dev
