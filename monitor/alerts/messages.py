@@ -2,6 +2,7 @@
 
 import html
 from dataclasses import replace
+from datetime import datetime
 
 from pydantic_core import to_json
 
@@ -14,12 +15,16 @@ def withhold(alert: Alert, *, faces: bool = False, traced_names: bool = False) -
     return alert if traced_names else replace(alert, traced=[], contributor=None)
 
 
+def event_message(event: str, at: datetime, data: object) -> str:
+    return to_json({"type": event, "timestamp": at, "data": data}).decode()
+
+
 def message(alert: Alert, hook: Webhook, public_url: str | None, *, is_new: bool) -> str:
     alert = withhold(alert, faces=hook.faces, traced_names=hook.traced_names)
     url = f"{public_url}/#/alerts/{alert.id}" if public_url else None
     if hook.format == "standard":
         event = "alert.created" if is_new else "alert.updated"
-        return to_json({"type": event, "timestamp": alert.updated_at, "data": vars(alert) | {"url": url}}).decode()
+        return event_message(event, alert.updated_at, vars(alert) | {"url": url})
     title = f"{alert.kind.headline}{'' if is_new else ' (update)'}: alert {alert.id}"
     return to_json((_slack if hook.format == "slack" else _teams)(alert, title, url)).decode()
 

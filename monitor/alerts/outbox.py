@@ -1,4 +1,4 @@
-"""Webhooks. A message is stored with its alert and deleted once taken, so each arrives at least once."""
+"""Webhooks. A message is stored with what it reports and deleted once taken, so each arrives at least once."""
 
 import asyncio
 import logging
@@ -13,7 +13,7 @@ from sqlalchemy import delete, func, select, update
 from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
-from monitor.alerts.messages import message
+from monitor.alerts.messages import event_message, message
 from monitor.alerts.records import Alert
 from monitor.core.settings import Settings, Webhook
 from monitor.core.tasks import Job
@@ -26,6 +26,10 @@ _TIMEOUT_S, _POLL_EVERY_S = 15, 1
 _CLAIMED_FOR = timedelta(seconds=_TIMEOUT_S + 5)
 
 
+def _row(hook: Webhook, body: str, alert_id: int | None) -> OutboxRow:
+    return OutboxRow(id=f"msg_{secrets.token_hex(16)}", hook=hook.name, alert_id=alert_id, body=body)
+
+
 class Outbox:
     def __init__(self, database: Database, settings: Settings) -> None:
         self._database, self._hooks, self._public_url = database, settings.webhooks, settings.public_url
@@ -35,8 +39,12 @@ class Outbox:
         """Chats get only what `is_news`, and nobody is called for a recording that an analyst uploaded."""
         for hook in self._hooks if alert.recording_id is None else []:
             if is_news or hook.format == "standard":
-                body = message(alert, hook, self._public_url, is_new=is_new)
-                session.add(OutboxRow(id=f"msg_{secrets.token_hex(16)}", hook=hook.name, alert_id=alert.id, body=body))
+                session.add(_row(hook, message(alert, hook, self._public_url, is_new=is_new), alert.id))
+
+    def enqueue_event(self, session: Session, event: str, data: object) -> None:
+        """For programs only, so no chat gets it."""
+        body = event_message(event, now(), data)
+        session.add_all(_row(hook, body, None) for hook in self._hooks if hook.format == "standard")
 
     def wake(self) -> None:
         for waker in self._wakers.values():
@@ -103,5 +111,6 @@ async def _send(client: httpx.AsyncClient, hook: Webhook, row: OutboxRow) -> flo
             wait_s = max(wait_s, min(int(asked), _WAITS_S[-1])) if asked.isdecimal() else wait_s
     except (httpx.HTTPError, httpx.InvalidURL, TimeoutError) as error:
         cause = type(error).__name__  # its text may hold the address, which for a chat is the secret
-    log.warning("Webhook %r did not take alert %d (%s). Next try in %d s.", hook.name, row.alert_id, cause, wait_s)
+    subject = f"alert {row.alert_id}" if row.alert_id else "an approval"
+    log.warning("Webhook %r did not take %s (%s). Next try in %d s.", hook.name, subject, cause, wait_s)
     return wait_s

@@ -30,6 +30,7 @@ class Kind(StrEnum):
     """The most severe last."""
 
     UNVERIFIED = "unverified"
+    MANUAL = "manual"
     MORPH = "morph"
     LOOP = "loop"
     IMPOSTOR = "impostor"
@@ -46,6 +47,7 @@ class Kind(StrEnum):
 
 _HEADLINES = {
     Kind.UNVERIFIED: "Not verified",
+    Kind.MANUAL: "Opened by an analyst",
     Kind.MORPH: "Morphed reference",
     Kind.LOOP: "Frozen or looped video",
     Kind.IMPOSTOR: "Impostor",

@@ -1,19 +1,80 @@
 """Alerts: search, export, and the work on one incident."""
 
+import asyncio
 from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Query, Request
 from fastapi.responses import HTMLResponse, StreamingResponse
+from pydantic import BaseModel, ConfigDict, Field
 
 from monitor.alerts.detail import AlertDetail, load_detail
-from monitor.alerts.records import Alert
+from monitor.alerts.records import Alert, Finding, Kind
 from monitor.alerts.reports.pages import render
-from monitor.alerts.search import Search, as_csv, find
+from monitor.alerts.search import RowId, Search, as_csv, find
 from monitor.alerts.triage import Change
-from monitor.api.common import Caller, Id, Listing, TheEngine, TheStore, TheWriter, attachment
+from monitor.api.common import (
+    Caller,
+    Id,
+    Listing,
+    TheApprovals,
+    TheEngine,
+    ThePeople,
+    TheStore,
+    TheWorkers,
+    TheWriter,
+    attachment,
+)
+from monitor.core.errors import InputError
+from monitor.core.names import clean_name
+from monitor.core.pictures import from_png
+from monitor.decision.features import Picture
+from monitor.pipeline.worker import Worker
 from monitor.store.tokens import Role
 
 router = APIRouter(prefix="/api")
+
+
+class NewIncident(BaseModel):
+    """From an approval, or from a participant who is in a call now."""
+
+    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
+
+    reason: str = Field(min_length=1, max_length=1000)
+    approval_id: RowId | None = None
+    call: str | None = None
+    participant: str | None = None
+
+
+@router.post("/alerts", status_code=201)
+async def open_incident(
+    request: Request,
+    approvals: TheApprovals,
+    people: ThePeople,
+    workers: TheWorkers,
+    writer: TheWriter,
+    caller: Caller,
+    wanted: NewIncident,
+) -> Alert:
+    """Until it is closed, the participant is not verified and nothing in the call is approved."""
+    claims: str | None
+    if wanted.approval_id and not (wanted.call or wanted.participant):
+        approval = await asyncio.to_thread(approvals.get, wanted.approval_id)
+        frames = await asyncio.to_thread(approvals.frames, approval.id)
+        key, claims = (approval.call, approval.participant), approval.person
+        pictures = [Picture(from_png(png), 1, at_s) for at_s, png in frames]
+    elif wanted.call and wanted.participant and not wanted.approval_id:
+        key = clean_name(wanted.call), clean_name(wanted.participant)
+        claims, pictures = await (await workers.holder(key)).worker.call(Worker.pictures, key)
+    else:
+        raise InputError("Name either an approval_id, or a call and a participant.")
+    claim, reason = people.directory.claim(claims), f"{caller.name} opened it: {wanted.reason}"
+    portrait_id, at_s = claim.references[0].id if claim else None, pictures[-1].at_s if pictures else 0
+    finding = Finding(*key, claims, Kind.MANUAL, reason, at_s=at_s, pictures=pictures, portrait_id=portrait_id)
+    alert = await writer.write(finding)
+    if wanted.approval_id:
+        await asyncio.to_thread(approvals.link, wanted.approval_id, alert.id)
+    request.state.audit_detail = f"#{alert.id}, {key[1]} in {key[0]}"
+    return alert
 
 
 @router.get("/alerts")

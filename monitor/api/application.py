@@ -12,7 +12,7 @@ from fastapi.staticfiles import StaticFiles
 from starlette.middleware.sessions import SessionMiddleware
 
 import web
-from monitor.api import access, alerts, bots, calls, health, people, pulls, recordings, whip, workers, zoom
+from monitor.api import access, alerts, approvals, bots, calls, health, people, pulls, recordings, whip, workers, zoom
 from monitor.api.middleware import AccessControl
 from monitor.core.errors import FullError, InputError, NotFoundError
 from monitor.core.settings import Settings
@@ -47,7 +47,7 @@ def create_app(settings: Settings, store: Store, tokens: Tokens, registry: Worke
         app.add_middleware(SessionMiddleware, key, "unmask_sign_in", _SIGN_IN_S, "/auth", https_only=is_https)
         app.include_router(sign_in_routes(settings.oidc))
     app.add_middleware(AccessControl, tokens, store, registry, settings)
-    for part in (calls, alerts, people, recordings, access, whip, pulls, bots, zoom, workers, health):
+    for part in (calls, alerts, approvals, people, recordings, access, whip, pulls, bots, zoom, workers, health):
         app.include_router(part.router)
 
     @app.exception_handler(InputError)

@@ -15,6 +15,7 @@ from monitor.api.common import (
     Limit,
     Listing,
     PathKey,
+    TheApprover,
     TheBroadcast,
     ThePeople,
     TheStore,
@@ -74,20 +75,28 @@ async def set_claim(
 
 @router.get("/verification")
 async def verify(
-    request: Request, people: ThePeople, workers: TheWorkers, call: str, participant: str, person: str
+    request: Request,
+    people: ThePeople,
+    workers: TheWorkers,
+    approver: TheApprover,
+    call: str,
+    participant: str,
+    person: str,
 ) -> Verification:
-    """Whether the participant is verified as `person` at this moment. The answer goes into the audit log."""
-    wanted = (await people.claim(person)).name
+    """Whether they have just passed a challenge as `person`, and are still verified. Each answer is audited."""
+    key, wanted = (clean_name(call), clean_name(participant)), (await people.claim(person)).name
+    unproven = await approver.why_unproven(key, wanted)
     try:
-        view = await workers.ask_about((clean_name(call), clean_name(participant)))
+        view = await workers.ask_about(key)
     except NotFoundError as error:
         answer = Verification(False, Verdict.UNDECIDED, str(error), None, now())
     else:
         is_other = view.claims != wanted and not view.verdict.alerts
         other = Verdict.UNDECIDED, f"They do not claim to be {wanted}."
         verdict, reason = other if is_other else (view.verdict, view.reason)
-        answer = Verification(verdict is Verdict.VERIFIED, verdict, reason, view.claims, now())
-    request.state.audit_detail = f"answered {answer.verdict}"
+        reason = (unproven or reason) if verdict is Verdict.VERIFIED else reason
+        answer = Verification(verdict is Verdict.VERIFIED and not unproven, verdict, reason, view.claims, now())
+    request.state.audit_detail = f"answered {str(answer.verified).lower()}, verdict {answer.verdict}: {answer.reason}"
     return answer
 
 

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Generic, TypeVar
 from fastapi import Depends, Path, Query
 from starlette.requests import HTTPConnection
 
+from monitor.alerts.approvals import Approvals
 from monitor.alerts.outbox import Outbox
 from monitor.alerts.search import LARGEST_ID
 from monitor.alerts.writer import AlertWriter
@@ -14,6 +15,7 @@ from monitor.core.metrics import Metrics
 from monitor.core.names import clean_name
 from monitor.core.streams import Key
 from monitor.inference.engine import Engine
+from monitor.pipeline.approver import Approver
 from monitor.pipeline.enrolment import Enroller
 from monitor.pipeline.people_cache import PeopleCache
 from monitor.pipeline.uploads import Uploads
@@ -50,6 +52,8 @@ TheEnroller = Annotated[Enroller, _from_state("enroller")]
 TheWatchlist = Annotated[StoredWatchlist, _from_state("watchlist")]
 TheWriter = Annotated[AlertWriter, _from_state("writer")]
 TheOutbox = Annotated[Outbox, _from_state("outbox")]
+TheApprovals = Annotated[Approvals, _from_state("approvals")]
+TheApprover = Annotated[Approver, _from_state("approver")]
 TheWorkers = Annotated[WorkerRegistry, _from_state("workers")]
 TheUploads = Annotated[Uploads, _from_state("uploads")]
 TheBroadcast = Annotated[Broadcast, _from_state("broadcast")]

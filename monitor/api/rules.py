@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from monitor.store.tokens import Role
 
 _EVERYONE, _ADMINS = set(Role), {Role.ADMIN}
-_READERS, _WORKERS = _EVERYONE - {Role.INGEST}, {Role.ANALYST, Role.ADMIN}
+_READERS, _WORKERS = {Role.VIEWER, Role.ANALYST, Role.ADMIN}, {Role.ANALYST, Role.ADMIN}
+_PAYMENTS = {Role.PAYMENTS}
 _BURST_S, _MOST_CLIENTS = 10, 10_000
 
 
@@ -26,6 +27,9 @@ _RULES = {
     ("api", "people"): Rule(_READERS, _ADMINS, 64 * 2**20),
     ("api", "watchlist"): Rule(_READERS, _ADMINS, 64 * 2**20),
     ("api", "recordings"): Rule(_READERS, _WORKERS, 2 * 2**30),
+    ("api", "approvals"): Rule(_READERS | _PAYMENTS, _WORKERS | _PAYMENTS),
+    ("api", "verification"): Rule(_READERS | _PAYMENTS, _WORKERS),
+    ("api", "receipt-key"): Rule(_READERS | _PAYMENTS, _WORKERS),
     ("api",): Rule(_READERS, _WORKERS),
     ("metrics",): Rule(_READERS, _ADMINS),
     ("bots",): Rule({Role.INGEST}, {Role.INGEST}),  # its token is given to a third party, so it must be a weak one
@@ -36,6 +40,8 @@ _RULES = {
 def rule_for(path: str) -> Rule | None:
     """None for what needs no token."""
     parts = tuple(filter(None, path.split("/")))
+    if parts[:2] == ("api", "approvals") and len(parts) > 3:  # frames, prompts and decisions are for people
+        return _RULES["api",]
     return _RULES.get(parts[:2]) or _RULES.get(parts[:1])
 
 

@@ -1,13 +1,15 @@
 """The WHIP endpoint (RFC 9725)."""
 
+from dataclasses import dataclass
 from typing import Annotated
 from urllib.parse import quote
 
 from fastapi import APIRouter, Depends, HTTPException, Request, Response
 
-from monitor.api.common import Caller, PathKey, ThePeople, TheWorkers
+from monitor.api.common import Caller, Listing, PathKey, ThePeople, TheWorkers
 from monitor.core.errors import NotFoundError
 from monitor.core.streams import StreamSpec, stream_name
+from monitor.pipeline.views import PromptView
 from monitor.pipeline.whip import NO_SESSION, ReplacedError
 from monitor.pipeline.worker import Worker, WorkerClient
 from monitor.sources.ice import server_links
@@ -16,6 +18,11 @@ from monitor.store.tokens import Holder
 
 router = APIRouter(prefix="/whip/{call}/{participant}")
 _SDP, _FRAGMENT = "application/sdp", "application/trickle-ice-sdpfrag"
+
+
+@dataclass(frozen=True)
+class ShownPrompt(PromptView):
+    participant: str
 
 
 def _body_of(kind: str) -> dict[str, object]:
@@ -106,6 +113,20 @@ async def trickle(request: Request, worker: ItsWorker, key: PathKey, session: st
         await worker.call(Worker.trickle, key, session, fragment)
     except MalformedError as error:
         raise HTTPException(400, str(error)) from error
+
+
+@router.get("/{session}/prompts")
+async def prompts(worker: ItsWorker, key: PathKey, session: str) -> Listing[ShownPrompt]:
+    """What a challenge asks of the participant now. A gallery may have several. No verdict is ever in it."""
+    asked = await worker.call(Worker.prompts, key, session)
+    return Listing([ShownPrompt(**vars(prompt), participant=name) for name, prompt in asked.items()])
+
+
+@router.delete("/{session}/prompts/{prompt_id}", status_code=204)
+async def skip_prompt(worker: ItsWorker, key: PathKey, session: str, prompt_id: str) -> None:
+    """The participant cannot follow this prompt, and gets a new series without it."""
+    asked = {prompt.id: name for name, prompt in (await worker.call(Worker.prompts, key, session)).items()}
+    await worker.call(Worker.skip_prompt, (key[0], asked.get(prompt_id, key[1])), prompt_id)
 
 
 @router.delete("/{session}", response_class=Response)

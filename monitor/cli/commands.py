@@ -139,6 +139,17 @@ def replay(
 
 
 @app.command()
+def receipt(
+    file: Annotated[Path, Argument(metavar="RECEIPT")],
+    key: Annotated[Path, Option(metavar="FILE.pem", help="The service's public key, from /api/receipt-key.")],
+) -> None:
+    """Check an approval's receipt offline. Exits 0 if it says approved, 1 if not, 2 if it is not valid."""
+    from monitor.cli.receipt import check_receipt
+
+    raise Exit(check_receipt(file, key))
+
+
+@app.command()
 def evaluate(
     calls: Annotated[Path, Argument(metavar="CALLS.csv", help="A batch with a truth column.")],
     watchlist: Watchlist = None,

@@ -145,6 +145,8 @@ class Settings(BaseSettings):
     webhooks: Annotated[list[Webhook], AfterValidator(_named_once)] = []
     json_logs: bool = False
     unverified_after_s: float = Field(60, ge=1)
+    challenge_attempts: int = Field(3, ge=1, le=20)
+    challenge_lasts_s: float = Field(180, ge=1, le=900)
     evidence_days: float = Field(30, ge=0, le=36500)
 
     identity_model: str = "auto"

@@ -1,6 +1,6 @@
 """Everything known about one video. It tells the policy what it sees. Live calls and replays both go through it."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from monitor.core.frames import Frame
 from monitor.core.verdicts import Decision
@@ -12,10 +12,10 @@ from monitor.decision.gallery_claims import GalleryAssigner
 from monitor.decision.observations import ClaimDropped, Ended, Observation, Reviewed, Seen, SeenFace
 from monitor.decision.policy import NO_FACE, Incident, State, step
 from monitor.decision.reidentification import Reidentifier
-from monitor.vision.detection import Detector
+from monitor.vision.detection import Detection, Detector
 from monitor.vision.loops import LoopDetector, Motion
 from monitor.vision.observation import FaceObservation
-from monitor.vision.quality import crop_head
+from monitor.vision.quality import Flaw, crop_head
 from monitor.vision.tracking import Tracker, Tracklet
 
 _MOST_ROUTINE_PASSES, _OVERDUE_S = 6, 2.5  # spreads a gallery's full passes, so that no one frame is slow
@@ -37,6 +37,8 @@ class StreamAnalyser:
         self.at_s = 0.0
         self.eased = False
         """Set while processors are short: steady faces are then read half as often."""
+        self.is_posing: Callable[[Face, Detection, Frame], bool] = lambda *_: False
+        """Whether a face is making a challenge's move. Such a frame is no evidence: the challenge checks it."""
         self.states: dict[int, State] = {} if self.is_gallery else {CAMERA: State()}
         self._is_still = False
         self._tracker = Tracker(detector, is_gallery=self.is_gallery)
@@ -85,6 +87,8 @@ class StreamAnalyser:
         for tracklet in self._tracker.update(frame, self._resting(frame.at_s)):
             crop, sketch, quality = crop_head(frame.image, tracklet.detection)
             face = identities.bound.get(tracklet)
+            if face and self.is_posing(face, tracklet.detection, frame):
+                quality = quality.flawed(Flaw.TURNED)
             wanted = (
                 not face
                 or face in identities.changing

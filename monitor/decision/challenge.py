@@ -15,8 +15,7 @@ from monitor.core.errors import InputError
 from monitor.vision.measures import FaceMeasures
 
 _TURN_DEG, _LOOK_UP_DEG, _MOUTH_OPENING, _APPROACH = 15.0, 12.0, 0.18, 1.22
-# The next three are shares of a whole move.
-_RELEASED, _STEADY, _TURNED = 0.6, 0.5, 0.8
+_RELEASED, _STEADY = 0.6, 0.5  # shares of a whole move
 _HOLD_S, _LEAST_HELD_FRAMES, _MOST_RESTING_YAW_DEG = 0.95, 3, 25.0
 ANSWER_WITHIN_S = 7.0
 """Two seconds of delay, two to read the prompt out, and three to follow it."""
@@ -92,17 +91,15 @@ class MoveReader:
     """Says what a face has just done: first that it held still, then each move as it begins."""
 
     def __init__(self) -> None:
-        self.is_turned = False
         self._recent: list[tuple[float, FaceMeasures]] = []
-        self._rest: FaceMeasures | None = None
+        self.rest: FaceMeasures | None = None
         self._held: set[Prompt] = set()
 
     def add(self, face: FaceMeasures, at_s: float) -> Prompt | None:
-        if self._rest is None:
-            self._rest = self._find_rest(face, at_s)
-            return Prompt.HOLD_STILL if self._rest else None
-        strengths = move_strengths(face, self._rest)
-        self.is_turned = abs(strengths[Prompt.TURN_LEFT]) >= _TURNED
+        if self.rest is None:
+            self.rest = self._find_rest(face, at_s)
+            return Prompt.HOLD_STILL if self.rest else None
+        strengths = move_strengths(face, self.rest)
         self._held = {each for each in self._held if strengths[each] >= _RELEASED}
         if Prompt.COME_CLOSER in self._held:  # people stay close, which must not hide their next move
             del strengths[Prompt.COME_CLOSER]
@@ -132,8 +129,6 @@ class Challenge:
         """`prompts` come from `draw_prompts`. The first is shown at `at_s`, in the frames' time."""
         self.prompts, self.outcome = tuple(prompts), Outcome.PENDING
         self.answered_at_s: list[float] = []
-        self.is_turned = False
-        """Whether the last frame shows the head turned aside, where face swappers break."""
         self._reader = MoveReader()
         self._asked_at_s = self._seen_at_s = at_s
         self._is_mirrored: bool | None = None
@@ -142,9 +137,13 @@ class Challenge:
     def prompt(self) -> Prompt | None:
         return self.prompts[len(self.answered_at_s)] if self.outcome is Outcome.PENDING else None
 
+    @property
+    def rest(self) -> FaceMeasures | None:
+        """The face as it held still."""
+        return self._reader.rest
+
     def add(self, face: FaceMeasures | None, at_s: float) -> Outcome:
         """Takes every sampled frame, with None where the face is missing. None also lets time pass without frames."""
-        self.is_turned = False
         if not (asked := self.prompt):
             return self.outcome
         if self.answered_at_s and at_s - self._seen_at_s > _OUT_OF_VIEW_S:
@@ -153,7 +152,7 @@ class Challenge:
             self.outcome = Outcome.TOO_SLOW
         elif face:
             move = self._reader.add(face, at_s)
-            self._seen_at_s, self.is_turned = at_s, self._reader.is_turned
+            self._seen_at_s = at_s
             if move:
                 self._answer(asked, move, at_s)
         return self.outcome

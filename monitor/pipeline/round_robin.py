@@ -13,9 +13,12 @@ class Turn:
     is_decided: bool
     is_asked_about: bool
     """A system is waiting for this participant's verdict."""
+    is_challenged: bool = False
 
     @property
     def is_over(self) -> bool:
+        if self.has_video and self.is_challenged:
+            return False
         if not self.has_video:
             return self.lasted_s >= _SILENT_TURN_S
         return self.lasted_s >= (_SHORTEST_TURN_S if self.is_decided and not self.is_asked_about else _LONGEST_TURN_S)

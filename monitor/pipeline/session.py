@@ -11,29 +11,34 @@ import av
 
 from models.alignment import Crop
 from monitor.alerts.writer import AlertWriter
-from monitor.core.frames import Sampler
+from monitor.core.errors import NotFoundError
+from monitor.core.frames import Frame, Sampler
 from monitor.core.metrics import Metrics
 from monitor.core.pictures import data_url, thumbnail_jpeg
 from monitor.core.streams import ConnectionState, StreamSpec
 from monitor.decision.analyser import CAMERA, StreamAnalyser
 from monitor.decision.face import Face
+from monitor.decision.features import Picture
 from monitor.decision.observations import Interrupted
 from monitor.decision.policy import State, step
 from monitor.decision.score_history import Moment, ScoreHistory
 from monitor.inference.batching import Arrival, Batcher
 from monitor.inference.engine import Engine
+from monitor.pipeline.challenges import CONNECTION_CHANGED, ChallengeStatus, LiveChallenge
 from monitor.pipeline.load import LoadMonitor
-from monitor.pipeline.people_cache import PeopleCache
+from monitor.pipeline.people_cache import CUT_OFF, PeopleCache
 from monitor.pipeline.session_alerts import SessionAlerts
 from monitor.pipeline.timeline import Timeline
 from monitor.pipeline.views import WHY_NO_VIDEO, Detail, FaceView, ParticipantView
 from monitor.sources.events import VideoEvent
+from monitor.vision.detection import Detection
 from monitor.vision.observation import Box
 
 STALE_AFTER_S = 2.5
 HISTORY_MOMENTS = 240
 _RECENT_MOMENTS = 4
 _THUMBNAIL_LASTS_S = 0.9
+_CHALLENGE_KEPT_S = 1200.0  # longer than a pass may be set to last
 _OVERLOADED = "The service is overloaded, and the last analysis is too old to trust."
 _FAILED = "The analysis failed."
 
@@ -76,7 +81,10 @@ class StreamSession(ABC):
         self._received_s = self._offered_s = self._fresh_s = -math.inf
         self._connected_s = math.inf
         """When the present connection's first picture came."""
+        self.challenges: dict[str, LiveChallenge] = {}
+        """Each participant's last. It is replaced and never changed, since the analysis thread reads it."""
         self.analyser = self._start_analysis()
+        self.analyser.is_posing = self._is_posing
 
     @abstractmethod
     def _start_analysis(self) -> StreamAnalyser:
@@ -106,6 +114,7 @@ class StreamSession(ABC):
 
     def connect(self, state: ConnectionState = ConnectionState.CONNECTING) -> None:
         self._timeline.reconnect()
+        self._interrupt_challenges(CONNECTION_CHANGED)
         self.state, self._connected_s = state, math.inf
 
     async def follow(self, source: AsyncGenerator[VideoEvent, None]) -> None:
@@ -116,6 +125,7 @@ class StreamSession(ABC):
                     self._receive(event)
                 elif not event.is_reachable:
                     self.state = ConnectionState.LOST
+                    self._interrupt_challenges(CONNECTION_CHANGED)
                 elif self.state is ConnectionState.LOST:
                     self.state = ConnectionState.STALLED
 
@@ -141,12 +151,50 @@ class StreamSession(ABC):
         return False
 
     def review(self, arrival: Arrival) -> None:
-        for face in self.analyser.present():
+        present = self.analyser.present()
+        for face in present:
             self._alerts.review(face, *self._account_of(face), arrival.at_s)
+        for participant, challenge in self.challenges.items():
+            own = [face for face in present if self._account_of(face)[0] == participant]
+            if arrival.received_s >= self._connected_s:  # a frame of the last connection begins nothing
+                challenge.review(own, arrival.at_s, arrival.received_s)
+
+    def _is_posing(self, face: Face, detection: Detection, frame: Frame) -> bool:
+        return sum(each.is_posing(face, detection, frame) for each in self.challenges.values()) > 0
+
+    def _interrupt_challenges(self, reason: str) -> None:
+        for each in self.challenges.values():
+            each.interrupt(reason)
+
+    def start_challenge(self, participant: str, person: str, approval_id: int) -> None:
+        now_s = time.monotonic()
+        kept = {name: each for name, each in self.challenges.items() if now_s - each.asked_s < _CHALLENGE_KEPT_S}
+        self.challenges = kept | {participant: LiveChallenge(approval_id, person, self._engine, now_s)}
+
+    def challenge(self, participant: str, approval_id: int | None = None) -> LiveChallenge:
+        own = self.challenges.get(participant)
+        if not own or approval_id not in (None, own.approval_id):
+            raise NotFoundError("The participant's present stream has had no such challenge.")
+        return own
+
+    def challenge_status(self, view: ParticipantView, approval_id: int, *, with_pictures: bool) -> ChallengeStatus:
+        own = self.challenge(view.participant, approval_id)
+        if doubt := self._why_undecided() or (self._people.is_cut_off and CUT_OFF):
+            own.interrupt(doubt)
+        return own.status(view, time.monotonic(), with_pictures=with_pictures)
+
+    def pictures(self, view: ParticipantView) -> list[Picture]:
+        """The participant's faces as they were last seen."""
+        tracks = {face.track for face in view.faces}
+        return [Picture(each.crop.head, 1, each.state.at_s) for each in self._seen if each.track in tracks]
 
     async def analysed(self, arrival: Arrival, *, failed: bool) -> None:
         self._metrics.frames.labels("failed" if failed else "analysed").inc()
         analyser, present = self.analyser, [] if failed else self.analyser.present()
+        if failed:
+            self._interrupt_challenges(_FAILED)
+        for challenge in self.challenges.values():
+            self._batcher.examiner.submit(challenge, challenge.take_examinations())
         await self._alerts.submit(present)
         self._state = State() if failed else analyser.states.get(CAMERA, State())
         self._has_failed, self._fresh_s = failed, arrival.received_s
@@ -198,7 +246,8 @@ class StreamSession(ABC):
         decision = self._now(state, doubt).decision
         view = ParticipantView(name, claims, self.shown_state, decision.verdict, decision.reason, decision.scores)
         faces = [] if detail is Detail.VERDICTS else [self._face_view(each, doubt) for each in seen]
-        return replace(view, faces=faces, frames_analysed=self._analysed, frames_dropped=self._dropped)
+        prompt = self.challenges[name].prompt if name in self.challenges else None
+        return replace(view, faces=faces, frames_analysed=self._analysed, frames_dropped=self._dropped, prompt=prompt)
 
     def _face_view(self, seen: Snapshot, doubt: str | None) -> FaceView:
         now_s, own = time.monotonic(), self._now(seen.state, doubt).faces[seen.track].decision

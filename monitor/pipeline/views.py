@@ -40,6 +40,15 @@ class FaceView:
 
 
 @dataclass(frozen=True)
+class PromptView:
+    """What a challenge asks now. The later prompts never leave the worker."""
+
+    id: str
+    text: str
+    may_skip: bool
+
+
+@dataclass(frozen=True)
 class ParticipantView:
     participant: str
     claims: str | None
@@ -58,6 +67,7 @@ class ParticipantView:
     frames_dropped: int = 0
     timeline: list[Moment] = field(default_factory=list)
     """The last two minutes, or in a routine event only the last moments."""
+    prompt: PromptView | None = None
 
 
 @dataclass(frozen=True)

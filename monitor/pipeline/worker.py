@@ -8,23 +8,26 @@ from typing import Concatenate, ParamSpec, Protocol, TypeAlias, TypeVar
 from prometheus_client import Metric
 
 from monitor.alerts.writer import AlertWriter
+from monitor.core.errors import NotFoundError, UnreachableError
 from monitor.core.metrics import Metrics
 from monitor.core.settings import Settings, usable_cores
 from monitor.core.streams import Key, StreamSpec
 from monitor.core.tasks import Job, StreamTasks
+from monitor.decision.features import Picture
 from monitor.inference.batching import Batcher
 from monitor.inference.engine import Engine
 from monitor.pipeline.bots import Bots, BotSocket
+from monitor.pipeline.challenges import CLAIM_CHANGED, ChallengeStatus
 from monitor.pipeline.gallery import Gallery
 from monitor.pipeline.load import Clocks, LoadMonitor
 from monitor.pipeline.notices import Notices
 from monitor.pipeline.participant import Participant
-from monitor.pipeline.people_cache import PeopleCache
+from monitor.pipeline.people_cache import CUT_OFF, PeopleCache
 from monitor.pipeline.pulls import Puller
 from monitor.pipeline.recorder import Recorder
 from monitor.pipeline.session import StreamSession
 from monitor.pipeline.session_registry import SessionRegistry
-from monitor.pipeline.views import Detail, ParticipantStatus, ParticipantView, Report
+from monitor.pipeline.views import Detail, ParticipantStatus, ParticipantView, PromptView, Report
 from monitor.pipeline.whip import Publications
 from monitor.sources.ice import Network
 from monitor.sources.whip import trickle
@@ -92,11 +95,20 @@ class Worker:
         if self._recorder.has_news:
             await asyncio.to_thread(self._recorder.save)
 
+    def _statuses(self) -> list[ParticipantStatus]:
+        views = self._sessions.views(Detail.VERDICTS)
+        return [ParticipantStatus(call, own.participant, own.claims, own.link, own.verdict) for call, own in views]
+
+    async def statuses_in(self, call: str) -> list[ParticipantStatus]:
+        statuses = [each for each in self._statuses() if each.call == call]
+        if statuses and self._people.is_cut_off:  # it may hold alerts that it could not store
+            raise UnreachableError(CUT_OFF)
+        return statuses
+
     async def report(self) -> Report:
-        sessions, views = self._sessions, self._sessions.views(Detail.VERDICTS)
-        statuses = [ParticipantStatus(call, own.participant, own.claims, own.link, own.verdict) for call, own in views]
+        sessions = self._sessions
         return Report(
-            statuses,
+            self._statuses(),
             sessions.streams,
             sessions.load,
             not sessions.refusal(),
@@ -122,7 +134,34 @@ class Worker:
         await self._people.enrolled_name(claims)
         session, before = self._sessions.session_of(key), (await self.views({key}, Detail.VERDICTS))[key]
         session.claim(key[1], claims)
+        if claims != before.claims and (challenge := session.challenges.get(key[1])):
+            challenge.end(CLAIM_CHANGED)
         return before.claims, (await self.views({key}, Detail.FACES))[key]
+
+    async def start_challenge(self, key: Key, person: str, approval_id: int) -> None:
+        if (await self.ask_about(key)).claims != person:
+            raise NotFoundError(f"They do not claim to be {person}.")
+        self._sessions.session_of(key).start_challenge(key[1], person, approval_id)
+
+    async def challenge_status(self, key: Key, approval_id: int, *, with_pictures: bool = False) -> ChallengeStatus:
+        view = await self.ask_about(key)
+        return self._sessions.session_of(key).challenge_status(view, approval_id, with_pictures=with_pictures)
+
+    async def end_challenge(self, key: Key, approval_id: int) -> None:
+        self._sessions.session_of(key).challenge(key[1], approval_id).end("The approval has ended.")
+
+    async def skip_prompt(self, key: Key, prompt_id: str) -> None:
+        self._sessions.session_of(key).challenge(key[1]).skip(prompt_id, time.monotonic())
+
+    async def prompts(self, key: Key, session_id: str) -> dict[str, PromptView]:
+        """Of those in a published stream, by participant."""
+        challenges = self._whip.find(key, session_id).session.challenges
+        return {name: prompt for name, each in challenges.items() if (prompt := each.prompt)}
+
+    async def pictures(self, key: Key) -> tuple[str | None, list[Picture]]:
+        """With the participant's claim."""
+        session, view = self._sessions.session_of(key), (await self.views({key}, Detail.FACES))[key]
+        return view.claims, session.pictures(view)
 
     async def reserve_pull(self, key: Key) -> None:
         self._puller.reserve(key)

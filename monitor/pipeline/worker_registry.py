@@ -214,6 +214,14 @@ class WorkerRegistry:
                 return await asyncio.wait_for(handle.worker.call(Worker.ask_about, key), _ANSWER_S)
         return _stale_view(status)
 
+    async def statuses_in(self, call: str) -> list[ParticipantStatus]:
+        """From all workers themselves, at this moment. Those of a worker that has fallen silent are stale."""
+        asked = [handle for handle in self.handles.values() if not (handle.is_remote and handle.is_silent)]
+        answers = await asyncio.gather(*(handle.worker.call(Worker.statuses_in, call) for handle in asked))
+        silent = (each for handle in self.handles.values() if handle not in asked for each in handle.report.statuses)
+        stale = {*map(_stale, silent), *(each for _, each in self.everyone.values() if each.state is _STALE)}
+        return [each for statuses in (*answers, stale) for each in statuses if each.call == call]
+
     def _choices(self, belongs: Callable[[Key], bool]) -> list[WorkerHandle]:
         """First a worker that knows the stream, since it has its incidents. Then the least loaded."""
         usable = [handle for handle in self.handles.values() if handle.is_usable]

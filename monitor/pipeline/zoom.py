@@ -94,7 +94,8 @@ class ZoomMeeting:
             now_s, (view,) = time.monotonic(), participant.views(Detail.VERDICTS)
             is_asked_about = now_s - participant.asked_at_s < _ASKED_LASTS_S
             has_video, is_decided = view.link is ConnectionState.LIVE, view.verdict is not Verdict.UNDECIDED
-            turn = Turn(now_s - started_s, has_video, is_decided, is_asked_about)
+            is_challenged = any(each.is_running for each in participant.challenges.values())
+            turn = Turn(now_s - started_s, has_video, is_decided, is_asked_about, is_challenged)
             if turn.is_over:
                 self._turns.shown_at_s[origin] = now_s
                 if not turn.has_video and view.link is not ConnectionState.REFUSED:

@@ -16,7 +16,17 @@ from monitor.core.names import name_key
 from monitor.store.database import Database, bump
 from monitor.store.evidence import EvidenceStore, write_durably
 from monitor.store.people import PEOPLE
-from monitor.store.tables import AlertRow, LikenessRow, PersonRow, PortraitRow, TokenRow, TracerRow, WatchedRow, now
+from monitor.store.tables import (
+    AlertRow,
+    ApprovalRow,
+    LikenessRow,
+    PersonRow,
+    PortraitRow,
+    TokenRow,
+    TracerRow,
+    WatchedRow,
+    now,
+)
 from monitor.store.watched import REMOVALS
 
 JOURNAL = "erasures.jsonl"
@@ -58,7 +68,7 @@ class Eraser:
         self._database, self._evidence = database, EvidenceStore(database)
 
     def person(self, name: str) -> Erased:
-        """Their references, their watchlist entries, and the frames of the closed incidents that name them."""
+        """Their references, their watchlist entries, and the frames of their approvals and closed incidents."""
         key = name_key(name)
         with self._database.read() as session:
             if not session.scalar(select(exists().where(PersonRow.key == key) | exists().where(WatchedRow.key == key))):
@@ -80,7 +90,8 @@ class Eraser:
 
     def again(self, erasures: Iterable[Erasure]) -> None:
         with self._database.read() as session:
-            keys = {_hashed(key): key for key in session.scalars(union(select(PersonRow.key), select(WatchedRow.key)))}
+            known = union(select(PersonRow.key), select(WatchedRow.key), select(ApprovalRow.person_key))
+            keys = {_hashed(key): key for key in session.scalars(known)}
         for each in erasures:
             self._apply(self._note(each), keys.get(each.subject, each.subject))
 
@@ -111,6 +122,8 @@ class Eraser:
             session.execute(delete(TracerRow).where(~exists().where(WatchedRow.tracer == TracerRow.id)))
             bump(session, PEOPLE)
             bump(session, REMOVALS)
+        if kind == "person":  # now that they are gone, an approval that is still pending stores no frames
+            self._evidence.forget_approvals((ApprovalRow.person_key == key) & (ApprovalRow.created_at <= at))
         self._database.scrub()
         return kept
 

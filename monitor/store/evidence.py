@@ -1,23 +1,25 @@
-"""The frames of incidents, and when they expire. They are private files, or rows where nodes share the store."""
+"""The frames of incidents and approvals, and when they expire. They are files, or rows of a shared store."""
 
 import hashlib
 import os
 import secrets
 import time
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
-from sqlalchemy import ColumnElement, delete, insert, select
+from sqlalchemy import ColumnElement, delete, insert, select, update
 from sqlalchemy.orm import Session
 
 from monitor.store.database import Database, bump
-from monitor.store.tables import AlertRow, FrameRow, LikenessRow, OutboxRow
+from monitor.store.tables import AlertRow, ApprovalRow, FrameRow, LikenessRow, OutboxRow
 
 EVIDENCE_FOLDER = "evidence"
 FORGOTTEN = "forgotten likenesses"
 """The counter that every expiry bumps."""
 _STRAY_AFTER_S = 600
+_FrameLists: TypeAlias = Sequence[list[dict[str, Any]] | None]
 
 
 @dataclass(frozen=True)
@@ -73,9 +75,22 @@ class EvidenceStore:
 
     def forget(self, which: ColumnElement[bool]) -> int:
         """The faces and embeddings of those among the incidents that are closed and not held. Returns their number."""
+        return self._delete(lambda session: _forget(session, which))
+
+    def forget_approvals(self, which: ColumnElement[bool]) -> int:
+        """The frames of those approvals. An incident that was opened from one has its own copies."""
+
+        def forget(session: Session) -> _FrameLists:
+            held = which, ApprovalRow.frames.is_not(None)
+            lists = session.scalars(select(ApprovalRow.frames).where(*held)).all()
+            session.execute(update(ApprovalRow).where(*held).values(frames=None))
+            return lists
+
+        return self._delete(forget)
+
+    def _delete(self, forget: Callable[[Session], _FrameLists]) -> int:
         with self._database.write() as session:
-            lists = _forget(session, which)
-            names = [frame["file"] for frames in lists for frame in frames]
+            names = _names(lists := forget(session))
             for start in range(0, len(names), 10_000):
                 session.execute(delete(FrameRow).where(FrameRow.file.in_(names[start : start + 10_000])))
         for name in names:
@@ -92,11 +107,16 @@ class EvidenceStore:
                 file.unlink()
 
 
+def _names(lists: _FrameLists) -> list[str]:
+    return [frame["file"] for frames in lists for frame in frames or []]
+
+
 def frame_names(session: Session) -> set[str]:
-    return {frame["file"] for frames in session.scalars(select(LikenessRow.frames)) for frame in frames}
+    queries = select(LikenessRow.frames), select(ApprovalRow.frames).where(ApprovalRow.frames.is_not(None))
+    return {name for query in queries for name in _names(session.scalars(query).all())}
 
 
-def _forget(session: Session, which: ColumnElement[bool]) -> list[list[dict[str, Any]]]:
+def _forget(session: Session, which: ColumnElement[bool]) -> _FrameLists:
     ids = select(AlertRow.id).where(which, AlertRow.closed_at.is_not(None), ~AlertRow.legal_hold)
     session.execute(delete(OutboxRow).where(OutboxRow.alert_id.in_(ids), OutboxRow.body.contains('"data:image/')))
     deleting = delete(LikenessRow).where(LikenessRow.alert_id.in_(ids)).returning(LikenessRow.frames)

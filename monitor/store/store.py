@@ -11,7 +11,7 @@ from monitor.store.evidence import EvidenceStore
 from monitor.store.history import History
 from monitor.store.people import People
 from monitor.store.pulls import Pulls
-from monitor.store.tables import AlertRow, now
+from monitor.store.tables import AlertRow, ApprovalRow, now
 from monitor.store.watched import Watched
 
 
@@ -24,8 +24,8 @@ class Store:
         self._kept_for = timedelta(days=settings.evidence_days)
 
     def expire(self) -> None:
-        evidence = EvidenceStore(self.database)
-        if evidence.forget(AlertRow.closed_at <= now() - self._kept_for):
+        evidence, until = EvidenceStore(self.database), now() - self._kept_for
+        if evidence.forget(AlertRow.closed_at <= until) + evidence.forget_approvals(ApprovalRow.finished_at <= until):
             self.database.scrub()
         evidence.remove_strays()
         self.attendees.expire()

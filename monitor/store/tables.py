@@ -213,13 +213,48 @@ class NoteRow(Table):
     text: Mapped[str]
 
 
+class ApprovalRow(Table):
+    __tablename__ = "approvals"
+    __table_args__ = _IDS_NEVER_REUSED
+
+    id: Mapped[Id]
+    call: Mapped[str] = mapped_column(index=True)
+    participant: Mapped[str]
+    person: Mapped[str]
+    person_key: Mapped[str] = mapped_column(index=True)
+    purpose: Mapped[str]
+    requested_by: Mapped[str]
+    token_id: Mapped[int]
+    status: Mapped[str] = mapped_column(index=True)
+    reasons: Mapped[list[str]] = mapped_column(sa.JSON)
+    is_attempt: Mapped[bool]
+    """False only where it is known that no prompt was shown."""
+    skipped: Mapped[list[str]] = mapped_column(sa.JSON)
+    models: Mapped[dict[str, str]] = mapped_column(sa.JSON)
+    created_at: Mapped[Now]
+    expires_at: Mapped[datetime] = mapped_column(UtcTime)
+    finished_at: Mapped[datetime | None] = mapped_column(UtcTime)
+    frames: Mapped[list[dict[str, Any]] | None] = mapped_column(sa.JSON(none_as_null=True))
+    """They expire."""
+    decision: Mapped[dict[str, Any] | None] = mapped_column(sa.JSON)
+    receipt: Mapped[str | None]
+    alert_id: Mapped[int | None] = mapped_column(sa.ForeignKey("alerts.id"))
+
+
+class KeyRow(Table):
+    __tablename__ = "keys"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    secret: Mapped[bytes]
+
+
 class OutboxRow(Table):
     __tablename__ = "outbox"
     __table_args__ = (sa.Index("ix_outbox_due", "hook", "due_at"),)
 
     id: Mapped[str] = mapped_column(primary_key=True)
     hook: Mapped[str]
-    alert_id: Mapped[int] = mapped_column(sa.ForeignKey("alerts.id"), index=True)
+    alert_id: Mapped[int | None] = mapped_column(sa.ForeignKey("alerts.id"), index=True)
     attempts: Mapped[int] = mapped_column(default=0)
     due_at: Mapped[Now]
     body: Mapped[str]

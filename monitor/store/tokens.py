@@ -23,6 +23,7 @@ _LISTED_AFTER_EXPIRY = timedelta(days=1)  # a join link's stream outlasts it, an
 
 class Role(StrEnum):
     INGEST = "ingest"
+    PAYMENTS = "payments"
     VIEWER = "viewer"
     ANALYST = "analyst"
     ADMIN = "admin"

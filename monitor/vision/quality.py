@@ -1,7 +1,7 @@
 """How much a picture of a face is worth as evidence, and what is wrong with it."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 import cv2
@@ -11,6 +11,7 @@ from models.alignment import HEAD_PX, Crop, yaw
 from models.arrays import Floats, Image
 from monitor.vision.detection import Detection
 
+_FLAWED_SCORE = 0.001
 _INNER_FACE = 68, 82, 88  # left, top and side
 _SHADOWS, _HIGHLIGHTS = 58, 1877  # the 3rd and the 97th percentile among every other pixel of it
 
@@ -33,6 +34,9 @@ class Quality:
     sharpness: float
     cropped: float
     """The share of the aligned head that lies outside the picture."""
+
+    def flawed(self, flaw: Flaw) -> "Quality":
+        return replace(self, score=_FLAWED_SCORE, flaw=flaw)
 
 
 def cut_head(image: Image, detection: Detection) -> tuple[Image, Quality]:
@@ -64,7 +68,7 @@ def crop_head(image: Image, detection: Detection) -> tuple[Crop, Image, Quality]
     # The networks judge a face against its surroundings, and err far more on a tight crop, which leaves them black.
     black = cv2.countNonZero(cv2.inRange(sketch, (0, 0, 0), (4, 4, 4))) / len(sketch) ** 2
     factors = (0.3 + 0.7 * min(max(each, 0), 1) for each in (*margins.values(), (0.85 - black) / 0.6))
-    return crop, sketch, Quality(0.001 if flaw else math.prod(factors), flaw, sharpness, black)
+    return crop, sketch, Quality(_FLAWED_SCORE if flaw else math.prod(factors), flaw, sharpness, black)
 
 
 def _spread(values: Floats) -> float:

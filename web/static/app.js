@@ -4,6 +4,7 @@ import { signIn } from "./session.js";
 import { openShell } from "./shell.js";
 import { access, audit } from "./views/access.js";
 import { alerts } from "./views/alerts.js";
+import { approval, approvals } from "./views/approvals.js";
 import { history } from "./views/history.js";
 import { incident } from "./views/incident.js";
 import { live } from "./views/live.js";
@@ -12,8 +13,10 @@ import { pulls } from "./views/pulls.js";
 import { recording, recordings } from "./views/recordings.js";
 import { watchlist } from "./views/watchlist.js";
 
-const LISTS = new Map(Object.entries({ live, alerts, history, recordings, people, watchlist, pulls, access, audit }));
-const ITEMS = new Map(Object.entries({ alerts: incident, recordings: recording }));
+const LISTS = new Map(
+  Object.entries({ live, alerts, approvals, history, recordings, people, watchlist, pulls, access, audit }),
+);
+const ITEMS = new Map(Object.entries({ alerts: incident, approvals: approval, recordings: recording }));
 const health = await signIn();
 let leaving = new AbortController();
 

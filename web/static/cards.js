@@ -8,6 +8,7 @@ export const VERDICTS = {
   impostor: { sign: "▲", label: "Impostor", tone: "bad" },
   loop: { sign: "▲", label: "Frozen or looped video", tone: "bad" },
   morph: { sign: "▲", label: "Morphed reference", tone: "bad" },
+  manual: { sign: "▲", label: "Opened by an analyst", tone: "bad" },
   unverified: { sign: "!", label: "Not verified", tone: "doubt" },
   undecided: { sign: "?", label: "Undecided", tone: "doubt" },
   clear: { sign: "○", label: "Clear", tone: "plain" },
@@ -34,13 +35,25 @@ export function badge(verdict) {
 
 const setText = (node, text) => node.textContent === text || (node.textContent = text);
 
+/** A challenge's present prompt, for whoever reads it out. */
+export function promptBox(...actions) {
+  const text = element("b", { ariaLive: "assertive" });
+  const node = element("div", { className: "prompt", hidden: true }, text, ...actions);
+  const show = (prompt) => {
+    node.hidden = !prompt;
+    setText(text, prompt?.text ?? "");
+  };
+  return { node, show };
+}
+
 /** It is changed in place, so that its buttons keep the focus and its text can be selected. */
 export function participantCard(call, participant, ...actions) {
   const [picture, verdict, lines] = [element("img", { className: "face", alt: "" }), box(""), box("")];
   const [claim, where, reason] = [note(), note(), element("p", { className: "reason" })];
   const incident = element("a", { className: "button small" }, "Open the incident");
   const summary = box("", verdict, element("h3", {}, participant), claim, where);
-  const node = element("article", {}, picture, summary, reason, lines, box("row", incident, ...actions));
+  const [prompt, buttons] = [promptBox(), box("row", incident, ...actions)];
+  const node = element("article", {}, picture, summary, reason, prompt.node, lines, buttons);
   let moments = [];
 
   function update(view) {
@@ -55,6 +68,7 @@ export function participantCard(call, participant, ...actions) {
     claim.classList.toggle("asks", view.could_be.length > 0);
     setText(where, view.faces.length > 1 ? `${call} · ${view.faces.length} faces in view` : call);
     setText(reason, view.reason);
+    prompt.show(view.prompt);
     incident.hidden = !shown?.alert_id;
     if (shown?.alert_id) incident.href = `/#/alerts/${shown.alert_id}`;
     moments = [...moments.filter((each) => each.at_s < view.timeline[0]?.at_s), ...view.timeline].slice(-240);
@@ -64,7 +78,7 @@ export function participantCard(call, participant, ...actions) {
   return { node, update };
 }
 
-/** The cards of many participants, the most severe first. `action(call, viewNow)` gives each its button. */
+/** The cards of many participants, the most severe first. `action(call, viewNow)` gives each its buttons. */
 export function participantTiles(action) {
   const node = element("div", { id: "participants", className: "tiles" });
   let cards = new Map();

@@ -13,6 +13,7 @@ export function whatIsAnalysed(isMeeting = false) {
           "It compares your face with the photo of the person whom you claim to be, and looks for signs of a face swap or of a recording.",
         ]),
     `No video is stored. The results are, under ${isMeeting ? "each person's" : "your"} name.`,
+    "If an approval is asked for, prompts ask for a few moves of the head, and a few pictures of those are kept.",
     "If it raises an alert, a few pictures of the head and the numbers derived from them are kept as evidence, and compared with a watchlist and with other incidents.",
   ];
   return panel(

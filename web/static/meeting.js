@@ -8,13 +8,14 @@ import { on, watchOnly } from "./feed.js";
 import { signIn, token } from "./session.js";
 import { openShell } from "./shell.js";
 import { tap } from "./tap.js";
-import { changeClaim, claimButton } from "./views/claims.js";
+import { participantActions } from "./views/approvals.js";
+import { changeClaim } from "./views/claims.js";
 
 await signIn();
 openShell();
 const preview = element("video", { muted: true, playsInline: true });
 const [marks, status] = [box("marks"), element("p", { role: "status", className: "note" })];
-const tiles = participantTiles(claimButton);
+const tiles = participantTiles(participantActions);
 const sharing = element("div", { className: "stack", hidden: true });
 let [spec, stream, frames] = [null, null, new Map()];
 
@@ -63,7 +64,7 @@ async function share(values) {
   const onstate = (state) =>
     (status.textContent = state === "connected" ? "Click a face to say who it claims to be." : "Connecting again.");
   try {
-    stream = await tap(await openScreen(preview), { ...wanted, token: token(), onstate });
+    stream = await tap(await openScreen(preview), { ...wanted, token: token(), onstate, onprompts: null });
   } catch (error) {
     closeCamera(preview);
     throw error;

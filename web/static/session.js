@@ -2,7 +2,7 @@
 import { form } from "./controls.js";
 import { box, element, field, input, note } from "./dom.js";
 
-const ROLES = ["ingest", "viewer", "analyst", "admin"];
+const ROLES = ["ingest", "payments", "viewer", "analyst", "admin"];
 const SIGN_IN_PROBLEMS = {
   unreachable: "The identity provider cannot be reached.",
   failed: "The sign-in did not succeed. Try again.",
@@ -39,8 +39,10 @@ export async function send(method, path, body) {
   return response.status === 204 ? null : response.json();
 }
 
-export async function download(path, name) {
-  const href = URL.createObjectURL(await (await request(path)).blob());
+export const download = async (path, name) => save(await (await request(path)).blob(), name);
+
+export function save(blob, name) {
+  const href = URL.createObjectURL(blob);
   element("a", { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60000);
 }
@@ -61,6 +63,7 @@ async function identify() {
     throw error.status === 401 ? new Error("That token is not valid.") : error;
   });
   if (caller.role === "ingest") throw new Error("That token can only publish video.");
+  if (caller.role === "payments") throw new Error("That token is for a payment program.");
   Object.assign(me, caller);
 }
 

@@ -10,6 +10,7 @@ const PAGES = [
   ["/#/live", "Live", "viewer"],
   ["/meeting.html", "Meeting", "analyst"],
   ["/#/alerts", "Alerts", "viewer"],
+  ["/#/approvals", "Approvals", "viewer"],
   ["/#/history", "History", "viewer"],
   ["/#/recordings", "Recordings", "viewer"],
   ["/#/people", "People", "viewer"],

@@ -4,6 +4,7 @@
 const WAITS_MS = [500, 1000, 2000, 3000];
 const DISCONNECTED_FOR_MS = 2000;
 const REQUEST_MS = 10000;
+const [IDLE_POLL_MS, PROMPT_POLL_MS] = [1000, 200];
 
 function iceServers(links) {
   const parameter = (text, name) => text.match(`${name}="((?:[^"\\\\]|\\\\.)*)"`)?.[1].replace(/\\(.)/g, "$1");
@@ -84,14 +85,61 @@ async function connect(track, endpoint, token, { maxFramerate, maxBitrate, confi
   }
 }
 
+/** Shows prompts at the top of the page, which is where the camera is. */
+function promptBanner(isGallery) {
+  const make = (tag, cssText, ...children) => {
+    const node = document.createElement(tag);
+    node.style.cssText = cssText;
+    node.append(...children);
+    return node;
+  };
+  const banner = make(
+    "div",
+    "position: fixed; inset: 12px 12px auto; z-index: 2147483647; max-width: 640px; margin: auto; padding: 8px 16px;" +
+      "color: #fff; background: #1c2f8a; border-radius: 12px; font: 600 24px/1.3 system-ui; text-align: center",
+  );
+  banner.role = "alert";
+  const line = ({ participant, text, skip }) => {
+    const style = "margin-top: 8px; padding: 6px 12px; color: #1c2f8a; background: #fff; font: 15px system-ui";
+    const cannot = make("button", style, isGallery ? "They cannot do this" : "I cannot do this");
+    cannot.onclick = () => skip().catch(() => {}); // the next prompt has come meanwhile
+    const words = make("div", "", isGallery ? `${participant}: ${text}` : text);
+    return make("div", "margin: 8px 0", words, ...(skip ? [cannot] : []));
+  };
+  return (prompts) => {
+    banner.replaceChildren(...prompts.map(line));
+    if (prompts.length) document.body.append(banner);
+    else banner.remove();
+  };
+}
+
+/** Calls `show` whenever the prompts change, until `sessionNow` gives no address. */
+async function followPrompts(sessionNow, token, show) {
+  let shown = "";
+  for (let session; (session = sessionNow()); ) {
+    const { items } = await request(`${session}/prompts`, token, {})
+      .then((response) => response.json())
+      .catch(() => ({ items: [] })); // a challenge does not outlive its connection
+    const skipper = (id) => () => request(`${session}/prompts/${id}`, token, { method: "DELETE" });
+    const ids = items.map(({ id }) => id).join();
+    if (ids !== shown)
+      show(items.map(({ id, participant, text, may_skip }) => ({ participant, text, skip: may_skip && skipper(id) })));
+    shown = ids;
+    await new Promise((resolve) => setTimeout(resolve, ids ? PROMPT_POLL_MS : IDLE_POLL_MS));
+  }
+  if (shown) show([]);
+}
+
 /**
  * Resolves once the monitor has accepted the track, to `stop()` and to `ended`, a promise of the error that ended it for
  * good, or of null. It leaves the track itself running. `onstate` is called with "connected" and "reconnecting".
+ * A challenge's prompts appear in a banner, or go to `onprompts`. If that is null, they are not fetched.
  */
 export async function tap(track, options) {
   const { monitor = new URL(import.meta.url).origin, token, call, participant, claims, gallery, onstate } = options;
   // The monitor analyses five frames a second, and decoding many more would only cost it time.
   const { maxFramerate = 10, maxBitrate = gallery ? 8e6 : 2.5e6, configuration } = options;
+  const { onprompts = promptBanner(gallery) } = options;
   if (track.kind !== "video") throw new Error("Only a video track can be checked.");
   const endpoint = new URL(`/whip/${encodeURIComponent(call)}/${encodeURIComponent(participant)}`, monitor);
   if (claims) endpoint.searchParams.set("claims", claims);
@@ -137,5 +185,6 @@ export async function tap(track, options) {
   track.addEventListener("ended", stop);
   addEventListener("pagehide", stop);
   onstate?.("connected");
+  if (onprompts) followPrompts(() => !isStopped && link.session, token, onprompts);
   return { stop, ended: keep().catch((error) => stop().then(() => error)) };
 }

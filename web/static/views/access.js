@@ -9,6 +9,7 @@ const ROLES = [
   ["analyst", "Analyst: also works on incidents"],
   ["admin", "Admin: also people and access"],
   ["ingest", "Ingest: only publishes video"],
+  ["payments", "Payments: only asks for approvals"],
 ];
 const KINDS = { first: "First token", token: "Token", link: "Participant's link", session: "Sign-in" };
 

@@ -5,7 +5,7 @@ import { on } from "../feed.js";
 import { address, download, items } from "../session.js";
 import { filters } from "./filters.js";
 
-const KINDS = ["swap", "impostor", "loop", "morph", "unverified"];
+const KINDS = ["swap", "impostor", "loop", "morph", "manual", "unverified"];
 
 /** The start of a day in the reader's own time zone. */
 function midnight(day, later = 0) {

@@ -11,6 +11,7 @@ const NEXT_STEPS = {
     "Hold any payment. Check that the claim is the right one, then call that person on a number that you already know.",
   loop: "Ask them to turn their head and wave. If the picture does not follow, hold any payment.",
   morph: "Do not rely on this reference. Enrol the person again from a photo taken in front of you.",
+  manual: "Hold any payment until you know who this is. Nothing in the call is approved while this is open.",
   unverified: "Do not approve anything on this participant's face until they are verified.",
 };
 const CHECKS = { identity: "Not the claimed person", swap: "Face swap", morph: "Morphed reference" };

@@ -3,14 +3,15 @@ import { button, throttled } from "../controls.js";
 import { arrange, box, element, empty, fill, heading, link, note } from "../dom.js";
 import { feed, on } from "../feed.js";
 import { items, may } from "../session.js";
-import { claimButton, invite } from "./claims.js";
+import { participantActions } from "./approvals.js";
+import { invite } from "./claims.js";
 
 const [MOST_ALERTS, MOST_SHOWN] = [30, 200];
 const WAITING = ["open", "acknowledged"];
 const isNotice = ({ severity }) => severity === "low";
 
 function participants(signal) {
-  const [tiles, totals, more] = [participantTiles(claimButton), box("totals"), note()];
+  const [tiles, totals, more] = [participantTiles(participantActions), box("totals"), note()];
   const nobody = empty("Nobody is in a call. Send a participant a link, or share a meeting's tab.");
   const unknown = empty("The service cannot be reached, so no verdict is shown.");
 
