@@ -1,4 +1,4 @@
-"""A photo with its face's landmarks, and that photo in motion, as a person in front of a webcam."""
+"""A photo with its face's landmarks, and that photo swaying in front of a webcam."""
 
 from dataclasses import dataclass
 
@@ -44,7 +44,7 @@ class Puppet:
         return cv2.addWeighted(image, 1 + 0.05 * light, noise, 1, 0, dtype=cv2.CV_8U)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class FacePhoto:
     photo: Image
     points: Points

@@ -19,6 +19,7 @@ from monitor.sources.photos import read_photo
 from monitor.sources.recordings import Recording
 from monitor.tracing.leads import leads_of
 from monitor.tracing.watchlist import Watchlist
+from tests.heads import talking
 from tests.media import film, for_streaming
 from tests.stores import WiredStore
 
@@ -92,7 +93,7 @@ def media(cast, tmp_path_factory):
     for name in ("astronaut", "admiral", "swap", "morph"):
         actor = getattr(cast, name)
         cv2.imwrite(str(folder / f"{name}.png"), actor.photo[..., ::-1])
-        film(folder / f"{name}.mkv", actor.puppet((480, 360)).frame, seconds=3)
+        film(folder / f"{name}.mkv", talking(actor), seconds=3)
     (folder / "watchlist").mkdir()
     for name in ("astronaut", "admiral"):
         shutil.copy(folder / f"{name}.png", folder / "watchlist")
@@ -170,7 +171,7 @@ def ffmpeg():
 def long_clip(cast, ffmpeg, tmp_path_factory):
     """The astronaut for longer than a test lasts, so that it is no loop."""
     folder = tmp_path_factory.mktemp("long")
-    return for_streaming(ffmpeg, film(folder / "a.mkv", cast.astronaut.puppet((400, 300)).frame, seconds=60), folder)
+    return for_streaming(ffmpeg, film(folder / "a.mkv", talking(cast.astronaut, (400, 300)), seconds=60), folder)
 
 
 @pytest.fixture(scope="session")

@@ -12,13 +12,14 @@ from monitor.app import App
 from monitor.core.settings import load_settings
 from monitor.demo.meeting import api_client
 from monitor.demo.publisher import RenderedTrack
+from tests.heads import talking
 
 TOKEN = "a-token-for-tests"
 UNMASK = str(Path(sys.executable).with_name("unmask"))
 
 
 def camera(actor, per_second=10):
-    return RenderedTrack(actor.puppet((480, 360)).frame, per_second)
+    return RenderedTrack(talking(actor), per_second)
 
 
 @asynccontextmanager

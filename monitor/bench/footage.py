@@ -8,6 +8,7 @@ from models.video import write_video
 from monitor.core.pictures import to_png
 from monitor.demo.cast import Cast
 from monitor.demo.grid import gallery_view
+from monitor.demo.heads import talking_head
 from monitor.inference.engine import Engine
 from monitor.sources.recordings import Recording
 
@@ -33,8 +34,8 @@ class Footage:
 
     def _frames(self, size_px: tuple[int, int], rate: int) -> Iterator[Image]:
         if not self._own:
-            puppet = self.cast.astronaut.puppet(size_px)
-            yield from (puppet.frame(count / rate) for count in range(round(self.seconds * rate)))
+            head = talking_head(self.cast.astronaut, size_px)
+            yield from (head.frame(count / rate) for count in range(round(self.seconds * rate)))
             return
         count = 0
         for frame in Recording(self._own[0]).frames(rate):
@@ -48,11 +49,11 @@ class Footage:
 
     def swap(self) -> Path:
         (size_px, bit_rate), times = SIZES[360], [count / RATE for count in range(10 * RATE)]
-        return self._written("swap", lambda: map(self.cast.swap.puppet(size_px).frame, times), RATE, bit_rate)
+        return self._written("swap", lambda: map(talking_head(self.cast.swap, size_px).frame, times), RATE, bit_rate)
 
     def swapped_at(self, at_s: float) -> Path:
         """The admiral, who puts on the astronaut's face."""
-        before, after = (each.puppet(SIZES[360][0]) for each in (self.cast.admiral, self.cast.swap))
+        before, after = (talking_head(each, SIZES[360][0]) for each in (self.cast.admiral, self.cast.swap))
         times = [count / 5 for count in range(round(5 * (at_s + 5)))]
         frames = ((after if each >= at_s else before).frame(each) for each in times)
         return self._written(f"swap {at_s}", lambda: frames, 5, 600_000)

@@ -12,7 +12,9 @@ from monitor.decision.gallery_claims import GalleryAssigner
 from monitor.decision.observations import ClaimDropped, Ended, Observation, Reviewed, Seen, SeenFace
 from monitor.decision.policy import NO_FACE, Incident, State, step
 from monitor.decision.reidentification import Reidentifier
+from monitor.vision.camera_off import is_profile_picture
 from monitor.vision.detection import Detector
+from monitor.vision.liveness import Liveness
 from monitor.vision.loops import LoopDetector, Motion
 from monitor.vision.observation import FaceObservation
 from monitor.vision.quality import crop_head
@@ -64,6 +66,7 @@ class StreamAnalyser:
             and face not in self._identities.changing
             and face.claim is self.claims.claim_of(face)
             and face.may_rest(at_s, eased=self.eased)
+            and not (face.awaits_blink(at_s) and self.claims.needs_life(face))
             and not (each in self._loops and self._loops[each].nears_a_loop and not face.incident)
         ]
         return resting if self.is_gallery or len(resting) == len(visible) else []
@@ -79,10 +82,16 @@ class StreamAnalyser:
     def is_steady(self) -> bool:
         return all(face.schedule.is_steady(self.at_s) for face in self._identities.bound.values())
 
+    @property
+    def _may_show_a_slide(self) -> bool:
+        """Its presenter would be in a thumbnail, which must be found before the slide is called a loop."""
+        faces = self.present()
+        return bool(faces) and all(each.is_motionless and not (each.is_picture or each.is_camera_off) for each in faces)
+
     def observe(self, frame: Frame) -> list[FaceObservation]:
         self.at_s, self._is_still = frame.at_s, frame.is_still
         observations, identities, routine_passes = [], self._identities, 0
-        for tracklet in self._tracker.update(frame, self._resting(frame.at_s)):
+        for tracklet in self._tracker.update(frame, self._resting(frame.at_s), finely=self._may_show_a_slide):
             crop, sketch, quality = crop_head(frame.image, tracklet.detection)
             face = identities.bound.get(tracklet)
             wanted = (
@@ -95,13 +104,18 @@ class StreamAnalyser:
                 wanted = routine_passes <= _MOST_ROUTINE_PASSES or frame.at_s - face.full_pass_at_s > _OVERDUE_S
             box = tuple((tracklet.detection.box / (frame.image.shape[1::-1] * 2)).round(3).tolist())
             mirrored = bool(face and not wanted and face.frames % 2)
-            observations.append(FaceObservation(tracklet, box, crop, sketch, quality, wanted, mirrored))
-            if tracklet not in self._loops:
+            is_live = face and face.liveness is Liveness.LIVE and not face.is_cut_to(sketch)
+            on_tile = not (is_live or frame.is_still) and is_profile_picture(frame.image, tracklet.detection)
+            observations.append(FaceObservation(tracklet, box, crop, sketch, quality, wanted, mirrored, on_tile))
+            if on_tile or tracklet not in self._loops:
                 self._loops[tracklet] = LoopDetector(frame, tracklet.detection)
             elif not quality.flaw:
                 self._loops[tracklet].add(frame, tracklet.detection)
         self._loops = {each: self._loops[each] for each in self._tracker.tracklets if each in self._loops}
         identities.keep_only(self._tracker.tracklets)
+        for tracklet, face in identities.bound.items():
+            if tracklet not in self._tracker.visible:  # as it is while a photo is raised in front of it
+                face.life.restart()
         return observations
 
     def absorb(self, observations: list[FaceObservation], readings: list[Reading]) -> list[Examination]:
@@ -113,8 +127,8 @@ class StreamAnalyser:
                 face.add(observation, reading, self.at_s, self._limits.forgery.watch)
                 face.motion = self._loops[observation.tracklet].motion
                 full_passes |= {face: reading.full} if reading.full else {}
-                if self.is_gallery and befores.get(observation.tracklet, face) is not face:
-                    # The cut to this face would otherwise pass for its own movement.
+                if befores.get(observation.tracklet, face) is not face:
+                    # The cut to this face, as to the next slide, would otherwise pass for its own movement.
                     face.motion = Motion.NOT_YET
                     del self._loops[observation.tracklet]
         if observations or not self._tracker.visible:
@@ -160,7 +174,10 @@ class StreamAnalyser:
             has_changed=face.has_changed,
             is_switched=at_s - face.switched_at_s <= _SWITCH_COUNTS_FOR_S,
             motion=face.motion,
-            is_loop=self.claims.is_loop(face),
+            liveness=face.liveness,
+            is_loop=self.claims.is_loop(face, present),
+            is_camera_off=face.is_camera_off,
+            may_be_scenery=not self._is_still and self.claims.may_be_scenery(face, present),
             evidence=evidence,
             picture=face.picture,
         )

@@ -9,6 +9,7 @@ from monitor.core.verdicts import Decision, Verdict
 from monitor.decision.calibration import WatchCalibration
 from monitor.decision.features import Claim, Evidence, FullReading, Picture, Reading, TrackFeatures
 from monitor.decision.policy import NO_FACE, FaceState, Incident
+from monitor.vision.liveness import Liveness, LivenessDetector
 from monitor.vision.loops import Motion, is_cut
 from monitor.vision.observation import Box, FaceObservation
 from monitor.vision.quality import Quality
@@ -53,11 +54,11 @@ class Face:
         """These three are the last."""
         self.examination: Examination | None = None
         self.quality: Quality | None = None
-        self.motion = Motion.NOT_YET
+        self.motion, self.life = Motion.NOT_YET, LivenessDetector()
         self.box: Box | None = None
         self.size_px = self.prominence = 0.0
         self.frames = self.segment = 0
-        self.seen_at_s = self._usable_at_s = -math.inf
+        self.seen_at_s = self._usable_at_s = self._profile_picture_at_s = -math.inf
         self.switched_at_s = -math.inf
         """When it last took another face's place on the same head."""
         self.has_changed = False
@@ -67,6 +68,7 @@ class Face:
     def start_segment(self) -> None:
         self.recent, self.schedule = TrackFeatures(_HALF_LIFE_S), InferenceSchedule()
         self.segment += 1
+        self.life.restart()
         self._full_passes, self.full_pass_at_s = 0, -math.inf
         self._examined: Examination | None = None
         self.is_due = True
@@ -80,7 +82,30 @@ class Face:
     def decision(self) -> Decision:
         return self.state.decision if self.state else NO_FACE
 
+    @property
+    def liveness(self) -> Liveness:
+        return self.life.liveness(self.seen_at_s)
+
+    @property
+    def is_camera_off(self) -> bool:
+        return self.seen_at_s - self._profile_picture_at_s <= _BLINK_S and self.liveness is not Liveness.LIVE
+
+    @property
+    def is_picture(self) -> bool:
+        return self.motion is Motion.FROZEN or self.liveness is Liveness.PICTURE
+
+    @property
+    def is_motionless(self) -> bool:
+        """As a face on a slide is. One that was live, or took another's place on a head, is a person."""
+        return self.motion is not Motion.MOVING and not self.life.was_live and self.first_track == self.track
+
+    def awaits_blink(self, at_s: float) -> bool:
+        """Whether a sign of life could change its verdict, and could show at all."""
+        is_still = self.motion in (Motion.PAUSED, Motion.FROZEN) or self.is_camera_off
+        return self.life.is_urgent(at_s) and not (is_still or self.incident or self.obstacle(at_s))
+
     def forget_pictures(self) -> None:
+        self.life.restart()
         if self.examination:
             self.examination.finish(None)
         self.observation = self.picture = self.examination = self._examined = None
@@ -108,7 +133,12 @@ class Face:
         return self.observation is not None and is_cut(self.observation.sketch, sketch)
 
     def add(self, observation: FaceObservation, reading: Reading, at_s: float, watch: WatchCalibration) -> None:
-        quality, self.is_due = observation.quality, self.is_due or self.is_cut_to(observation.sketch)
+        quality, is_cut_to = observation.quality, self.is_cut_to(observation.sketch)
+        self.is_due |= is_cut_to
+        if is_cut_to or at_s - self._usable_at_s > _BLINK_S:
+            self.life.restart()
+        if observation.is_profile_picture:
+            self._profile_picture_at_s = at_s
         self.observation, self.quality, self.seen_at_s = observation, quality, at_s
         self.box, self.size_px = observation.box, observation.tracklet.detection.size_px
         self.frames += 1
@@ -126,6 +156,7 @@ class Face:
             rise, fall = now.swap_logit - before.swap_logit, 1 - float(now.driver @ before.driver)
             if rise > watch.swap_rise or fall > watch.driver_fall:
                 self.is_due, self.has_changed = True, bool(self.state and self.state.tests.passes)
+        self.life.add(observation.crop, at_s)
 
     def wants_examination(self, at_s: float) -> bool:
         """Before it first passes, after any change, while it is in doubt, and every so often."""
@@ -166,9 +197,10 @@ class Face:
         """What the policy has made of it."""
         before = self.state.tests if self.state else state.tests
         is_worse = before.passes > state.tests.passes or bool(state.tests.suspicion and not before.suspicion)
-        if is_worse and not incident:
+        is_switched_on = bool(self.state and self.state.seen.is_camera_off and not state.seen.is_camera_off)
+        if (is_worse or is_switched_on) and not incident:
             self.schedule.hurry(at_s)
-        self.is_due |= state.seen.claim is not self.claim
+        self.is_due |= state.seen.claim is not self.claim or is_switched_on
         was_judged = self.incident or (self.state and self.state.tests.passes)
         self.last_claim = state.seen.claim or (self.last_claim if was_judged or not self.claim else None)
         self.state, self.incident, self.has_changed = state, incident, False

@@ -8,6 +8,7 @@ from monitor.decision.calibration import Limits
 from monitor.decision.face import Face
 from monitor.decision.features import Claim
 from monitor.decision.identity_index import IdentityIndex
+from monitor.vision.liveness import Liveness
 from monitor.vision.loops import Motion
 
 
@@ -27,9 +28,17 @@ class GalleryAssigner:
     def claim_of(self, face: Face) -> Claim | None:
         return self.identity_index.claims.get(self.name_of(face) or "")
 
-    def is_loop(self, face: Face) -> bool:
+    def needs_life(self, face: Face) -> bool:
+        return self.claim_of(face) is not None
+
+    def may_be_scenery(self, face: Face, present: Sequence[Face]) -> bool:
+        """A small tile may never show a blink, so any movement will do."""
+        return face.is_motionless
+
+    def is_loop(self, face: Face, present: Sequence[Face]) -> bool:
         """A camera that is off shows a frozen profile photo, and a shared screen may play anything."""
-        return face.motion is Motion.REPEATING and self.claim_of(face) is not None
+        is_moved_photo = face.motion is Motion.MOVING and face.liveness is Liveness.PICTURE
+        return (is_moved_photo or face.motion is Motion.REPEATING) and self.claim_of(face) is not None
 
     def replace(self, before: Face, face: Face, *, same_head: bool) -> None:
         """Someone else in the same place is a new layout. Another face on the same head is the same participant."""

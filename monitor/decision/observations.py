@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 from monitor.core.verdicts import Verdict
 from monitor.decision.features import Claim, Evidence, Picture
+from monitor.vision.liveness import Liveness
 from monitor.vision.loops import Motion
 
 IncidentKey: TypeAlias = tuple[int, float]
@@ -30,7 +31,12 @@ class SeenFace:
     is_switched: bool = False
     """It has just taken another face's place on the same head."""
     motion: Motion = Motion.NOT_YET
+    liveness: Liveness = Liveness.NOT_YET
     is_loop: bool = False
+    is_camera_off: bool = False
+    """It is the profile picture that stands in for a camera."""
+    may_be_scenery: bool = False
+    """It may be on a slide or a poster, and so accuses nobody."""
     evidence: Evidence | None = None
     """From an examination that has just ended."""
     picture: Picture | None = None

@@ -20,6 +20,7 @@ from monitor.decision.observations import (
     SeenFace,
 )
 from monitor.decision.sequential import Tests, allowed_rate
+from monitor.vision.liveness import Liveness
 from monitor.vision.loops import Motion
 
 REMEMBERED_FACES = 256
@@ -41,6 +42,10 @@ _LOOPS = {
     Motion.FROZEN: "The picture is frozen while video keeps arriving, as when a photo is played.",
     Motion.REPEATING: "The footage repeats itself, as when a recording is played.",
 }
+_PICTURE = "The face moves only as a picture does, as when a photo is held up or animated."
+_CAMERA_OFF = "The camera is off, and a profile picture shows in its place."
+_SCENERY = "The face has not been seen to blink or speak, and may be on a slide or a poster."
+_NOT_LIVE = "The face matches the claim, but has not been seen to blink or speak."
 _DOUBTS = {
     Verdict.SWAP: "A face swap cannot be ruled out.",
     Verdict.IMPOSTOR: "The face resembles the reference, but not closely enough.",
@@ -156,6 +161,8 @@ def _examine(face: FaceState | None, seen: SeenFace, frame: Seen, limits: Limits
         face = FaceState(seen, frame.at_s)
     tests = face.tests if face.seen.segment == seen.segment else Tests()
     face = replace(face, seen=seen, tests=tests.after_change() if seen.has_changed else tests)
+    if seen.is_camera_off:
+        return FaceState(seen, frame.at_s)
     if seen.evidence is None:
         return face
     ratios = ratios_of(seen.evidence, limits)
@@ -179,9 +186,9 @@ def _examine(face: FaceState | None, seen: SeenFace, frame: Seen, limits: Limits
 
 def _alarm(face: FaceState, limits: Limits) -> _Alarm | None:
     seen, alarms = face.seen, list[_Alarm]()
-    if seen.is_loop and seen.picture:
-        alarms.append((Decision(Verdict.LOOP, _LOOPS[seen.motion], face.scores), (seen.picture,)))
-    if suspicion := face.tests.alarm:
+    if seen.is_loop and seen.picture and not seen.is_camera_off:
+        alarms.append((Decision(Verdict.LOOP, _LOOPS.get(seen.motion, _PICTURE), face.scores), (seen.picture,)))
+    if (suspicion := face.tests.alarm) and not seen.may_be_scenery:
         mean, verdict = suspicion.mean, suspicion.mean.likeliest
         reason = _SWITCHED if seen.is_switched and verdict is Verdict.SWAP else _ALERTS[verdict]
         checks = mean.checked(limits.genuine(has_claim=mean.has_claim), suspicion.allowed_rate)
@@ -214,22 +221,22 @@ def _judge(face: FaceState, state: State, interruption: str | None) -> Decision:
     if incident := state.incident_of(seen.track):
         return replace(incident.decision, scores=face.scores)
     verdict = Verdict.UNDECIDED
-    if obstacle := interruption or seen.obstacle:
+    if obstacle := interruption or (_CAMERA_OFF if seen.is_camera_off else seen.obstacle):
         reason = obstacle
     elif not tests.passes:
-        reason = _doubt(tests)
+        reason = _SCENERY if seen.may_be_scenery and tests.alarm else _doubt(tests)
     elif state.at_s - face.examined_at_s > _EXAMINATION_LASTS_S:
         reason = "The service is overloaded, and the face has not been examined for too long."
     elif seen.is_main and (state.open_incidents or state.review.has_other_alert):
         reason = "The participant has an alert that no analyst has cleared."
     elif seen.claim is None:
         verdict, reason = Verdict.CLEAR, "The face claims nobody and shows no sign of a swap."
-    elif seen.motion is Motion.LIVE:
-        verdict, reason = Verdict.VERIFIED, "The face matches the claim, with no sign of a swap or a morph."
-    elif seen.motion is Motion.NOT_YET:
-        verdict, reason = Verdict.MATCHED, "The face matches the claim, but has not been seen to move."
-    else:
+    elif seen.motion not in (Motion.NOT_YET, Motion.MOVING):
         reason = "The picture is not moving."
+    elif seen.liveness is Liveness.LIVE:
+        verdict, reason = Verdict.VERIFIED, "The face is live and matches the claim, with no sign of a swap or a morph."
+    else:
+        verdict, reason = Verdict.MATCHED, _NOT_LIVE
     return Decision(verdict, reason, face.scores, face.checks)
 
 
@@ -254,7 +261,8 @@ def _cover(state: State, before: State) -> State:
     for face in (state.faces[track] for track in state.in_view):
         own = {(face.seen.track, face.seen.segment)}
         if face.seen.is_main:
-            doubted = doubted - own if face.tests.passes else doubted | own if face.tests.is_wavering else doubted
+            is_doubted = face.tests.is_wavering and not face.seen.may_be_scenery
+            doubted = doubted - own if face.tests.passes else doubted | own if is_doubted else doubted
     lapse_s = lapse_s if state.decision.verdict is Verdict.UNDECIDED else 0
     return replace(state, coverage=Coverage(lapse_s, doubted, gap))
 

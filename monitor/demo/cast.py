@@ -22,6 +22,8 @@ class Role:
     actor: FacePhoto
     claims: str
     truth: Verdict
+    is_photo: bool = False
+    """It is held up to the camera. The others blink and talk."""
 
 
 class Cast:
@@ -37,6 +39,7 @@ class Cast:
             Role("Impostor", self.admiral, ASTRONAUT, Verdict.IMPOSTOR),
             Role("Swap", self.swap, ASTRONAUT, Verdict.SWAP),
             Role("Morph", self.astronaut, BLENDED, Verdict.MORPH),
+            Role("Photo", self.astronaut, ASTRONAUT, Verdict.MATCHED, is_photo=True),
         ]
 
 

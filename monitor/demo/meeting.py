@@ -1,4 +1,4 @@
-"""Enrols the cast and plays its four roles into a running service."""
+"""Enrols the cast and plays its roles into a running service."""
 
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -6,9 +6,9 @@ from contextlib import AsyncExitStack, asynccontextmanager
 import cv2
 import httpx
 
-from models.animation import Puppet
 from models.arrays import Image
-from monitor.demo.cast import Cast, label_synthetic
+from monitor.demo.cast import Cast, Role, label_synthetic
+from monitor.demo.heads import talking_head
 from monitor.demo.publisher import RenderedTrack, publishing
 
 CALL = "Synthetic demo"
@@ -25,8 +25,9 @@ async def enroll(client: httpx.AsyncClient, name: str, photo: Image, *, watchlis
     (await client.post("/api/people", data={"name": name, "watchlist": watchlist}, files=files)).raise_for_status()
 
 
-def _labelled(puppet: Puppet) -> Callable[[float], Image]:
-    return lambda at_s: label_synthetic(puppet.frame(at_s))
+def _camera(role: Role, seed: int) -> Callable[[float], Image]:
+    shown = role.actor.puppet(_SIZE_PX, seed) if role.is_photo else talking_head(role.actor, _SIZE_PX, seed)
+    return lambda at_s: label_synthetic(shown.frame(at_s))
 
 
 @asynccontextmanager
@@ -35,7 +36,7 @@ async def meeting(client: httpx.AsyncClient, cast: Cast) -> AsyncIterator[None]:
         await enroll(client, name, photo, watchlist=name in cast.watchlist)
     async with AsyncExitStack() as senders:
         for seed, role in enumerate(cast.roles):
-            track = RenderedTrack(_labelled(role.actor.puppet(_SIZE_PX, seed)))
+            track = RenderedTrack(_camera(role, seed))
             await senders.enter_async_context(
                 publishing(client, track, CALL, role.name, role.claims, ("VP8", "H264")[seed % 2])
             )

@@ -9,7 +9,7 @@ from monitor.vision.expression import Change, compare, grey_face, is_in_view
 from monitor.vision.registration import Pyramid
 
 _SHORTEST_STEP_S, _LONGEST_STEP_S = 0.15, 1.1
-_LIVE_FOR_S, _RESTS_FOR_S = 60.0, 15.0
+_LIVE_FOR_S, _RESTS_FOR_S, _URGENT_AFTER_S = 60.0, 15.0, 45.0
 _LIVE_EVIDENCE, _EVIDENCE_LOST_A_FRAME = 2.4, 0.36
 _MOST_NOISE, _MOST_NOISE_SHARE, _MOST_SHADE = 6.0, 0.33, 18.0
 # Both must pass, since few frames miss most blinks. A face that was live may just be staring, and is given longer.
@@ -62,9 +62,16 @@ class Liveness(Enum):
 
 
 class LivenessDetector:
-    """Watches one face. Start a new one when the face or its source changes, or a photo inherits a minute of life."""
+    """Watches one face."""
 
     def __init__(self) -> None:
+        self.was_live = False
+        self._watched_s = 0.0
+        """For how long a blink would have shown."""
+        self.restart()
+
+    def restart(self) -> None:
+        """Call it wherever a photo may have taken the face's place, or the photo inherits a minute of life."""
         self._last: Pyramid | None = None
         self._last_at_s = self._live_at_s = -math.inf
         self._evidence, self._rigid_s, self._rigid_frames = 0.0, 0.0, 0
@@ -72,6 +79,15 @@ class LivenessDetector:
     def wants(self, at_s: float) -> bool:
         """Whether frames are of use now. After a sign of life none is needed for a while."""
         return at_s - self._live_at_s >= _RESTS_FOR_S
+
+    def is_urgent(self, at_s: float) -> bool:
+        """Whether every frame should be read, since a blink is short: the face is not live, or soon will not be."""
+        return at_s - self._live_at_s >= _URGENT_AFTER_S
+
+    @property
+    def is_lifeless(self) -> bool:
+        """It has had long enough to blink. That is weaker than `PICTURE`, but holds for a photo in a hand too."""
+        return not self.was_live and self._watched_s >= _PICTURE_AFTER_S
 
     def add(self, crop: Crop, at_s: float) -> None:
         """Takes a crop that is not mirrored, of a face without a flaw. It costs nothing unless `wants`."""
@@ -86,16 +102,18 @@ class LivenessDetector:
         gained = _EYES.evidence(eyes) + _MOUTH.evidence(mouth) if _are_comparable(eyes, mouth) else 0
         self._evidence = max(self._evidence + gained - _EVIDENCE_LOST_A_FRAME, 0)
         if self._evidence >= _LIVE_EVIDENCE:
-            self._live_at_s = at_s
+            self._live_at_s, self.was_live = at_s, True
+        shows_blinks = eyes.contrast >= _LEAST_EYE_CONTRAST and math.hypot(*crop.matrix[0, :2]) <= _MOST_ENLARGEMENT
+        self._watched_s += step_s if shows_blinks else 0
         if self._live_at_s == at_s or not (_EYES.is_rigid(eyes) and _MOUTH.is_rigid(mouth)):
             self._rigid_s, self._rigid_frames = 0, 0
-        elif eyes.contrast >= _LEAST_EYE_CONTRAST and math.hypot(*crop.matrix[0, :2]) <= _MOST_ENLARGEMENT:
+        elif shows_blinks:
             self._rigid_s, self._rigid_frames = self._rigid_s + step_s, self._rigid_frames + 1
 
     def liveness(self, at_s: float) -> Liveness:
         if at_s - self._live_at_s < _LIVE_FOR_S:
             return Liveness.LIVE
-        patience = _PATIENCE_ONCE_LIVE if math.isfinite(self._live_at_s) else 1
+        patience = _PATIENCE_ONCE_LIVE if self.was_live else 1
         if self._rigid_s >= patience * _PICTURE_AFTER_S and self._rigid_frames >= patience * _PICTURE_AFTER_FRAMES:
             return Liveness.PICTURE
         return Liveness.NOT_YET

@@ -25,7 +25,7 @@ _SAME_PATH = 0.65  # a frame retraces old footage when it is this much nearer to
 
 class Motion(Enum):
     NOT_YET = auto()
-    LIVE = auto()
+    MOVING = auto()
     PAUSED = auto()
     FROZEN = auto()
     REPEATING = auto()
@@ -126,7 +126,7 @@ class LoopDetector:
             return Motion.FROZEN
         if self._still_s >= _PAUSE_S:
             return Motion.PAUSED
-        return Motion.LIVE if self._moved else Motion.NOT_YET
+        return Motion.MOVING if self._moved else Motion.NOT_YET
 
 
 def is_cut(before: Image, sketch: Image) -> bool:

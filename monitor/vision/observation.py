@@ -22,3 +22,5 @@ class FaceObservation:
     wants_full_pass: bool
     mirrored: bool
     """Between full passes every other frame is read in a mirror, so that the average holds both views at no cost."""
+    is_profile_picture: bool
+    """By its surroundings. It is not looked for around a live face."""

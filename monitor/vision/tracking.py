@@ -34,10 +34,10 @@ class Tracker:
         self.visible: list[Tracklet] = []
         self._any_seen_at_s = math.inf
 
-    def update(self, frame: Frame, resting: Collection[Tracklet] = ()) -> list[Tracklet]:
+    def update(self, frame: Frame, resting: Collection[Tracklet] = (), *, finely: bool = False) -> list[Tracklet]:
         """The tracklets that this frame shows, but for the `resting`, which are taken to be where they were.
 
-        A face that was briefly lost keeps its tracklet.
+        A face that was briefly lost keeps its tracklet. With `finely`, a search that is due looks for small faces too.
         """
         self.tracklets = [each for each in self.tracklets if frame.at_s - each.seen_at_s <= _FORGET_AFTER_S]
         self._rescale(frame.image.shape)
@@ -47,7 +47,7 @@ class Tracker:
         just_lost = any(each not in visible and each in self.tracklets for each in self.visible)
         self.visible, self._any_seen_at_s = visible, frame.at_s if visible else min(self._any_seen_at_s, frame.at_s)
         if just_lost or self.wants_search(frame.at_s):
-            self._search(frame, visible)
+            self._search(frame, visible, finely=finely)
         read = [each for each in visible if each not in resting]
         for each in read:
             each.detections += 1
@@ -81,19 +81,20 @@ class Tracker:
                 visible.append(tracklet)
         return visible
 
-    def _search(self, frame: Frame, visible: list[Tracklet]) -> None:
+    def _search(self, frame: Frame, visible: list[Tracklet], *, finely: bool) -> None:
         self._searched_at_s = frame.at_s
         side_px = min(frame.image.shape[:2])
         usual_px, fine_px = (max(side_px / share, _SMALLEST_FACE_PX) for share in (10, 30))
         # Where there are small faces there may be more, as in a gallery that is taken for a camera.
-        if self._is_gallery or sum(each.detection.size_px < 1.5 * usual_px for each in self.tracklets) > 1:
+        if finely or self._is_gallery or sum(each.detection.size_px < 1.5 * usual_px for each in self.tracklets) > 1:
             usual_px = fine_px
         if (
             visible
+            and not finely
             and len(visible) == len(self.tracklets)
             and frame.at_s - self._wholly_searched_at_s < _WHOLE_SEARCH_EVERY_S
         ):
-            # Small faces cost most to find, and cannot take a claim from those in view.
+            # Small faces cost most to find, and seldom take a claim from those in view.
             usual_px = max(usual_px, _RIVAL_SIZE * min(each.detection.size_px for each in visible))
         else:
             self._wholly_searched_at_s = frame.at_s

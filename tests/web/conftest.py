@@ -5,6 +5,8 @@ import cv2
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.heads import talking
+
 expect.set_options(timeout=30_000)
 
 
@@ -14,8 +16,8 @@ def browser(cast, tmp_path):
     program = shutil.which(os.environ.get("UNMASK_TEST_CHROMIUM", "chromium"))
     if not program:
         pytest.skip("no Chromium; put it on PATH, or set UNMASK_TEST_CHROMIUM")
-    puppet, camera = cast.astronaut.puppet((640, 360)), tmp_path / "camera.y4m"
-    frames = (cv2.cvtColor(puppet.frame(count / 10), cv2.COLOR_RGB2YUV_I420).tobytes() for count in range(150))
+    frame, camera = talking(cast.astronaut, (640, 360)), tmp_path / "camera.y4m"
+    frames = (cv2.cvtColor(frame(count / 10), cv2.COLOR_RGB2YUV_I420).tobytes() for count in range(150))
     camera.write_bytes(b"YUV4MPEG2 W640 H360 F10:1 Ip A1:1 C420jpeg\n" + b"".join(b"FRAME\n" + each for each in frames))
     flags = [
         "--use-fake-device-for-media-stream",

@@ -4,6 +4,7 @@ from monitor.demo.meeting import enroll
 from monitor.demo.publisher import RenderedTrack, publishing
 from monitor.pipeline.notices import advice
 from monitor.vision.quality import Flaw
+from tests.heads import talking
 from tests.serving import camera, eventually, has, listed, participant, serving
 
 
@@ -47,10 +48,10 @@ async def test_ambiguous_display_name_claims_nobody_and_asks(engine, cast):
 
 
 async def test_claim_that_stays_undecided_gives_one_notice_which_closes_when_verified(engine, cast):
-    puppet, light = cast.astronaut.puppet((480, 360)), [0]
+    frame, light = talking(cast.astronaut), [0]
     async with serving(engine, unverified_after_s=3) as (_, client):
         await enroll(client, "A", cast.astronaut.photo)
-        dark = [RenderedTrack(lambda at_s: puppet.frame(at_s) * light[0]) for _ in range(2)]
+        dark = [RenderedTrack(lambda at_s: frame(at_s) * light[0]) for _ in range(2)]
         async with publishing(client, dark[0], "call", "claims", "A"), publishing(client, dark[1], "call", "guest"):
             (notice,) = await eventually(lambda: listed(client, "/api/alerts"))
             assert (notice["kind"], notice["severity"], notice["participant"]) == ("unverified", "low", "claims")

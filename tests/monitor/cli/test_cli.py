@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 from monitor.sources.recordings import Recording
+from tests.heads import talking
 from tests.media import film
 from tests.serving import UNMASK, serve_command
 
@@ -165,7 +166,7 @@ def test_replay_writes_a_report_and_a_video_but_never_over_its_input(media, tmp_
 
 
 def test_video_of_a_settled_call_has_every_sampled_frame_with_its_box(cast, tmp_path):
-    clip = film(tmp_path / "a.mkv", cast.astronaut.puppet((320, 240)).frame, seconds=8)
+    clip = film(tmp_path / "a.mkv", talking(cast.astronaut, (320, 240)), seconds=8)
     unmask("replay", clip, "--video", tmp_path / "a.mp4")
     pairs = list(zip(*(Recording(each).frames(5) for each in (tmp_path / "a.mp4", clip)), strict=True))
     assert all((np.abs(drawn.image.astype(int) - plain.image).max(axis=2) > 60).sum() > 200 for drawn, plain in pairs)

@@ -10,6 +10,7 @@ from monitor.alerts.search import Search, find
 from monitor.demo.meeting import api_client, enroll
 from monitor.demo.publisher import publishing
 from tests import hosted
+from tests.heads import talking
 from tests.monitor.cluster.conftest import actors
 from tests.peers import free_ports, needs_namespace, running
 from tests.serving import TOKEN, UNMASK, camera, eventually, has, listed, participant, serve_command
@@ -55,7 +56,7 @@ async def test_full_worker_gets_company_and_bots_and_zoom_reach_it(cast):
 
     needs_namespace()
     limits = {"UNMASK_LEAST_WORKERS": "1", "UNMASK_MOST_WORKERS": "2", "UNMASK_MAX_STREAMS": "1"}
-    frame = cast.astronaut.puppet((480, 360)).frame
+    frame = talking(cast.astronaut)
     with serve_command(
         "--cluster", "local", UNMASK_ADMIN_TOKEN=TOKEN, UNMASK_ZOOM=json.dumps(hosted.ZOOM), **limits
     ) as (_, url, _):

@@ -78,10 +78,24 @@ class Actor:
     swap_logit: float = -6
     head: np.ndarray | None = None
     """By default the one that goes with the face."""
+    blinks: bool = True
+    moves: bool = True
 
     def detection(self):
         points = (HEAD_POINTS - (52, 70)) * self.size / 120 + (self.left, 60)
         return Detection(np.array([self.left, 60, self.left + self.size, 60 + self.size]), points, 1.0)
+
+    def paint_face(self, image, footage_s):
+        """Skin that stays as it is while all around it changes, and eyes that change alike."""
+        margin = 0 if self.moves else 30
+        face = _TEXTURE[: 132 + 2 * margin, : 120 + 2 * margin].copy()
+        rng = np.random.default_rng(round(1000 * footage_s) if self.blinks and self.moves else 0)
+        eye = np.kron(rng.integers(256, size=(3, 4, 1)), np.ones((6, 6, 1)))
+        for x, y in (HEAD_POINTS[:2] - (52, 64) + margin).round().astype(int):
+            face[y - 9 : y + 9, x - 12 : x + 12] = eye
+        scale = self.size / 120
+        matrix = np.array([(scale, 0, self.left - margin * scale), (0, scale, 60 - (6 + margin) * scale)])
+        cv2.warpAffine(face, matrix, image.shape[1::-1], image, cv2.INTER_NEAREST, cv2.BORDER_TRANSPARENT)
 
     def paint_backdrop(self, image):
         shade = 255 * (self.identity if self.head is None else self.head)[:3]
@@ -117,7 +131,7 @@ class Scene:
 
     def play(self, seconds, *actors, light=1.0, footage_at=lambda at_s: at_s):
         """Returns the participant's verdict at the end. Each moment of the footage has a picture of its own."""
-        self.actors, texture = actors, (_TEXTURE * light).astype(np.uint8)
+        self.actors = actors
         for _ in range(round(seconds / self._step_s)):
             if not self.analyser.wants(self.at_s):
                 self.verdicts.append(self.verdicts[-1])
@@ -125,9 +139,11 @@ class Scene:
                 continue
             self.frames += 1
             sway = np.random.default_rng(round(1000 * footage_at(self.at_s))).integers(300, size=2)
-            image = np.roll(texture, sway, axis=(0, 1))
+            image = np.roll(_TEXTURE, sway, axis=(0, 1))
             for actor in actors:
+                actor.paint_face(image, footage_at(self.at_s))
                 actor.paint_backdrop(image)
+            image = image if light == 1 else cv2.convertScaleAbs(image, alpha=light)
             observations = self.analyser.observe(Frame(image, self.at_s, self.is_still))
             self.full_passes += sum(each.wants_full_pass for each in observations)
             readings = [self._near(each.tracklet.detection.box).reading(each.wants_full_pass) for each in observations]

@@ -12,7 +12,7 @@ from monitor.decision.features import Comparison, Evidence, Picture
 from monitor.decision.observations import ClaimDropped, Interrupted, Reviewed, Seen, SeenFace
 from monitor.decision.policy import State, step
 from monitor.decision.sequential import allowed_rate
-from monitor.vision.loops import Motion
+from monitor.vision.liveness import Liveness
 from tests.monitor.decision.scripted import GENUINE, LIMITS, claim
 
 cosines, logits, qualities = st.floats(-1, 1), st.floats(-12, 12), st.floats(0.01, 1)
@@ -26,7 +26,7 @@ def evidence(identity=0.9, swap=-6, morph=-6, quality=1, driver=0.9):
 
 def seen(case, at_s=0, *, is_still=False):
     face = SeenFace(1, 1, claim=CLAIM if case.comparisons else None, evidence=case, picture=PICTURE)
-    return Seen(at_s, (face if is_still else replace(face, motion=Motion.LIVE),), is_still)
+    return Seen(at_s, (face if is_still else replace(face, liveness=Liveness.LIVE),), is_still)
 
 
 def still(case, limits=LIMITS):

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from monitor.core.names import clean_name
 from monitor.core.streams import StreamSpec, usable_name
 from monitor.demo.meeting import enroll
+from tests.heads import talking
 from tests.hosted import attendee_frame, bot, encoded, ingest_token, recall_event, send_attendee_webhook
 from tests.serving import TOKEN, eventually, has, listed, participant, serving
 
@@ -25,7 +26,7 @@ async def names(client):
 
 
 async def test_recall_participants_join_are_renamed_reconnect_and_leave(engine, cast, monkeypatch):
-    real, fake = cast.astronaut.puppet((480, 360)).frame, cast.admiral.puppet((480, 360)).frame
+    real, fake = talking(cast.astronaut), talking(cast.admiral)
     people = {1: ("Ana", real), 2: ("Guest / 2", fake)}
     async with serving(engine) as (server, client):
         await enroll(client, "Ana", cast.astronaut.photo)
@@ -57,7 +58,7 @@ async def has_left(client, name):
 
 
 async def test_attendee_names_come_by_webhook_late_and_out_of_order(engine, cast):
-    people = {7: (None, cast.astronaut.puppet((480, 360)).frame)}
+    people = {7: (None, talking(cast.astronaut))}
     async with serving(engine) as (server, client):
         await enroll(client, "Ana", cast.astronaut.photo)
         token = await ingest_token(client)
@@ -87,7 +88,7 @@ async def test_malformed_messages_and_bad_streams_disturb_nobody_else(engine, ca
         for each in pictures
         for kind in ("png", "h264")
     ]
-    people = {1: ("Ana", cast.astronaut.puppet((480, 360)).frame)}
+    people = {1: ("Ana", talking(cast.astronaut))}
     async with serving(engine) as (server, client):
         await enroll(client, "Ana", cast.astronaut.photo)
         async with bot(server.url, await ingest_token(client), "recall png", people) as socket:
@@ -100,7 +101,7 @@ async def test_malformed_messages_and_bad_streams_disturb_nobody_else(engine, ca
 
 
 async def test_participant_past_the_limit_is_shown_as_unchecked(engine, cast):
-    people = {number: (f"P{number}", cast.astronaut.puppet((320, 240)).frame) for number in (1, 2)}
+    people = {number: (f"P{number}", talking(cast.astronaut, (320, 240))) for number in (1, 2)}
     async with (
         serving(engine, max_streams=1) as (server, client),
         bot(server.url, await ingest_token(client), "recall png", people) as socket,

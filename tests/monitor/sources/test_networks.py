@@ -11,6 +11,7 @@ import pytest
 
 from monitor.demo.meeting import enroll
 from monitor.demo.publisher import RenderedTrack, publishing
+from tests.heads import talking
 from tests.peers import turn_server
 from tests.serving import camera, has, listed, participant, serving
 
@@ -50,8 +51,8 @@ async def test_verdicts_hold_through_loss_a_blackout_a_new_size_and_a_camera_off
     size, truths = [(480, 360)], {"genuine": ("verified", cast.astronaut), "swapped": ("swap", cast.swap)}
 
     def track(actor):
-        puppet = actor.puppet((640, 480))
-        return RenderedTrack(lambda at_s: cv2.resize(puppet.frame(at_s), size[0], interpolation=cv2.INTER_AREA))
+        frame = talking(actor, (640, 480))
+        return RenderedTrack(lambda at_s: cv2.resize(frame(at_s), size[0], interpolation=cv2.INTER_AREA))
 
     async def hold(frames=4):
         for name, (verdict, _) in truths.items():

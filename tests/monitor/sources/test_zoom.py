@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from monitor.demo.meeting import enroll
 from monitor.pipeline.round_robin import RoundRobin
+from tests.heads import talking
 from tests.hosted import ZOOM, Zoom, zoom_webhook
 from tests.serving import eventually, has, listed, participant, serving
 
@@ -27,7 +28,7 @@ async def test_webhook_must_be_signed_and_fresh_even_for_the_challenge(engine):
 
 
 async def test_everyone_gets_a_turn_through_dropped_sockets_until_the_meeting_ends(engine, cast):
-    real, fake = (actor.puppet((480, 360)).frame for actor in (cast.astronaut, cast.admiral))
+    real, fake = (talking(actor) for actor in (cast.astronaut, cast.admiral))
     async with (
         serving(engine, zoom=ZOOM) as (_, client),
         Zoom({1: ("Ana", real), 2: ("Ana (Guest)", fake)}).running() as zoom,

@@ -11,12 +11,12 @@ from monitor.vision.loops import LoopDetector, Motion
 @pytest.mark.parametrize(
     ("footage_at", "seconds", "motions"),
     [
-        (lambda at_s: at_s, 40, {Motion.LIVE}),
+        (lambda at_s: at_s, 40, {Motion.MOVING}),
         (lambda at_s: 0, 7, {Motion.NOT_YET, Motion.PAUSED, Motion.FROZEN}),
-        (lambda at_s: at_s % 5.3, 14, {Motion.LIVE, Motion.REPEATING}),
-        (lambda at_s: abs(at_s % 6.1 - 3.05), 16, {Motion.LIVE, Motion.REPEATING}),
+        (lambda at_s: at_s % 5.3, 14, {Motion.MOVING, Motion.REPEATING}),
+        (lambda at_s: abs(at_s % 6.1 - 3.05), 16, {Motion.MOVING, Motion.REPEATING}),
     ],
-    ids=["live", "frozen", "looped", "back and forth"],
+    ids=["moving", "frozen", "looped", "back and forth"],
 )
 def test_motion(engine, cast, tmp_path, codec, footage_at, seconds, motions):
     puppet = cast.astronaut.puppet((320, 240))
