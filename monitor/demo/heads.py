@@ -1,12 +1,8 @@
 """Portraits as heads that blink and talk."""
 
-from functools import cache
-
 from models.animation import FacePhoto
 from models.rendered_head import RenderedHead
-from monitor.inference.face_mesh import FaceMesh
-
-face_mesh = cache(FaceMesh)
+from monitor.inference.face_mesh import face_mesh
 
 
 def talking_head(face: FacePhoto, size_px: tuple[int, int], seed: int = 0) -> RenderedHead:

@@ -1,5 +1,7 @@
 """Runs MediaPipe's face mesh on an aligned head."""
 
+from functools import cache
+
 import cv2
 import numpy as np
 
@@ -32,3 +34,7 @@ class FaceMesh:
         points = output.reshape(-1, 3)
         # The network counts from a pixel's corner, and OpenCV from its middle.
         return Mesh(np.column_stack([move(points[:, :2] - 0.5, to_head), scale * points[:, 2]]), presence.item())
+
+
+face_mesh = cache(FaceMesh)
+"""The one that a process shares. It is loaded when it is first needed."""

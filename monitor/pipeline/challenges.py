@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cache
 from random import Random, SystemRandom
 
 from models.alignment import Crop
@@ -16,7 +15,7 @@ from monitor.decision.challenge import Prompt
 from monitor.decision.face import Examination, Face
 from monitor.decision.features import Picture
 from monitor.inference.engine import Engine
-from monitor.inference.face_mesh import FaceMesh
+from monitor.inference.face_mesh import face_mesh
 from monitor.pipeline.views import ParticipantView, PromptView
 from monitor.vision.detection import Detection
 from monitor.vision.measures import FaceMeasures, measure_face
@@ -26,7 +25,6 @@ _BEGINS_WITHIN_S = 30.0  # in Zoom, their turn may have to come first
 _TURNS_KEPT = 2
 CLAIM_CHANGED = "The claim changed."
 CONNECTION_CHANGED = "The connection was lost or replaced."
-_face_mesh = cache(FaceMesh)
 
 
 @dataclass(frozen=True)
@@ -127,7 +125,7 @@ class LiveChallenge:
         if face is not self._face or not attempt or not (self.is_running or attempt.expects_moves(self._frame_s)):
             return False
         crop, _, quality = crop_head(frame.image, detection)
-        measures = measure_face(_face_mesh()(crop), detection.points, len(frame.image))
+        measures = measure_face(face_mesh()(crop), detection.points, len(frame.image))
         self._measured = _Measured(crop, quality, measures, frame.at_s)
         with self._lock:
             return attempt.is_posing(measures, self._frame_s)

@@ -29,7 +29,7 @@ async def test_each_role_reaches_exactly_its_routes(engine):
     async with serving(engine) as (server, client):
         paths, reached = (await client.get("/openapi.json")).json()["paths"], {}
         routes = [(method.upper(), path) for path, methods in paths.items() for method in methods if path[-1] != "z"]
-        for role in ("ingest", "viewer", "analyst", "admin"):
+        for role in ("ingest", "payments", "viewer", "analyst", "admin"):
             async with api_client(server.url, (await issue(client, role))["token"]) as own:
                 reached[role] = {
                     f"{method} {path}"
@@ -48,7 +48,13 @@ async def test_each_role_reaches_exactly_its_routes(engine):
         "PUT /api/calls/{call}/{participant}/claim",
         "POST /api/links",
         "POST /api/recordings",
+        "POST /api/alerts",
+        "POST /api/approvals",
+        "POST /api/approvals/{approval_id}/decision",
+        "DELETE /api/approvals/{approval_id}/prompts/{prompt_id}",
     }
+    asking = {f"GET /api/{each}" for each in ("approvals", "approvals/{approval_id}", "verification", "receipt-key")}
+    assert reached["payments"] == own | asking | {"POST /api/approvals"}
     assert (reached["ingest"], reached["viewer"], reached["analyst"]) == (
         whip | own | bots,
         reads | own,

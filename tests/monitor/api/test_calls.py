@@ -8,7 +8,7 @@ from tests.heads import talking
 from tests.serving import camera, eventually, has, listed, participant, serving
 
 
-async def test_payment_system_hears_yes_only_for_the_verified_person_and_the_call_is_on_record(engine, cast):
+async def test_passive_verdict_is_only_the_claimed_persons_gives_no_yes_and_is_on_record(engine, cast):
     async def ask(person, who="Doe, Zoe"):
         return (
             await client.get("/api/verification", params={"call": "call", "participant": who, "person": person})
@@ -21,8 +21,9 @@ async def test_payment_system_hears_yes_only_for_the_verified_person_and_the_cal
             await participant(client, "Doe, Zoe", has(verdict="verified", claims="Zoë Doe"))
             await asyncio.sleep(1.2)
             assert [
-                each["verified"] for each in (await ask("zoë doe"), await ask("B"), await ask("Zoë Doe", "other"))
-            ] == [True, False, False]
+                (each["verified"], each["verdict"])
+                for each in (await ask("zoë doe"), await ask("B"), await ask("Zoë Doe", "other"))
+            ] == [(False, "verified"), (False, "undecided"), (False, "undecided")]
             changed = (await client.put("/api/calls/call/Doe, Zoe/claim", json={"claims": "b"})).json()
             assert (changed["claims"], changed["verdict"], (await ask("B"))["verified"]) == ("B", "undecided", False)
             await participant(client, "Doe, Zoe", has(verdict="impostor"))
@@ -35,8 +36,8 @@ async def test_payment_system_hears_yes_only_for_the_verified_person_and_the_cal
         spans = [each for each in spans if each["claims"] and each["verdict"] != "undecided"]
         assert [(each["claims"], each["verdict"]) for each in spans] == [("B", "impostor"), ("Zoë Doe", "verified")]
         assert spans[1]["started_at"] < spans[1]["ended_at"] < spans[0]["started_at"]
-        details = {each["detail"] for each in await listed(client, "/api/audit")}
-        assert {"answered verified", "from Zoë Doe to B"} <= details
+        details = {each["detail"].partition(":")[0] for each in await listed(client, "/api/audit")}
+        assert {"answered false, verdict verified", "from Zoë Doe to B"} <= details
 
 
 async def test_ambiguous_display_name_claims_nobody_and_asks(engine, cast):

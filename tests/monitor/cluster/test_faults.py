@@ -24,7 +24,7 @@ def is_watched(api, call):
 def is_verified(api, call):
     asked = {"call": call, "participant": "Genuine", "person": "astronaut"}
     answer = api.get("/api/verification", params=asked)
-    return answer.status_code == 200 and answer.json()["verified"]
+    return answer.status_code == 200 and answer.json()["verdict"] == "verified"
 
 
 def metric(api, name):

@@ -8,12 +8,13 @@ import pytest
 
 from monitor.alerts.search import Search, find
 from monitor.demo.meeting import api_client, enroll
-from monitor.demo.publisher import publishing
+from monitor.demo.publisher import RenderedTrack, publishing
 from tests import hosted
 from tests.heads import talking
 from tests.monitor.cluster.conftest import actors
 from tests.peers import free_ports, needs_namespace, running
-from tests.serving import TOKEN, UNMASK, camera, eventually, has, listed, participant, serve_command
+from tests.performing import Caller, approve
+from tests.serving import TOKEN, UNMASK, eventually, has, listed, participant, serve_command
 
 pytestmark = pytest.mark.cluster
 CONNECT = "import sys, ray._raylet as r; r.GcsClient(address=sys.argv[1]).internal_kv_get(b'a', None, timeout=3)"
@@ -28,7 +29,7 @@ def connects(address, token):
     return not run([sys.executable, "-c", CONNECT, address], RAY_AUTH_MODE="token", RAY_AUTH_TOKEN=token).returncode
 
 
-async def test_local_cluster_verifies_on_sqlite_stays_on_loopback_needs_its_token_and_ends_with_the_service(cast):
+async def test_local_cluster_approves_on_sqlite_stays_on_loopback_needs_its_token_and_ends_with_the_service(cast):
     needs_namespace()
     with serve_command("--cluster", "local", UNMASK_ADMIN_TOKEN=TOKEN, UNMASK_MOST_WORKERS="1") as (service, url, _):
         async with api_client(url, TOKEN) as client:
@@ -36,8 +37,10 @@ async def test_local_cluster_verifies_on_sqlite_stays_on_loopback_needs_its_toke
             await eventually(lambda: is_ready(client), 60)
             refused = await client.post("/whip/a/b", content="v=0", headers={"Content-Type": "application/sdp"})
             assert refused.status_code == 422
-            async with publishing(client, camera(cast.astronaut), "call", "A"):
+            caller = Caller(cast.astronaut)
+            async with publishing(client, RenderedTrack(caller.frame), "call", "A"):
                 await participant(client, "A", has(verdict="verified"))
+                assert (await approve(client, caller))["frames"]
         (worker,), processes = actors(service, "WorkerActor"), psutil.Process(service.pid).children(recursive=True)
         listening = [each.laddr for one in processes for each in one.net_connections() if each.status == "LISTEN"]
         assert {each.ip.removeprefix("::ffff:") for each in listening} == {"127.0.0.1"}

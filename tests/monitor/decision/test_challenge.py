@@ -90,11 +90,6 @@ def test_restless_face_is_shown_no_move():
     assert challenge.prompt is STILL
 
 
-def test_only_turned_frames_are_marked():
-    marks = [play([LEFT, UP], faces).is_turned for faces in ([REST], [face(LEFT)], [face(LEFT), None])]
-    assert marks == [False, True, False]
-
-
 def test_rendered_head_that_obeys_passes(engine, cast):
     head, measure = rendered(cast.astronaut, talks=False), measurer(engine.detector, face_mesh())
     challenge = obey(head, measure, Random(0), step_s=0.5, delay_s=1, mirrored=True)

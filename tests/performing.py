@@ -1,0 +1,52 @@
+"""A rendered caller who follows the prompts that they are shown."""
+
+import asyncio
+from random import Random
+
+from monitor.decision.challenge import Prompt
+from monitor.demo.performer import Performer
+from tests.heads import rendered
+
+PROMPTS = {each.text: each for each in Prompt}
+
+
+class Caller:
+    def __init__(self, face, seed=0, tempo=1.5):
+        self.head, self.performer = rendered(face, talks=False, seed=seed), Performer(Random(seed), tempo=tempo)
+        self._talking, self._text, self._at_s, self._prompted_at_s = rendered(face, seed=seed), None, 0, -9
+
+    def read(self, text):
+        """`text` is None while no prompt is shown."""
+        if text and text != self._text:
+            self.performer.see(PROMPTS[text], self._at_s)
+        self._text, self._prompted_at_s = text, self._at_s if text else self._prompted_at_s
+
+    def frame(self, at_s):
+        self._at_s, head = at_s, self._talking if at_s - self._prompted_at_s > 3 else self.head
+        return head.frame(at_s, self.performer.pose(at_s))
+
+
+ASKED = {"call": "call", "participant": "A", "person": "A"}
+
+
+async def ask_for_approval(client):
+    return (await client.post("/api/approvals", json=ASKED | {"purpose": "Invoice 7"})).raise_for_status().json()
+
+
+async def verification(client):
+    return (await client.get("/api/verification", params=ASKED)).raise_for_status().json()
+
+
+async def approve(client, caller):
+    """Reads the prompts out to the caller. A rendered head misses one challenge in 40, so it may try again."""
+    reasons = []
+    for _ in range(5):
+        approval = await ask_for_approval(client)
+        while approval["status"] == "pending":
+            await asyncio.sleep(0.15)
+            approval = (await client.get(f"/api/approvals/{approval['id']}")).json()
+            caller.read(approval["prompt"] and approval["prompt"]["text"])
+        if approval["status"] == "approved":
+            return approval
+        print(reasons := [*reasons, *approval["reasons"]])
+    raise AssertionError(reasons)
