@@ -63,6 +63,7 @@ class Attempt:
         self.prompts_shown = 1
         self.prompts_ended_at_s = math.inf
         self._random, self._challenge = random, Challenge(draw_prompts(random), at_s)
+        self._earlier_rest: FaceMeasures | None = None
         self._at_s = self._seen_at_s = at_s
         self._verified_since_s, self._strange_frames = math.inf, 0
 
@@ -85,6 +86,7 @@ class Attempt:
         if not (self.prompt and self.may_skip):
             raise InputError("This prompt cannot be replaced. An analyst can record a decision of their own.")
         self.skipped.append(self.prompt)
+        self._earlier_rest = self._challenge.rest  # they may be in the middle of a move
         self._challenge = Challenge(draw_prompts(self._random, self.skipped), at_s)
         self.prompts_shown += 1
 
@@ -97,7 +99,7 @@ class Attempt:
         return at_s - self.prompts_ended_at_s <= _RETURNS_WITHIN_S
 
     def _strengths(self, face: FaceMeasures | None, at_s: float) -> dict[Prompt, float]:
-        rest = self._challenge.rest
+        rest = self._challenge.rest or self._earlier_rest
         return move_strengths(face, rest) if face and rest and self.expects_moves(at_s) else {}
 
     def is_posing(self, face: FaceMeasures | None, at_s: float) -> bool:

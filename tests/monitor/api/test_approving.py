@@ -1,8 +1,10 @@
 import json
+from contextlib import AsyncExitStack
 
 from monitor.core.receipts import check
 from monitor.demo.meeting import api_client, enroll
 from monitor.demo.publisher import RenderedTrack, publishing
+from monitor.pipeline.challenges import CLAIM_CHANGED, CONNECTION_CHANGED
 from tests.monitor.api.test_access import issue
 from tests.monitor.cli.test_cli import unmask
 from tests.performing import Caller, approve, ask_for_approval, verification
@@ -71,3 +73,30 @@ async def test_recording_is_declined_and_an_incident_opened_by_hand_blocks_the_c
             assert (await ask_for_approval(client))["reasons"] == ["The call has an open alert."]
         entries = await listed(client, "/api/audit")
         assert sum(each["action"].startswith("GET /api/verification") for each in entries) == 2
+
+
+async def test_changed_claim_and_new_connection_each_end_a_challenge(engine, cast):
+    async def reasons_after(fault):
+        await participant(client, "A", has(verdict="verified"))
+        await ask_for_approval(client)
+        await participant(client, "A", lambda view: view["prompt"])
+        await fault()
+
+        async def ended():
+            return (await listed(client, "/api/approvals"))[0]["reasons"]
+
+        return await eventually(ended)
+
+    async def change_claim_and_back():
+        for claims in (None, "A"):
+            await client.put("/api/calls/call/A/claim", json={"claims": claims})
+
+    async with serving(engine) as (_, client), AsyncExitStack() as streams:
+
+        async def connect():
+            await streams.enter_async_context(publishing(client, camera(cast.astronaut), "call", "A"))
+
+        await enroll(client, "A", cast.astronaut.photo)
+        await connect()
+        assert await reasons_after(change_claim_and_back) == [CLAIM_CHANGED]
+        assert await reasons_after(connect) == [CONNECTION_CHANGED]

@@ -72,7 +72,7 @@ def test_replaced_prompt_starts_a_new_series_and_one_turn_always_stays(seed):
     with pytest.raises(InputError):
         caller.attempt.skip(0)
     caller.obey(until=(LEFT, RIGHT)).attempt.skip(caller.at_s)
-    assert caller.attempt.prompt is STILL
+    assert caller.attempt.prompt is STILL and caller.attempt.is_posing(face(LEFT), caller.at_s)
     assert caller.obey(until=(LEFT, RIGHT)).attempt.prompt not in (None, *caller.attempt.skipped)
     with pytest.raises(InputError):
         caller.attempt.skip(caller.at_s)

@@ -95,7 +95,7 @@ export function participantActions(call, viewNow) {
     may("analyst") && [
       claimButton(call, viewNow),
       button("Ask for approval", approve, "small"),
-      button("Report", report, "small"),
+      button("New incident", report, "small"),
     ]
   );
 }
