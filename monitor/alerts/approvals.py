@@ -96,7 +96,8 @@ _IS_PENDING = ApprovalRow.status == ApprovalStatus.PENDING
 def _approval(row: ApprovalRow) -> Approval:
     own = {name: getattr(row, name) for name in Approval.__dataclass_fields__}
     own["status"], own["decision"] = ApprovalStatus(row.status), _DECISION.validate_python(row.decision)
-    return Approval(**own | {"frames": [each["sha256"] for each in row.frames or []]})
+    own["frames"] = [each["sha256"] for each in row.frames or []]
+    return Approval(**own)
 
 
 def _row(session: Session, approval_id: int, token_id: int | None = None) -> ApprovalRow:
