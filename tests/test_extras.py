@@ -9,7 +9,7 @@ import pytest
 from tests.conftest import ROOT
 
 GPU = ["timm", "torch", "torchvision"]
-TRAIN = ["diffusers", "dlib", "facenet_pytorch", "matplotlib", "onnxscript", "scipy", "skimage", "sklearn"]
+TRAIN = ["diffusers", "facenet_pytorch", "matplotlib", "onnxscript", "scipy", "skimage", "sklearn"]
 CLUSTER_AND_DEV = ["hypothesis", "playwright", "psutil", "psycopg", "ray", "trustme"]
 ENGINE = "from monitor.inference.engine import Engine\nEngine(identity_model='builtin', models='small')\n"
 

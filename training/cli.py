@@ -11,6 +11,7 @@ from typer import Argument, Option, Typer
 from models.catalogue import SHIPPED_WEIGHTS, Network, Size
 from monitor.cli.terminal import out, run_command
 from monitor.core.errors import InputError, needs_extra
+from training.liveness.parts import Part
 from training.recipe import read_recipe
 
 if TYPE_CHECKING:
@@ -232,6 +233,33 @@ def lfw(
 
     mean, deviation = ten_fold_accuracy(folder, identity_model)
     out.print(f"LFW ten-fold accuracy: {mean:.2%} ± {deviation:.2%}")
+
+
+@app.command()
+def liveness(
+    parts: Annotated[list[Part], Argument(help="What to measure; see docs/liveness.md.")],
+    public: Annotated[tuple[Path, Path], Option(metavar="DATA LISTS", help="The public research sets.")],
+) -> None:
+    """Measure passive liveness, the challenge, and the pose and mouth measures that it rests on."""
+    from training.liveness import challenges, measures, passive
+    from training.liveness.material import Material
+
+    figures = {
+        Part.MEASURES: measures.measures,
+        Part.PHOTOS: passive.photos,
+        Part.TALKERS: passive.talkers,
+        Part.LISTENERS: passive.listeners,
+        Part.CALLS: passive.calls,
+        Part.OBEYING: challenges.obeying,
+        Part.CYCLING: challenges.cycling,
+        Part.RECORDINGS: challenges.recordings,
+    }
+    if missing := next((each for each in public if not each.is_dir()), None):
+        raise InputError(f"{missing}: there is no such folder.")
+    material = Material(*public)
+    for part in parts:
+        for line in figures[part](material):
+            out.print(line)
 
 
 def _run() -> None:

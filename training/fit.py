@@ -45,6 +45,7 @@ def fit(recipe: Recipe, workspace: Workspace, machine: Machine) -> list[float]:
     record = {
         "recipe": asdict(recipe),
         "sources": np.unique(pool.labels.source[pool.real]).tolist(),
+        "landmarks": "mesh",
         "device": "CPU" if machine.device == "cpu" else torch.cuda.get_device_name(),
         "minutes": round((time.monotonic() - started_s) / 60, 1),
         "losses": [round(float(part.mean()), 4) for part in np.array_split(losses, min(len(losses), 10))],

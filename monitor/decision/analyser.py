@@ -115,7 +115,7 @@ class StreamAnalyser:
         identities.keep_only(self._tracker.tracklets)
         for tracklet, face in identities.bound.items():
             if tracklet not in self._tracker.visible:  # as it is while a photo is raised in front of it
-                face.life.restart()
+                face.life.interrupt(frame.at_s)
         return observations
 
     def absorb(self, observations: list[FaceObservation], readings: list[Reading]) -> list[Examination]:

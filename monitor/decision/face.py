@@ -135,10 +135,12 @@ class Face:
     def add(self, observation: FaceObservation, reading: Reading, at_s: float, watch: WatchCalibration) -> None:
         quality, is_cut_to = observation.quality, self.is_cut_to(observation.sketch)
         self.is_due |= is_cut_to
-        if is_cut_to or at_s - self._usable_at_s > _BLINK_S:
-            self.life.restart()
         if observation.is_profile_picture:
             self._profile_picture_at_s = at_s
+        if at_s - self._usable_at_s > _BLINK_S or (is_cut_to and observation.is_profile_picture):
+            self.life.restart()
+        elif is_cut_to:
+            self.life.interrupt(at_s)
         self.observation, self.quality, self.seen_at_s = observation, quality, at_s
         self.box, self.size_px = observation.box, observation.tracklet.detection.size_px
         self.frames += 1

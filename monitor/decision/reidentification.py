@@ -61,7 +61,7 @@ class Reidentifier:
         rate = self._limits.identity.own_photo_rate(float(known @ reading.identity))
         if is_jolt := rate < _JOLT_RATE:
             face.schedule.hurry(at_s)
-            face.life.restart()
+            face.life.interrupt(at_s)
             face.is_due = True
         # In a gallery a jolt is often a look-alike who has moved here, so the head must be seen first.
         is_same_head = self._is_same_head(face.recent.watched_driver, reading, not (is_jolt and self._is_gallery))

@@ -44,7 +44,7 @@ async def publishing(
 ) -> AsyncIterator[RTCPeerConnection]:
     peer = RTCPeerConnection(RTCConfiguration(iceServers=[]))
     try:
-        offered = [each for each in RTCRtpSender.getCapabilities("video").codecs if each.name in (codec, "rtx")]
+        offered = [each for each in RTCRtpSender.getCapabilities(track.kind).codecs if each.name in (codec, "rtx")]
         peer.addTransceiver(track, direction="sendonly").setCodecPreferences(offered)
         listen_only_on(peer, "127.0.0.1")
         await peer.setLocalDescription(await peer.createOffer())

@@ -18,7 +18,7 @@ def watch(frames: Iterable[Frame], detector: Detector, per_second: float = 5) ->
     face, sampler, watcher = LargestFace(detector), Sampler(per_second), LivenessDetector()
     firsts: FirstTimes = {}
     for frame in frames:
-        if sampler.takes(frame.at_s) and watcher.wants(frame.at_s) and (detection := face.find(frame)):
+        if sampler.takes(frame.at_s) and (detection := face.find(frame)):
             crop, _, quality = crop_head(frame.image, detection)
             if not quality.flaw:
                 watcher.add(crop, frame.at_s)

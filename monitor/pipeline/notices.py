@@ -1,4 +1,4 @@
-"""The `unverified` notice, for a participant with a claim who stays undecided."""
+"""The `unverified` notice, for a participant with a claim who stays undecided or only matched."""
 
 import time
 from contextlib import suppress
@@ -23,6 +23,8 @@ _ADVICE = {
     Flaw.TURNED: "Ask them to look at the camera.",
     Flaw.CUT_OFF: "Ask them to bring their whole face into the picture.",
     "No face": "Ask them to sit in front of the camera.",
+    "camera is off": "Ask them to turn their camera on.",
+    "blink or speak": "Ask them to come closer to the camera and say a few words. A photo cannot.",
     "video": "Ask them to turn their camera on.",
     "not moving": "Ask them to turn their head slowly from side to side.",
     "overloaded": "Confirm who they are another way, such as by calling a number that you know.",
@@ -70,7 +72,7 @@ class Notices:
                 await self._advance(key, view, step_s)
 
     async def _advance(self, key: Key, view: ParticipantView, step_s: float) -> None:
-        if view.claims and view.verdict is Verdict.UNDECIDED:
+        if view.claims and view.verdict in (Verdict.UNDECIDED, Verdict.MATCHED):
             doubt = self._episodes.setdefault(key, _Episode(view.claims, -step_s))
             doubt.undecided_s, doubt.decided_s = doubt.undecided_s + step_s, 0
             if doubt.incidents:

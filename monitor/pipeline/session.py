@@ -116,7 +116,7 @@ class StreamSession(ABC):
                     self._receive(event)
                 elif not event.is_reachable:
                     self.state = ConnectionState.LOST
-                elif self.state is ConnectionState.LOST:
+                elif self.state is ConnectionState.LOST or event.is_camera_off:
                     self.state = ConnectionState.STALLED
 
     def _receive(self, picture: av.VideoFrame) -> None:

@@ -14,6 +14,8 @@ class Reachability:
     """Whether the sender answers, with or without video."""
 
     is_reachable: bool
+    is_camera_off: bool = False
+    """The sender has offered no video at all."""
 
 
 @dataclass(frozen=True)

@@ -28,9 +28,9 @@ def screen_offer(sdp: str, *, reach_out: bool) -> str:
         media = SessionDescription.parse(sdp).media
     except Exception as error:  # the parser has no error of its own: it asserts, indexes and converts
         raise InputError("The body is not an SDP offer.") from error
-    videos = [each for each in media if each.kind == "video" and each.direction in (None, "sendonly", "sendrecv")]
-    if len(videos) != 1:
-        raise InputError(f"The offer sends {len(videos)} video tracks. Send exactly one for each participant.")
+    sent = [each.kind for each in media if each.direction in (None, "sendonly", "sendrecv")]
+    if sent.count("video") != 1 and sent != ["audio"]:
+        raise InputError(f"The offer sends {sent.count('video')} video tracks. Send exactly one for each participant.")
     if any(each.kind not in ("audio", "video") for each in media) or len(media) > 2:
         raise InputError("The offer may hold one video track and one audio track, and nothing else.")
 

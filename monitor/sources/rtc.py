@@ -4,6 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import AsyncGenerator
+from functools import cached_property
 
 import av
 from aiortc import RTCPeerConnection, RTCRtpReceiver
@@ -26,7 +27,10 @@ class RtcVideo:
         self._waiting: asyncio.Timeout | None = None
         self.trickled = 0
         """The ICE candidates that came after the offer."""
-        self._receiver: RTCRtpReceiver = next(each.receiver for each in peer.getTransceivers() if each.kind == "video")
+
+    @cached_property
+    def _receiver(self) -> RTCRtpReceiver:
+        return next(each.receiver for each in self.peer.getTransceivers() if each.kind == "video")
 
     def stop(self) -> None:
         """`events` yields nothing more, and closes the connection at once."""
@@ -72,3 +76,19 @@ class RtcVideo:
         finally:
             self._waiting = None
         return picture if isinstance(picture, av.VideoFrame) and not self._is_stopped else None
+
+
+class AbsentVideo(RtcVideo):
+    """Of a sender that offers only sound. That is declined, so nothing but ICE tells that the sender is there."""
+
+    async def events(self) -> AsyncGenerator[VideoEvent, None]:
+        give_up_at_s = time.monotonic() + self._give_up_after_s
+        try:
+            while not self._is_stopped and self.peer.connectionState not in ("failed", "closed"):
+                if self.peer.connectionState == "connected":
+                    yield Reachability(is_reachable=True, is_camera_off=True)
+                elif time.monotonic() >= give_up_at_s:
+                    return
+                await asyncio.sleep(_CHECK_EVERY_S)
+        finally:
+            await self.peer.close()

@@ -5,7 +5,7 @@ from aiortc import RTCSessionDescription
 from monitor.core.errors import InputError
 from monitor.sources.ice import Network
 from monitor.sources.offers import MOST_CANDIDATES, finish_answer, read_fragment, screen_offer
-from monitor.sources.rtc import SDP_ERRORS, RtcVideo
+from monitor.sources.rtc import SDP_ERRORS, AbsentVideo, RtcVideo
 
 _GIVE_UP_AFTER_S = 20.0
 
@@ -17,7 +17,9 @@ async def accept(offer: str, network: Network) -> tuple[RtcVideo, str]:
         await peer.setRemoteDescription(RTCSessionDescription(offer, "offer"))
         for transceiver in peer.getTransceivers():
             transceiver.direction = "recvonly" if transceiver.kind == "video" else "inactive"
-        return RtcVideo(peer, _GIVE_UP_AFTER_S), finish_answer(await network.describe(peer))
+        has_video = any(each.kind == "video" and each.receiver.track for each in peer.getTransceivers())
+        video = (RtcVideo if has_video else AbsentVideo)(peer, _GIVE_UP_AFTER_S)
+        return video, finish_answer(await network.describe(peer))
     except BaseException as error:
         await peer.close()
         if isinstance(error, SDP_ERRORS):

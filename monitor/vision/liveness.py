@@ -9,8 +9,8 @@ from monitor.vision.expression import Change, compare, grey_face, is_in_view
 from monitor.vision.registration import Pyramid
 
 _SHORTEST_STEP_S, _LONGEST_STEP_S = 0.15, 1.1
-_LIVE_FOR_S, _RESTS_FOR_S, _URGENT_AFTER_S = 60.0, 15.0, 45.0
-_LIVE_EVIDENCE, _EVIDENCE_LOST_A_FRAME = 2.4, 0.36
+_LIVE_FOR_S, _PROOF_LASTS_S, _URGENT_FOR_S, _GRACE_S = 10.0, 60.0, 4.0, 1.5
+_LIVE_EVIDENCE, _FAINT_EVIDENCE, _EVIDENCE_LOST_A_FRAME = 2.4, 0.7, 0.36
 _MOST_NOISE, _MOST_NOISE_SHARE, _MOST_SHADE = 6.0, 0.33, 18.0
 # Both must pass, since few frames miss most blinks. A face that was live may just be staring, and is given longer.
 _PICTURE_AFTER_S, _PICTURE_AFTER_FRAMES, _PATIENCE_ONCE_LIVE = 30.0, 100, 4
@@ -19,7 +19,7 @@ _LEAST_EYE_CONTRAST, _MOST_ENLARGEMENT = 4.0, 1.7
 
 
 class _Limits(NamedTuple):
-    """Fitted on training people's clips and on photos in motion; `training.liveness` measures them on others."""
+    """Fitted on training people's clips and on photos in motion; `unmask-train liveness` measures on others."""
 
     contrast: float
     detail_around: float
@@ -62,7 +62,7 @@ class Liveness(Enum):
 
 
 class LivenessDetector:
-    """Watches one face."""
+    """Watches one face. It takes a clear sign of life to become live, and fainter ones to stay so."""
 
     def __init__(self) -> None:
         self.was_live = False
@@ -71,18 +71,20 @@ class LivenessDetector:
         self.restart()
 
     def restart(self) -> None:
-        """Call it wherever a photo may have taken the face's place, or the photo inherits a minute of life."""
-        self._last: Pyramid | None = None
-        self._last_at_s = self._live_at_s = -math.inf
-        self._evidence, self._rigid_s, self._rigid_frames = 0.0, 0.0, 0
+        """The face has been out of sight, and is not live until it shows that again."""
+        self._live_until_s = -math.inf
+        self.interrupt(-math.inf)
 
-    def wants(self, at_s: float) -> bool:
-        """Whether frames are of use now. After a sign of life none is needed for a while."""
-        return at_s - self._live_at_s >= _RESTS_FOR_S
+    def interrupt(self, at_s: float) -> None:
+        """A photo may have taken the face's place, as at a cut. It has a moment to show that it is still live."""
+        self._last: Pyramid | None = None
+        self._last_at_s = self._proven_at_s = -math.inf
+        self._live_until_s = min(self._live_until_s, at_s + _GRACE_S)
+        self._evidence, self._rigid_s, self._rigid_frames = 0.0, 0.0, 0
 
     def is_urgent(self, at_s: float) -> bool:
         """Whether every frame should be read, since a blink is short: the face is not live, or soon will not be."""
-        return at_s - self._live_at_s >= _URGENT_AFTER_S
+        return self._live_until_s - at_s < _URGENT_FOR_S
 
     @property
     def is_lifeless(self) -> bool:
@@ -90,9 +92,9 @@ class LivenessDetector:
         return not self.was_live and self._watched_s >= _PICTURE_AFTER_S
 
     def add(self, crop: Crop, at_s: float) -> None:
-        """Takes a crop that is not mirrored, of a face without a flaw. It costs nothing unless `wants`."""
+        """Takes a crop that is not mirrored, of a face without a flaw."""
         step_s = at_s - self._last_at_s
-        if not self.wants(at_s) or step_s < _SHORTEST_STEP_S or not is_in_view(crop):
+        if step_s < _SHORTEST_STEP_S or not is_in_view(crop):
             return
         last, self._last, self._last_at_s = self._last, grey_face(crop), at_s
         if last is None or step_s > _LONGEST_STEP_S:
@@ -101,17 +103,19 @@ class LivenessDetector:
         eyes, mouth = compare(last, self._last)
         gained = _EYES.evidence(eyes) + _MOUTH.evidence(mouth) if _are_comparable(eyes, mouth) else 0
         self._evidence = max(self._evidence + gained - _EVIDENCE_LOST_A_FRAME, 0)
-        if self._evidence >= _LIVE_EVIDENCE:
-            self._live_at_s, self.was_live = at_s, True
+        if is_proven := self._evidence >= _LIVE_EVIDENCE:
+            self._proven_at_s, self._evidence, self.was_live = at_s, 0, True
+        if is_proven or (gained >= _FAINT_EVIDENCE and at_s < self._live_until_s):
+            self._live_until_s = max(self._live_until_s, min(at_s + _LIVE_FOR_S, self._proven_at_s + _PROOF_LASTS_S))
         shows_blinks = eyes.contrast >= _LEAST_EYE_CONTRAST and math.hypot(*crop.matrix[0, :2]) <= _MOST_ENLARGEMENT
         self._watched_s += step_s if shows_blinks else 0
-        if self._live_at_s == at_s or not (_EYES.is_rigid(eyes) and _MOUTH.is_rigid(mouth)):
+        if is_proven or not (_EYES.is_rigid(eyes) and _MOUTH.is_rigid(mouth)):
             self._rigid_s, self._rigid_frames = 0, 0
         elif shows_blinks:
             self._rigid_s, self._rigid_frames = self._rigid_s + step_s, self._rigid_frames + 1
 
     def liveness(self, at_s: float) -> Liveness:
-        if at_s - self._live_at_s < _LIVE_FOR_S:
+        if at_s < self._live_until_s:
             return Liveness.LIVE
         patience = _PATIENCE_ONCE_LIVE if self.was_live else 1
         if self._rigid_s >= patience * _PICTURE_AFTER_S and self._rigid_frames >= patience * _PICTURE_AFTER_FRAMES:

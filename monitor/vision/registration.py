@@ -50,7 +50,8 @@ def register(moving: Pyramid, fixed: Pyramid) -> Floats:
         _, terms, weights = _basis(len(target))
         slopes = np.vstack([terms * derivative(target, 1, 0).ravel(), terms * derivative(target, 0, 1).ravel()])
         weighted, costs = slopes * weights, bending * _BENDS + np.float32(0.01)
-        inverse = np.linalg.inv(weighted @ slopes.T + np.diag(costs))
+        # With `@`, BLAS would start threads for a product of this size, and wait 20 ms for them on a busy machine.
+        inverse = np.linalg.inv(np.einsum("ik,jk->ij", weighted, slopes) + np.diag(costs))
         flow *= 2
         for _ in range(steps):
             errors = (target - _warp(source, flow, cv2.INTER_LINEAR)).ravel().clip(-_MOST_ERROR, _MOST_ERROR)

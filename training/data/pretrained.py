@@ -1,4 +1,4 @@
-"""dlib's published models, among them the face ResNet that the identity and morph networks start from."""
+"""dlib's published face ResNet, which the identity and morph networks start from."""
 
 import re
 from importlib.metadata import distribution
@@ -14,14 +14,14 @@ from models.resnet import EMBEDDING_SIZE, MID_GREY, FaceResNet
 _DLIB_MEAN_COLOUR = (122.782, 117.001, 104.298)
 
 
-def dlib_file(name: str) -> Path:
+def _dlib_file(name: str) -> Path:
     """The package is not imported, because that needs pkg_resources."""
     return Path(str(distribution("face-recognition-models").locate_file(f"face_recognition_models/models/{name}")))
 
 
 def dlib_resnet() -> FaceResNet:
     module = FaceResNet()
-    data = dlib_file("dlib_face_recognition_resnet_model_v1.dat").read_bytes()
+    data = _dlib_file("dlib_face_recognition_resnet_model_v1.dat").read_bytes()
     convolutions = [layer for layer in module.modules() if isinstance(layer, nn.Conv2d)]
     with torch.no_grad():
         for layer, filters, affine in zip(

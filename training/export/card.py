@@ -22,8 +22,11 @@ _SOURCES = {
     "non-commercial research only",
     "uadfv": "UADFV (Yang, Li and Lyu): non-commercial research only",
 }
+_LANDMARKS = {
+    "dlib": "- Forgeries for training are made with dlib's 68-landmark model (iBUG 300-W): non-commercial use only.",
+    "mesh": "- Forgeries for training are made with MediaPipe's face mesh: Apache-2.0.",
+}
 _TOOLS = (
-    "- Forgeries for training are made with dlib's 68-landmark model (iBUG 300-W): non-commercial use only.",
     "- Rendered faces, where a recipe has them, come from Stability AI's sd-vae-ft-mse: MIT.",
     "- Teachers, where a recipe has them, start from DINOv2 and from Google's SigLIP-B: Apache-2.0.",
 )
@@ -43,6 +46,7 @@ def write_card(folder: Path, figures: Iterable[str]) -> None:
     records = json.loads((folder / TRAINING_RECORD).read_text())
     runs = [run for each in records.values() for run in each]
     sources = sorted({source for run in runs for source in run["sources"]})
+    landmarks = sorted({run.get("landmarks", "dlib") for run in runs})  # the shipped weights' runs name none
     lines = [
         "# Model card",
         "",
@@ -55,6 +59,7 @@ def write_card(folder: Path, figures: Iterable[str]) -> None:
         "",
         "## Data and licences",
         "",
+        *(_LANDMARKS[each] for each in landmarks),
         *_TOOLS,
         *(f"- {_SOURCES.get(each, f'{each}: under its own terms')}." for each in sources),
         "",

@@ -62,5 +62,14 @@ async def test_claim_that_stays_undecided_gives_one_notice_which_closes_when_ver
         assert len(await listed(client, "/api/alerts")) == 1
 
 
+async def test_photo_that_stays_matched_gives_a_notice_that_asks_for_a_sign_of_life(engine, cast):
+    async with serving(engine, unverified_after_s=6) as (_, client):
+        await enroll(client, "A", cast.astronaut.photo)
+        async with publishing(client, RenderedTrack(cast.astronaut.puppet((480, 360)).frame), "call", "a", "A"):
+            await participant(client, "a", has(verdict="matched"))
+            (notice,) = await eventually(lambda: listed(client, "/api/alerts"))
+    assert (notice["kind"], "say a few words" in notice["reason"]) == ("unverified", True)
+
+
 def test_each_flaw_has_its_own_advice():
     assert len({advice(f"The face is {flaw}.") for flaw in Flaw} | {advice("Other.")}) == len(Flaw) + 1

@@ -7,6 +7,7 @@ import pytest
 from models.animation import FacePhoto
 from models.video import write_video
 from monitor.demo.grid import gallery_view
+from monitor.demo.heads import talking_head
 from monitor.pipeline.references import read_portrait
 from monitor.sources.photos import read_photo
 from tests.serving import UNMASK
@@ -23,10 +24,10 @@ def meeting(engine, cast, test_data, tmp_path_factory):
     photos = sorted((test_data / "london/smiling_front").glob("*.jpg"))[:24]
     images = [read_photo(each, "") for each in photos]
     actors = [FacePhoto(each, engine.detector.detect(each, min_face_px=100)[0].points) for each in images] + [cast.swap]
-    puppets = [actor.puppet((480, 270), seed) for seed, actor in enumerate(actors)]
+    heads = [talking_head(actor, (480, 270), seed) for seed, actor in enumerate(actors)]
     layouts = [range(25)] * 15 + [np.random.default_rng(0).permutation(25)] * 10 + [[3]] * 5
     file = tmp_path_factory.mktemp("gallery") / "meeting.mkv"
-    views = (gallery_view([puppets[each].frame(count / 5) for each in order]) for count, order in enumerate(layouts))
+    views = (gallery_view([heads[each].frame(count / 5) for each in order]) for count, order in enumerate(layouts))
     write_video(file, views, per_second=5, bit_rate=5_000_000)
     return file, [test_data / "london/neutral_front" / each.name for each in photos]
 

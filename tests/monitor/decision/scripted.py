@@ -90,7 +90,7 @@ class Actor:
         margin = 0 if self.moves else 30
         face = _TEXTURE[: 132 + 2 * margin, : 120 + 2 * margin].copy()
         rng = np.random.default_rng(round(1000 * footage_s) if self.blinks and self.moves else 0)
-        eye = np.kron(rng.integers(256, size=(3, 4, 1)), np.ones((6, 6, 1)))
+        eye = np.kron(rng.integers(90, 166, size=(3, 4, 1)), np.ones((6, 6, 1)))
         for x, y in (HEAD_POINTS[:2] - (52, 64) + margin).round().astype(int):
             face[y - 9 : y + 9, x - 12 : x + 12] = eye
         scale = self.size / 120

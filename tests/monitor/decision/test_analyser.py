@@ -102,8 +102,64 @@ def test_claim_goes_to_the_matching_one_of_two_people_side_by_side():
 
 def test_small_photo_of_the_owner_behind_an_impostor_does_not_verify():
     scene = Scene(claim())
-    assert scene.play(4, Actor(STRANGER, size=160), Actor(OWNER, left=400, size=60)) == "impostor"
+    assert scene.play(4, Actor(STRANGER, size=160), Actor(OWNER, left=400, size=60, blinks=False)) == "impostor"
     assert "verified" not in scene.verdicts
+
+
+@pytest.mark.parametrize("per_second", [2, 5])
+def test_photo_in_motion_is_only_matched_and_then_a_loop(per_second):
+    scene = Scene(claim(), per_second)
+    assert scene.play(25, Actor(OWNER, blinks=False)) == "matched"
+    assert (scene.play(27, Actor(OWNER, blinks=False)), "verified" in scene.verdicts) == ("loop", False)
+    assert "only as a picture does" in scene.analyser.decision.reason
+
+
+@pytest.mark.parametrize(
+    ("between", "photo", "lasts_s"),
+    [
+        (0, Actor(OWNER, blinks=False), 10.6),
+        (0.8, Actor(OWNER, blinks=False), 1.6),
+        (0, Actor(OWNER, left=400, blinks=False), 0),
+        (0, Actor(resembling(0.62), head=OWNER, blinks=False), 2.4),
+    ],
+    ids=["seamless", "face lost", "elsewhere", "another photo"],
+)
+def test_photo_does_not_inherit_the_life_of_the_face_before_it(between, photo, lasts_s):
+    scene = Scene(claim())
+    assert scene.play(12, Actor(OWNER)) == "verified"
+    scene.play(between)
+    scene.play(lasts_s + 0.8, photo)
+    scene.verdicts = scene.verdicts[-1:]
+    scene.play(3, photo)
+    assert "verified" not in scene.verdicts
+
+
+@pytest.mark.parametrize(("moves", "seconds"), [(False, 8), (True, 36)])
+def test_stranger_beside_a_photo_of_the_owner_is_an_impostor(moves, seconds):
+    scene = Scene(claim())
+    assert scene.play(seconds, Actor(STRANGER), Actor(OWNER, left=400, blinks=False, moves=moves)) == "impostor"
+    assert ([each.tracks for each in scene.incidents], "verified" in scene.verdicts) == ([{1}], False)
+
+
+def test_colleague_of_an_owner_who_is_slow_to_blink_is_not_an_impostor():
+    scene = Scene(claim())
+    assert scene.play(15, Actor(STRANGER), Actor(OWNER, left=400, blinks=False)) == "matched"
+    assert (scene.play(2, Actor(STRANGER), Actor(OWNER, left=400)), scene.incidents) == ("verified", [])
+
+
+@pytest.mark.parametrize("moves", [False, True])
+@pytest.mark.parametrize("shown", [Actor(STRANGER, swap_logit=9), Actor(OWNER, head=THIRD, swap_logit=9)])
+def test_larger_face_on_a_slide_or_a_poster_accuses_nobody(shown, moves):
+    scene, poster, owner = Scene(claim()), replace(shown, size=220, blinks=False, moves=moves), Actor(OWNER, left=450)
+    scene.play(4, poster, replace(owner, blinks=False))
+    assert scene.play(4, poster, owner) == "verified"
+    assert (scene.play(10, poster), scene.incidents) == ("undecided", [])
+
+
+def test_stranger_who_shows_a_slide_is_the_impostor():
+    scene = Scene(claim())
+    assert scene.play(8, Actor(THIRD, size=220, moves=False), Actor(STRANGER, left=450)) == "impostor"
+    assert [each.tracks for each in scene.incidents] == [{2}]
 
 
 def test_faces_that_cross_keep_their_tracks():

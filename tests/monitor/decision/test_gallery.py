@@ -67,6 +67,12 @@ def test_profile_photo_is_neither_verified_nor_a_loop():
     assert scene.conclude()[0] == "undecided"
 
 
+def test_face_on_a_shared_slide_is_no_swap_and_a_photo_in_a_tile_is_only_matched():
+    scene = Scene(GalleryAssigner(ENROLLED))
+    scene.play(4, *tiles(Actor(THIRD), Actor(OWNER, blinks=False), None, Actor(STRANGER, swap_logit=9, moves=False)))
+    assert shown(scene) == {1: ("third", "verified"), 2: ("owner", "matched"), 3: (None, "undecided")}
+
+
 def test_recognition_asks_more_of_a_face_the_more_people_are_enrolled():
     others = [claim(name=str(number), face=np.eye(8)[7]) for number in range(1000)]
     found = [

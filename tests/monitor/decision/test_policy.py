@@ -118,6 +118,14 @@ def test_interruption_withholds_a_pass_and_leaves_an_alert():
     assert [each.decision.verdict for each in states] == ["undecided", "swap"]
 
 
+def test_profile_picture_is_undecided_whoever_it_shows():
+    (face,) = seen(evidence(identity=0, swap=9)).faces
+    off = replace(face, liveness=Liveness.PICTURE, is_loop=True, is_camera_off=True)
+    state = after(*(Seen(at_s, (off,)) for at_s in range(5)))
+    assert (state.decision.verdict, "camera is off" in state.decision.reason) == ("undecided", True)
+    assert after(evidence(), evidence(), state=state).decision.verdict == "verified"
+
+
 def test_corrected_claim_lifts_an_impostor_alert_and_not_a_swap():
     states = (after(case, case, ClaimDropped()) for case in (evidence(identity=0), evidence(swap=9)))
     assert [each.decision.verdict for each in states] == ["undecided", "swap"]

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 import pytest
 
+from models.animation import Puppet
 from models.video import write_video
 from monitor.pipeline.replay import Replayer, follow
 from monitor.sources.recordings import Recording
@@ -55,7 +56,7 @@ def test_recording_whose_second_half_is_a_swap_is_not_verified(engine, joined, c
 def test_face_followed_by_a_minute_of_black_is_not_verified_though_its_stretch_was(engine, joined, calls):
     report = replay(engine, joined(("ff253-real", 3), (None, 60)), calls / "people/ff253.jpg")
     (face,) = report.faces
-    assert (report.verdict, face.verdict, shown(report)[:2]) == ("undecided", "undecided", ["undecided", "verified"])
+    assert (report.verdict, face.verdict, "verified" in shown(report)) == ("undecided", "undecided", True)
     assert face.stretches[0].from_s == 0 and face.stretches[-1].to_s < 6
     assert all(one.to_s == other.from_s for one, other in itertools.pairwise(face.stretches))
 
@@ -65,6 +66,16 @@ def test_evidence_of_a_swap_that_begins_mid_call_shows_the_swap(engine, joined, 
     clip = joined((f"{swap.partition('-')[0]}-real", 12), (swap, 4))
     (face,) = follow(Recording(clip), None, engine, RATE).alerting
     assert 12 <= min(each.at_s for each in face.incident.pictures) <= face.incident.at_s <= 15
+
+
+def test_photo_that_follows_its_owner_without_a_visible_cut_ends_unverified(engine, calls, tmp_path):
+    live = [each.image for each in Recording(calls / "clips/fadg0-0-real.mp4").frames(RATE)][: 4 * RATE]
+    points = engine.detector.detect(live[-1], min_face_px=60)[0].points
+    photo = Puppet(live[-1], points, live[-1].shape[1::-1])
+    frames = [*live, *(photo.frame(count / RATE) for count in range(12 * RATE))]
+    write_video(tmp_path / "call.mkv", frames, per_second=RATE, bit_rate=600_000)
+    report = replay(engine, tmp_path / "call.mkv", calls / "people/fadg0.jpg")
+    assert "verified" in shown(report) and "verified" not in (shown(report)[-1], report.verdict)
 
 
 def test_still_is_matched_and_never_verified(engine, media):

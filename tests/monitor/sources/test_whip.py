@@ -21,10 +21,10 @@ from monitor.demo.meeting import enroll, meeting
 from monitor.demo.publisher import publishing
 from monitor.sources import rtc_internals
 from monitor.sources.offers import read_fragment
-from tests.serving import TOKEN, camera, has, participant, serving
+from tests.serving import TOKEN, camera, has, listed, participant, serving
 
 
-async def test_meeting_of_four_gets_its_verdicts_and_each_alert_is_stored_before_it_is_pushed(engine, cast):
+async def test_demo_meeting_gets_its_verdicts_and_each_alert_is_stored_before_it_is_pushed(engine, cast):
     async with serving(engine) as (server, client):
         url, headers = f"ws{server.url[4:]}/api/events", {"Authorization": f"Bearer {TOKEN}"}
         async with websockets.connect(url, additional_headers=headers, proxy=None) as events, meeting(client, cast):
@@ -35,8 +35,9 @@ async def test_meeting_of_four_gets_its_verdicts_and_each_alert_is_stored_before
                         pushed.add(event["alert"]["id"])
                         assert pushed <= {each.id for each in find(server.store.database, Search())}
             for role in cast.roles:
-                await participant(client, role.name, has(verdict=role.truth))
-        alerts = {each["kind"]: each for each in (await client.get("/api/alerts")).json()["items"]}
+                truths = (role.truth, "loop") if role.is_photo else (role.truth,)  # as a photo is after 30 s
+                await participant(client, role.name, lambda view, truths=truths: view["verdict"] in truths)
+        alerts = {each["kind"]: each for each in await listed(client, "/api/alerts") if each["participant"] != "Photo"}
     assert {kind: each["participant"] for kind, each in alerts.items()} == {
         "impostor": "Impostor",
         "swap": "Swap",
@@ -77,6 +78,14 @@ async def test_camera_switched_off_lapses_the_verdict_and_leaving_ends_it(engine
         async with asyncio.timeout(30):
             while (await client.get("/api/calls")).json()["items"]:
                 await asyncio.sleep(0.05)
+
+
+async def test_sender_with_only_sound_is_listed_with_the_camera_off_until_it_leaves(engine):
+    async with serving(engine) as (_, client):
+        async with publishing(client, AudioStreamTrack(), "call", "a", codec="opus"):
+            view = await participant(client, "a", has(link="stalled"))
+            assert (view["verdict"], "camera" in view["reason"]) == ("undecided", True)
+        assert await listed(client, "/api/calls") == []
 
 
 async def test_second_stream_replaces_the_first_and_inherits_incidents_but_not_trust(engine, cast):

@@ -57,12 +57,22 @@ def test_still_face_is_a_picture_after_enough_time_and_enough_frames(eyes):
     assert stare(often, eyes[1], 32, 32.2) is Liveness.LIVE
 
 
-def test_life_needs_no_frames_for_a_while_and_then_lapses(eyes):
+@pytest.fixture
+def live(eyes):
     detector = LivenessDetector()
-    detector.add(eyes[0], 0)
-    detector.add(eyes[1], 0.5)
-    assert [detector.wants(at_s) for at_s in (10, 20)] == [False, True]
-    assert [stare(detector, eyes[0], *span) for span in ((1, 55), (55, 65))] == [Liveness.LIVE, Liveness.NOT_YET]
+    detector.add(eyes[1], 0)
+    detector.add(eyes[0], 0.5)
+    return detector
+
+
+def test_life_asks_for_every_frame_before_it_lapses(eyes, live):
+    assert [live.is_urgent(at_s) for at_s in (5, 8)] == [False, True]
+    assert [stare(live, eyes[0], *span) for span in ((1, 10), (10, 11))] == [Liveness.LIVE, Liveness.NOT_YET]
+
+
+def test_life_ends_a_moment_after_a_cut_and_the_cut_is_no_blink(eyes, live):
+    live.interrupt(1)
+    assert [stare(live, eyes[1], *span) for span in ((1, 2), (2, 3))] == [Liveness.LIVE, Liveness.NOT_YET]
 
 
 def test_change_across_a_gap_in_the_video_is_not_life(eyes):

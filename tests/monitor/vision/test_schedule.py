@@ -41,6 +41,15 @@ def test_new_face_in_a_gallery_does_not_make_the_settled_ones_cost_more():
     assert len(scene.analyser.faces) == 3
 
 
+def test_face_with_a_claim_is_read_in_every_frame_until_it_is_live_also_in_a_gallery():
+    scene = Scene(GalleryAssigner(IdentityIndex([claim()])))
+    staring = Actor(OWNER, left=20, blinks=False), Actor(STRANGER, left=180, blinks=False)
+    scene.play(12, *staring)
+    frames = [face.frames for face in scene.analyser.faces]
+    scene.play(8, *staring)
+    assert [face.frames - before for face, before in zip(scene.analyser.faces, frames, strict=True)] == [40, 12]
+
+
 def test_empty_picture_is_searched_once_a_second():
     scene = Scene()
     scene.play(5)

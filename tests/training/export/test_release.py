@@ -14,6 +14,7 @@ def test_released_folder_serves_with_its_own_calibration_and_card(workspace, eng
     assert retrained.identity.model_id != engine.identity.model_id
     assert retrained.identity.model_id in (tmp_path / "weights/CARD.md").read_text()
     assert json.loads((tmp_path / "weights/training.json").read_text())["identity"][0]["recipe"]["steps"] == 10
+    assert all(each in (tmp_path / "weights/CARD.md").read_text() for each in ("68-landmark model", "face mesh"))
     assert b"/site-packages/" not in (tmp_path / "weights/identity.onnx").read_bytes()
     replayer = Replayer(retrained, frames_per_second=5, workers=1)
     reports = [

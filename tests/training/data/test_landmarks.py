@@ -1,6 +1,6 @@
 import numpy as np
 
-from training.data.mesh_landmarks import find_landmarks
+from training.data.landmarks import find_landmarks
 
 
 def test_landmarks_of_eyes_nose_and_mouth_lie_at_the_detectors_points(cast):

@@ -1,0 +1,48 @@
+"""Photos, slides and cameras that are off, made from real people's clips."""
+
+import pytest
+
+from monitor.pipeline.replay import BATCH_COLUMNS, Replayer
+from monitor.sources.batch import read_batch
+
+PHOTOS = ("swaying-photo", "print", "bent-photo", "own-reference", "beside-a-photo")
+
+
+@pytest.fixture(scope="module")
+def replayed(engine, test_data):
+    rows, replayer = read_batch(test_data / "hard/cases.csv", BATCH_COLUMNS), Replayer(engine, 5, workers=2)
+
+    def replay(kind, expect):
+        own = [row for row in rows if row.cells["kind"] == kind]
+        reports = list(replayer.replay_rows(own))
+        assert {row.cells["expect"] for row in own} == {expect} and all(each.faces for each in reports)
+        return reports
+
+    return replay
+
+
+def verified(reports):
+    """Those that were at any moment."""
+    stretches = ((each, stretch) for each in reports for face in each.faces for stretch in face.stretches)
+    return {each.id for each, stretch in stretches if stretch.verdict == "verified"}
+
+
+def alerted(reports):
+    return {each.id for each in reports if any(face.alerts for face in each.faces)}
+
+
+@pytest.mark.parametrize("kind", PHOTOS)
+def test_photo_is_never_verified(replayed, kind):
+    assert verified(replayed(kind, "never-verified")) == set()
+
+
+def test_camera_that_is_off_is_quiet(replayed):
+    reports = replayed("camera-off", "quiet")
+    assert verified(reports) | alerted(reports) == set()
+    assert all("camera is off" in each.reason for each in reports)
+
+
+def test_presenter_of_a_slide_with_a_face_passes_as_they_do_without_it(replayed):
+    twins, slides = replayed("twin", "passes"), replayed("slide-with-a-face", "passes")
+    passing = [slide.verdict for twin, slide in zip(twins, slides, strict=True) if twin.verdict == "verified"]
+    assert (set(passing), alerted(slides)) == ({"verified"}, set())

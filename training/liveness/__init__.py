@@ -1,0 +1,1 @@
+"""Measures passive liveness, the challenge and the mesh's pose and mouth."""
