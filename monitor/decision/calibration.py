@@ -141,7 +141,7 @@ class ForgeryCalibration:
     swaps: SurvivalCurve
     morphs: SurvivalCurve
     strangers: SurvivalCurve
-    """These three are of the negated ratio: how often an attack would pass at a limit."""
+    """These three are of each one's own ratio, negated: how often it would pass at a limit."""
     blends: SurvivalCurve
     """Of a bona fide reference's own morph logit."""
     enough: float
@@ -162,9 +162,13 @@ class Limits:
         return self.forgery.genuine if has_claim else self.forgery.unclaimed
 
     @cached_property
-    def forgery_limit(self) -> float:
-        """The ratio of any attack below which few enough swaps and morphs lie."""
-        return -max(each.score(self.rates.missed_forgery) for each in (self.forgery.swaps, self.forgery.morphs))
+    def swap_limit(self) -> float:
+        """The ratio below which few enough swaps lie."""
+        return -self.forgery.swaps.score(self.rates.missed_forgery)
+
+    @cached_property
+    def morph_limit(self) -> float:
+        return -self.forgery.morphs.score(self.rates.missed_forgery)
 
     @cached_property
     def stranger_limit(self) -> float:

@@ -30,11 +30,11 @@ def allowed_rate(limits: Limits, known_for_s: float, usual: Ratios | None = None
 
 def pass_margin(ratios: Ratios, limits: Limits) -> float:
     """Positive where this evidence, if it lasts, lets the face pass."""
-    genuine = limits.genuine(has_claim=ratios.has_claim)
-    limit = min(
-        genuine.score(_DOUBT * limits.rates.false_alert), limits.forgery_limit if ratios.has_claim else math.inf
-    )
-    return min(limit - ratios.any_attack, limits.stranger_limit - ratios.stranger)
+    margin = limits.genuine(has_claim=ratios.has_claim).score(_DOUBT * limits.rates.false_alert) - ratios.any_attack
+    if not ratios.has_claim:
+        return margin
+    swap, morph = limits.swap_limit - ratios.swap, limits.morph_limit - ratios.morph
+    return min(margin, swap, morph, limits.stranger_limit - ratios.stranger)
 
 
 @dataclass(frozen=True)

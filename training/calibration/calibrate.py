@@ -19,7 +19,7 @@ from monitor.decision.calibration import (
     SurvivalCurve,
     WatchCalibration,
 )
-from monitor.decision.checks import measure, ratios_of
+from monitor.decision.checks import Ratios, measure, ratios_of
 from monitor.decision.features import Evidence
 from training.calibration.calls import Call, Calls, Strangers, with_unknown_tools
 from training.calibration.curves import fit_check, fit_survival_curve
@@ -105,7 +105,7 @@ def calibrate_forgery(
     watch: WatchCalibration,
     models: dict[str, str],
 ) -> ForgeryCalibration:
-    calls = with_unknown_tools(calls)
+    known_morphs, calls = calls.morphs, with_unknown_tools(calls)
 
     def measured(group: Sequence[Call]) -> list[Measurements]:
         return [measure(each.evidence[-1], identity, identity)[0] for each in group]
@@ -122,14 +122,15 @@ def calibrate_forgery(
     draft = ForgeryCalibration(models, *likelihoods, *unfitted, strangers, blends, enough, sudden, watch)
     limits = Limits(identity, identity, draft, ErrorRates())
 
-    def curve(group: Sequence[Call], sign: int) -> SurvivalCurve:
-        ratios = ([sign * ratios_of(each, limits).any_attack for each in call.evidence] for call in group)
+    def curve(group: Sequence[Call], score: Callable[[Ratios], float]) -> SurvivalCurve:
+        ratios = ([score(ratios_of(each, limits)) for each in call.evidence] for call in group)
         return fit_survival_curve(np.array([_reached(each, enough) for each in ratios]))
 
     return replace(
         draft,
-        genuine=curve(calls.genuine, 1),
-        unclaimed=curve(calls.unclaimed, 1),
-        swaps=curve(calls.swaps, -1),
-        morphs=curve(calls.morphs, -1),
+        genuine=curve(calls.genuine, lambda each: each.any_attack),
+        unclaimed=curve(calls.unclaimed, lambda each: each.any_attack),
+        swaps=curve(calls.swaps, lambda each: -each.swap),
+        # Without its artefacts a morph is a poor photo of the caller. No limit tells those two apart.
+        morphs=curve(known_morphs, lambda each: -each.morph),
     )
