@@ -65,7 +65,8 @@ class Strangers:
     def look_alikes(self, likeness: Floats) -> Integers:
         """For each call, the most alike of some references, as a gang picks one of its members."""
         draws = np.random.default_rng(0).random(self.is_other.shape) * len(self.references)
-        return np.where(self.is_other, likeness - 4 * (draws > _CHOICE_OF_IMPOSTORS), -np.inf).argmax(axis=1)
+        offered = np.where(self.is_other, likeness - 4 * (draws > _CHOICE_OF_IMPOSTORS), -np.inf)
+        return np.asarray(offered.argmax(axis=1))
 
     @property
     def is_own(self) -> Floats:

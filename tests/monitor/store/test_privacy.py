@@ -84,8 +84,9 @@ def test_evidence_expires_only_once_closed_and_not_held_even_by_erasure(
         store.expire()
         return [len(load_detail(store.database, engine, each.id).exhibits) for each in alerts]
 
-    assert (kept_after(29), kept_after(31)) == ([3] * 5, [3, 3, 3, 0, 0])
-    assert (store.eraser.person("A").incidents_kept, frames_kept(store)) == (3, 9)
+    frames = len(findings().pictures)
+    assert frames > 1 and (kept_after(29), kept_after(31)) == ([frames] * 5, [frames] * 3 + [0, 0])
+    assert (store.eraser.person("A").incidents_kept, frames_kept(store)) == (3, 3 * frames)
     with pytest.raises(InputError, match="cannot be closed"):
         change(store, alerts[1], status="closed")
 
@@ -104,7 +105,7 @@ def test_altered_frame_is_reported_and_not_shown(store, engine, findings):
     alert = store.alerts.save(findings())
     next(store.database.folder.glob("evidence/*")).write_bytes(b"other")
     found = load_detail(store.database, engine, alert.id)
-    assert (len(found.exhibits), found.damaged_frames) == (2, 1)
+    assert (len(found.exhibits), found.damaged_frames) == (len(findings().pictures) - 1, 1)
 
 
 @pytest.mark.parametrize("elsewhere", [False, True])

@@ -80,7 +80,7 @@ def test_alerts_of_many_nodes_have_a_revision_each_and_are_linked_and_readable_f
         saved = list(pool.map(lambda at: stores[at % 3].alerts.save(replace(finding, call=str(at))), range(12)))
     alerts = find(stores[0].database, Search(changed_after=0))
     assert (len({each.revision for each in alerts}), {each.link for each in alerts}) == (12, {1})
-    assert [len(load_detail(each.database, engine, saved[0].id).exhibits) for each in stores] == [3] * 3
+    assert {len(load_detail(each.database, engine, saved[0].id).exhibits) for each in stores} == {len(finding.pictures)}
 
 
 def test_nodes_that_start_together_show_one_first_token_and_learn_of_each_others(nodes):
