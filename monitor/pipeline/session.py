@@ -126,7 +126,7 @@ class StreamSession(ABC):
                 elif not event.is_reachable:
                     self.state = ConnectionState.LOST
                     self._interrupt_challenges(CONNECTION_CHANGED)
-                elif self.state is ConnectionState.LOST:
+                elif self.state is ConnectionState.LOST or event.is_camera_off:
                     self.state = ConnectionState.STALLED
 
     def _receive(self, picture: av.VideoFrame) -> None:
