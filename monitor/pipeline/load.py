@@ -8,7 +8,7 @@ from monitor.core.rolling import RollingMean
 
 _EASE_ABOVE, _RESUME_BELOW, _REFUSE_ABOVE = 0.85, 0.55, 0.85
 _LONGEST_WAIT_S = 0.5
-_ALWAYS_ROOM_FOR = 4
+_ALWAYS_ROOM_FOR = 5  # as many as the demo plays
 _UNMEASURED_S = 2.0
 _LEAST_COST = 0.05  # of a core; a stream's first seconds cost at least this
 

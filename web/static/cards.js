@@ -11,7 +11,7 @@ export const VERDICTS = {
   unverified: { sign: "!", label: "Not verified", tone: "doubt" },
   undecided: { sign: "?", label: "Undecided", tone: "doubt" },
   clear: { sign: "○", label: "Clear", tone: "plain" },
-  matched: { sign: "≈", label: "Matched, not seen to move", tone: "plain" },
+  matched: { sign: "≈", label: "Matched, not seen live", tone: "plain" },
   verified: { sign: "✓", label: "Verified", tone: "good" },
 };
 export const STATUSES = {

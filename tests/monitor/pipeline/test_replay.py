@@ -10,6 +10,8 @@ from models.animation import Puppet
 from models.video import write_video
 from monitor.pipeline.replay import Replayer, follow
 from monitor.sources.recordings import Recording
+from tests.heads import talking
+from tests.media import film
 
 RATE = 5
 
@@ -76,6 +78,18 @@ def test_photo_that_follows_its_owner_without_a_visible_cut_ends_unverified(engi
     write_video(tmp_path / "call.mkv", frames, per_second=RATE, bit_rate=600_000)
     report = replay(engine, tmp_path / "call.mkv", calls / "people/fadg0.jpg")
     assert "verified" in shown(report) and "verified" not in (shown(report)[-1], report.verdict)
+
+
+def test_presenter_in_a_small_thumbnail_is_found_beside_a_slide(engine, cast, media, tmp_path):
+    slide, presenter = np.full((720, 1280, 3), 255, np.uint8), talking(cast.astronaut, (200, 150))
+    slide[:, :960] = cast.admiral.puppet((960, 720)).frame(0)
+
+    def frame(at_s):
+        slide[:150, -200:] = presenter(at_s)
+        return slide
+
+    report = replay(engine, film(tmp_path / "a.mkv", frame, seconds=8, per_second=RATE), media / "astronaut.png")
+    assert [(face.claims, face.alerts) for face in report.faces] == [(False, []), (True, [])]
 
 
 def test_still_is_matched_and_never_verified(engine, media):
