@@ -4,7 +4,7 @@ import asyncio
 from random import Random
 
 from monitor.decision.challenge import Prompt
-from monitor.demo.performer import Performer
+from monitor.evaluation.performer import Performer
 from tests.heads import rendered
 
 PROMPTS = {each.text: each for each in Prompt}

@@ -12,8 +12,8 @@ from models.arrays import Image
 from models.rendered_head import RenderedHead
 from monitor.core.frames import Frame
 from monitor.decision.challenge import MOVES, Challenge, Outcome, draw_prompts
-from monitor.demo.performer import Performer
 from monitor.evaluation.following import LargestFace
+from monitor.evaluation.performer import Performer
 from monitor.inference.face_mesh import FaceMesh
 from monitor.vision.detection import Detector
 from monitor.vision.measures import FaceMeasures, measure_face
