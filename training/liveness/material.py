@@ -33,7 +33,7 @@ class Material:
         return [each for each in public_photos(self.folder, self.lists) if each.split == "val" and not each.method]
 
     def portraits(self) -> Iterator[FacePhoto]:
-        """One frontal photo of each of LFW's validation people, on whom no constant was fitted."""
+        """One frontal photo of each of LFW's validation people."""
         for path in {each.person: each.path for each in self.validation if each.source == "lfw"}.values():
             image = read_photo(path, str(path))
             faces = self.detector.detect(image, min_face_px=60)
