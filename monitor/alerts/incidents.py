@@ -33,7 +33,7 @@ class Incidents:
             return session.get_one(AlertRow, known.id)
         own, suspect = {each.id for each in self.stored.values()}, finding.leads.suspect
         is_notice = AlertRow.kind == Kind.UNVERIFIED
-        query = select(AlertRow, LikenessRow.models, LikenessRow.identity, LikenessRow.embedding).outerjoin(LikenessRow)
+        query = select(AlertRow, LikenessRow.models, LikenessRow.identity, LikenessRow.driver).outerjoin(LikenessRow)
         query = query.where(
             AlertRow.seen_at >= now() - timedelta(seconds=self.resumes_within_s),
             AlertRow.call == finding.call,

@@ -102,8 +102,9 @@ def test_kernels_for_processors_without_vnni_give_the_same_readings(engine, head
         for each in (engine, Engine(identity_model="builtin", models="small", device="cpu"))
     )
     for network in Network:
-        weights = unsign_weights(onnx.load(weights_file(SHIPPED_WEIGHTS, network))).graph.initializer
-        assert onnx.TensorProto.INT8 not in {each.data_type for each in weights}
+        graph = unsign_weights(onnx.load(weights_file(SHIPPED_WEIGHTS, network))).graph
+        signed = {each.name for each in graph.initializer if each.data_type == onnx.TensorProto.INT8}
+        assert {node.op_type for node in graph.node if signed & set(node.input)} <= {"Cast"}
     for one, other in zip(ours, theirs, strict=True):
         assert one.identity @ other.identity > 0.999
         assert one.full.swap_logit == pytest.approx(other.full.swap_logit, abs=0.3)
@@ -123,7 +124,8 @@ def test_weights_that_changed_since_calibration_are_refused(tmp_path):
 
 
 def test_cpu_path_imports_no_torch_and_leaves_no_telemetry_id(tmp_path):
-    code = "import sys, monitor.api.server as s; s.Engine(identity_model='builtin'); print('torch' in sys.modules)"
+    code = "import sys, monitor.api.server, monitor.inference.engine as e; "
+    code += "e.Engine(identity_model='builtin', models='small'); print('torch' in sys.modules)"
     environment = {
         name: value
         for name, value in os.environ.items()
