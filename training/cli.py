@@ -239,9 +239,13 @@ def lfw(
 def liveness(
     parts: Annotated[list[Part], Argument(help="What to measure; see docs/liveness.md.")],
     public: Annotated[tuple[Path, Path], Option(metavar="DATA LISTS", help="The public research sets.")],
+    portrait: Annotated[
+        list[Path] | None, Option(metavar="PHOTO", help="Also render this head; may be repeated.")
+    ] = None,
+    models: Models = Size.SMALL,
 ) -> None:
     """Measure passive liveness, the challenge, and the pose and mouth measures that it rests on."""
-    from training.liveness import challenges, measures, passive
+    from training.liveness import challenges, measures, passive, turns
     from training.liveness.material import Material
 
     figures = {
@@ -253,10 +257,11 @@ def liveness(
         Part.OBEYING: challenges.obeying,
         Part.CYCLING: challenges.cycling,
         Part.RECORDINGS: challenges.recordings,
+        Part.TURNS: lambda data: turns.turns(data, models),
     }
     if missing := next((each for each in public if not each.is_dir()), None):
         raise InputError(f"{missing}: there is no such folder.")
-    material = Material(*public)
+    material = Material(*public, portrait or [])
     for part in parts:
         for line in figures[part](material):
             out.print(line)

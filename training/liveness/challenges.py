@@ -21,11 +21,11 @@ def _ending(challenge: Challenge) -> str:
 
 
 def obeying(data: Material) -> Iterator[str]:
-    """The demo's two heads, and then another person for each challenge. The first 18 set the sizes of moves."""
+    """The given heads, and then another person for each challenge. The first 18 set the sizes of moves."""
     random, heads = Random(0), data.heads(138)
-    demo, others = cycle(heads[:2]), iter(heads[20:])
+    given, others = cycle(heads[: len(data.given)]), iter(heads[len(data.given) + 18 :])
     groups: list[tuple[str, Iterator[RenderedHead], int, float]] = [
-        ("the demo's heads", demo, rate, 1.0) for rate in RATES
+        ("given heads", given, rate, 1.0) for rate in RATES if data.given
     ]
     for name, group, rate, delay_s in [*groups, *product(["others"], [others], RATES, (0.3, 1.0, 2.0))]:
         results = []

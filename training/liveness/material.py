@@ -1,6 +1,6 @@
 """The people and clips that the figures are measured on."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -9,7 +9,6 @@ from models.alignment import align, yaw
 from models.animation import FacePhoto
 from models.catalogue import SHIPPED_WEIGHTS
 from models.rendered_head import RenderedHead
-from monitor.demo.cast import Cast
 from monitor.evaluation.challenges import measurer
 from monitor.inference.face_mesh import FaceMesh
 from monitor.inference.mtcnn import Mtcnn
@@ -23,9 +22,9 @@ RATES = (5, 2)
 
 
 class Material:
-    def __init__(self, folder: Path, lists: Path) -> None:
-        """Both are those of `public_photos`. `lists` also holds the test sets `calls` and `hard`."""
-        self.folder, self.lists = folder, lists
+    def __init__(self, folder: Path, lists: Path, portraits: Sequence[Path]) -> None:
+        """The first two are those of `public_photos`. `lists` also holds the test sets `calls` and `hard`."""
+        self.folder, self.lists, self.given = folder, lists, portraits
         self.detector, self.mesh = Mtcnn(SHIPPED_WEIGHTS), FaceMesh()
 
     @cached_property
@@ -41,8 +40,10 @@ class Material:
                 yield FacePhoto(image, faces[0].points)
 
     def heads(self, portraits: int) -> list[RenderedHead]:
-        cast = Cast(self.detector)
-        faces = [cast.astronaut, cast.admiral, *islice(self.portraits(), portraits)]
+        """Of the given portraits, and then of this many validation people."""
+        images = [read_photo(each, str(each)) for each in self.given]
+        faces = [FacePhoto(each, self.detector.detect(each, min_face_px=60)[0].points) for each in images]
+        faces += islice(self.portraits(), portraits)
         return [
             RenderedHead(face, self.mesh(face.head.image), (480, 360), seed=seed, talks=False)
             for seed, face in enumerate(faces)

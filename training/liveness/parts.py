@@ -1,4 +1,4 @@
-"""The figures that can be asked for. Only `calls`, `recordings` and `measures` read test people."""
+"""The figures that can be asked for. Only `calls`, `recordings`, `measures` and `turns` read test people."""
 
 from enum import StrEnum
 
@@ -12,3 +12,4 @@ class Part(StrEnum):
     OBEYING = "obeying"
     CYCLING = "cycling"
     RECORDINGS = "recordings"
+    TURNS = "turns"

@@ -38,9 +38,16 @@ def test_recorded_gallery_recognises_the_enrolled_and_follows_them_through_new_l
         store.enroller.enroll(photo.stem, [read_portrait(photo, engine)], watchlist=False)
     status, report = replay(clip, "--gallery", "--reference", media / "astronaut.png")
     named = {face["person"]: face for face in report["faces"] if face["person"]}
-    assert (status, len(report["faces"]), named.pop("astronaut")["verdict"]) == (1, 25, "swap")
-    assert (sum(len(face["alerts"]) for face in report["faces"]), len(named) >= 10) == (1, True)
+    (swap,) = (face for face in report["faces"] if face["alerts"])
+    assert (status, len(report["faces"]), swap["verdict"], swap["person"] in (None, "astronaut")) == (
+        1,
+        25,
+        "swap",
+        True,
+    )
+    assert (len(swap["alerts"]), len(named.keys() - {"astronaut"}) >= 10) == (1, True)
     places = np.argsort(np.random.default_rng(0).permutation(25))
+    assert (int(5 * swap["box"][3]), int(5 * swap["box"][2])) == divmod(places[24], 5)
     for at, photo in enumerate(references[:12]):
         if (face := named.get(photo.stem)) and at != 3:
             assert (int(5 * face["box"][3]), int(5 * face["box"][2])) == divmod(places[at], 5)

@@ -1,7 +1,5 @@
 """What a challenge makes of real turned faces: the London set's side views, and swaps onto them.
 
-python -m training.turns LONDON SPLIT [--models SIZE]
-
 The limits of `monitor.decision.attempt` were chosen on the split `train`, which holds the validation people too.
 """
 
@@ -12,11 +10,11 @@ from pathlib import Path
 from random import Random
 
 import cv2
-import typer
 
 from models import blending
 from models.animation import FacePhoto
 from models.arrays import Image
+from models.catalogue import Size
 from monitor.core.frames import Frame
 from monitor.decision.attempt import MOST_TURN_RATIO, is_same_face, turn_ratio
 from monitor.decision.challenge import Prompt, draw_prompts
@@ -26,6 +24,7 @@ from monitor.pipeline.challenges import LiveChallenge
 from monitor.sources.photos import read_photo
 from monitor.vision.quality import Quality, cut_head
 from training.data.datasets import read_table
+from training.liveness.material import Material
 
 _FRONT, _REFERENCE, _SIDES = "neutral_front", "smiling_front", ("neutral_left_3quarter", "smiling_right_3quarter")
 _SIZE_PX, _JPEG_QUALITY = (480, 360), 60
@@ -92,14 +91,14 @@ class Turns:
         yield from [f"calls with two turns: {challenge.failure}"] * bool(challenge.failure)
 
 
-def main(london: Path, split: str, models: str = "small") -> None:
-    turns, counts = Turns(london, Engine(identity_model="builtin", models=models)), Counter[str]()
-    people = [row["person"] for row in read_table(london / "people.csv") if row["split"] == split]
-    for person, other in zip(people, people[1:] + people[:1], strict=True):
-        counts.update([*turns.stills(person, other), *turns.call(person)])
-    for name, number in sorted(counts.items()):
-        typer.echo(f"{name}: {number}")
-
-
-if __name__ == "__main__":
-    typer.run(main)
+def turns(data: Material, size: Size) -> Iterator[str]:
+    london = data.lists / "london"
+    measured, rows = (
+        Turns(london, Engine(identity_model="builtin", models=size.value)),
+        read_table(london / "people.csv"),
+    )
+    for split in ("train", "test"):
+        people, counts = [row["person"] for row in rows if row["split"] == split], Counter[str]()
+        for person, other in zip(people, people[1:] + people[:1], strict=True):
+            counts.update([*measured.stills(person, other), *measured.call(person)])
+        yield from (f"{split}, {name}: {number}" for name, number in sorted(counts.items()))
