@@ -22,6 +22,13 @@ def listen_only_on(peer: RTCPeerConnection, address: str | None, ports: range | 
     for transceiver in peer.getTransceivers():
         connection: Any = transceiver.receiver.transport.transport._connection
         connection.get_component_candidates = partial(_gather, connection, address, ports)
+        connection.query_consent = partial(_query_consent, connection)
+
+
+async def _query_consent(connection: ice.Connection) -> None:
+    """aioice starts this even if it was closed in the moment that ICE completed, and then it would never end."""
+    if not connection._closing:
+        await ice.Connection.query_consent(connection)
 
 
 async def _gather(

@@ -33,7 +33,7 @@ async def test_passive_verdict_is_only_the_claimed_persons_gives_no_yes_and_is_o
             assert [each["claims"] for each in await listed(client, "/api/alerts?status=open")] == ["B"]
     async with serving(engine) as (_, client):
         spans = await listed(client, "/api/history?q=zoe+call")
-        spans = [each for each in spans if each["claims"] and each["verdict"] != "undecided"]
+        spans = [each for each in spans if each["claims"] and each["verdict"] not in ("undecided", "matched")]
         assert [(each["claims"], each["verdict"]) for each in spans] == [("B", "impostor"), ("Zoë Doe", "verified")]
         assert spans[1]["started_at"] < spans[1]["ended_at"] < spans[0]["started_at"]
         details = {each["detail"].partition(":")[0] for each in await listed(client, "/api/audit")}

@@ -183,7 +183,7 @@ def test_node_that_is_cut_off(cluster):
 
 def test_api_node_with_new_settings_replaces_the_workers_which_outlive_it(cluster):
     before = actors(cluster.near, "WorkerActor")
-    with cluster.api_node("third", UNMASK_FALSE_ALERT_RATE="0.01"):
+    with cluster.api_node("third", UNMASK_FALSE_ALERT_RATE="0.005"):
         until(lambda: not before[0].is_running())
         cluster.workers()
         after = actors(cluster.near, "WorkerActor")
