@@ -176,12 +176,23 @@ def long_clip(cast, ffmpeg, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def two_calls(engine, test_data, ffmpeg, tmp_path_factory):
-    """The first genuine call that `replay` verifies, and the first swap of other people that it names."""
-    folder, replayer, calls = test_data / "calls", Replayer(engine, frames_per_second=5, workers=1), []
+    """The first genuine call that `replay` verifies, and the first swap of other people that it names.
+
+    Replay takes two frames a second here, as the slowest ways in do. Both are alike enough for a gallery to recognise.
+    """
+
+    def fits(row, verdict):
+        if next(replayer.replay_rows([row])).verdict != verdict:
+            return False
+        (reference,) = replayer.claim(row.path("reference"))[0].references
+        face = follow(Recording(row.path("clip")), None, engine, 2).faces[0]
+        return engine.limits.identity.strangers.rate(face.recent.identity @ reference.identity) < 3e-5
+
+    folder, replayer, calls = test_data / "calls", Replayer(engine, frames_per_second=2, workers=1), []
     rows = [row for row in read_batch(folder / "calls.csv", BATCH_COLUMNS) if row.cells["set"] == "ff"]
     for name, truth, verdict in (("Genuine", "genuine", "verified"), ("Swapped", "swap", "swap")):
         fitting = [row for row in rows if row.cells["truth"] == truth]
-        row = next(row for row in fitting if next(replayer.replay_rows([row])).verdict == verdict)
+        row = next(row for row in fitting if fits(row, verdict))
         rows = [each for each in rows if row.cells["claimed"] not in (each.cells["claimed"], each.cells["driver"])]
         frames = [each.image for each in Recording(row.path("clip")).frames(10)]
         calls.append(

@@ -20,13 +20,13 @@ class TripletSamples(NamedSamples):
 
     def __init__(self, pool: FacePool, recipe: Recipe) -> None:
         super().__init__(pool, recipe)
-        # In the pack they are whole pixels. One landmark a row makes the search a few long passes.
-        self._shapes = pool.labels.landmarks[self.rows.rows].reshape(-1, 136).T.astype(np.int16, order="C")
+        # One landmark a row makes the search a few long passes.
+        self._shapes = pool.labels.landmarks[self.rows.rows].reshape(-1, 136).T.copy()
         self._people = np.array([self.numbers[person] for person in pool.labels.person[self.rows.rows]])
 
     def nearest(self, row: int) -> int:
         """By the largest displacement of any landmark."""
-        distances = np.abs(self._shapes - self.pool.labels.landmarks[row].reshape(-1, 1).astype(np.int16)).max(axis=0)
+        distances = np.abs(self._shapes - self.pool.labels.landmarks[row].reshape(-1, 1)).max(axis=0)
         own = self._people == self.numbers[self.pool.labels.person[row]]
         return int(self.rows.rows[np.where(own, np.inf, distances).argmin()])
 

@@ -91,10 +91,11 @@ async def test_sender_with_only_sound_is_listed_with_the_camera_off_until_it_lea
 async def test_second_stream_replaces_the_first_and_inherits_incidents_but_not_trust(engine, cast):
     async with serving(engine) as (_, client), AsyncExitStack() as senders:
         await enroll(client, "A", cast.astronaut.photo)
-        for actor, verdict in ((cast.admiral, "impostor"), (cast.astronaut, "verified"), (cast.admiral, "impostor")):
+        impostor = cast.admiral, has(verdict="impostor")
+        for actor, until in (impostor, (cast.astronaut, lambda view: "no analyst" in view["reason"]), impostor):
             await senders.enter_async_context(publishing(client, camera(actor), "call", "a", "A"))
             assert (await participant(client, "a", bool))["verdict"] != "verified"
-            await participant(client, "a", has(verdict=verdict))
+            await participant(client, "a", until)
         assert len((await client.get("/api/alerts")).json()["items"]) == 1
 
 

@@ -134,7 +134,7 @@ def test_restore_brings_all_back_but_what_was_erased_or_revoked_since(
         ] == [["Back"]] * 2
         assert [bool(Tokens(restored.database, None).holder(each)) for each in ("first", secret)] == [True, False]
         assert load_detail(restored.database, engine, alert.id) == before
-    assert (left_in(target, erased), len(list(target.glob("evidence/*")))) == (set(), 3)
+    assert (left_in(target, erased), len(list(target.glob("evidence/*")))) == (set(), len(findings().pictures))
     assert all(each.stat().st_mode & 0o077 == 0 for each in (file, *target.rglob("*")))
 
 
