@@ -5,15 +5,20 @@ from monitor.pipeline.replay import Replayer
 from monitor.sources.batch import read_batch
 
 
-def test_labelled_calls(engine, test_data):
+def test_labelled_calls(base_engine, test_data):
     rows = read_batch(test_data / "calls/calls.csv", ("id", "clip", "reference", "truth"))[::7]
-    replayer = Replayer(engine, frames_per_second=5, workers=2)
+    replayer = Replayer(base_engine, frames_per_second=5, workers=2)
     replayer.watch(test_data / "calls/people")
     cases = [Case(row, report) for row, report in zip(rows, replayer.replay_rows(rows), strict=True)]
     value = {name: each.value for name, each in figures(cases, replayer.watchlist).items() if each}
-    assert value["false alerts"] <= 0.05
-    assert value["genuine verified"] >= 0.7
-    assert value["impostors wrongly verified"] <= 0.05
-    assert value["swap AUC"] >= 0.8
-    assert value["morph D-EER"] <= 0.15
-    assert value["trace top-1"] >= 0.5
+    # Each limit on calls leaves room for one, since another CPU's int8 kernels round differently.
+    assert value["false alerts"] <= 1 / 42
+    assert value["genuine passed"] >= 33 / 37
+    assert value["swaps alerted"] >= 20 / 30
+    assert value["swaps passed"] <= 2 / 26
+    assert value["impostors alerted"] >= 25 / 37
+    assert value["impostors passed"] <= 2 / 37
+    assert value["morphs alerted"] >= 32 / 39
+    assert value["swap AUC"] >= 0.95
+    assert value["morph D-EER"] <= 0.1
+    assert value["trace top-1"] >= 0.85
