@@ -12,7 +12,7 @@ export const VERDICTS = {
   unverified: { sign: "!", label: "Not verified", tone: "doubt" },
   undecided: { sign: "?", label: "Undecided", tone: "doubt" },
   clear: { sign: "○", label: "Clear", tone: "plain" },
-  matched: { sign: "≈", label: "Matched, not seen live", tone: "plain" },
+  matched: { sign: "≈", label: "Only matched", tone: "plain" },
   verified: { sign: "✓", label: "Verified", tone: "good" },
 };
 export const STATUSES = {
