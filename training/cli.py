@@ -1,6 +1,6 @@
 """The `unmask-train` command. Imports wait for their command, so that `fit` runs where only torch is installed."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -248,7 +248,7 @@ def liveness(
     from training.liveness import challenges, measures, passive, turns
     from training.liveness.material import Material
 
-    figures = {
+    figures: dict[Part, Callable[[Material], Iterable[str]]] = {
         Part.MEASURES: measures.measures,
         Part.PHOTOS: passive.photos,
         Part.TALKERS: passive.talkers,
@@ -257,7 +257,7 @@ def liveness(
         Part.OBEYING: challenges.obeying,
         Part.CYCLING: challenges.cycling,
         Part.RECORDINGS: challenges.recordings,
-        Part.TURNS: lambda data: turns.turns(data, models),
+        Part.TURNS: partial(turns.turns, size=models),
     }
     if missing := next((each for each in public if not each.is_dir()), None):
         raise InputError(f"{missing}: there is no such folder.")
