@@ -9,8 +9,8 @@ PHOTOS = ("swaying-photo", "print", "bent-photo", "own-reference", "beside-a-pho
 
 
 @pytest.fixture(scope="module")
-def replayed(engine, test_data):
-    rows, replayer = read_batch(test_data / "hard/cases.csv", BATCH_COLUMNS), Replayer(engine, 5, workers=2)
+def replayed(base_engine, test_data):
+    rows, replayer = read_batch(test_data / "hard/cases.csv", BATCH_COLUMNS), Replayer(base_engine, 5, workers=2)
 
     def replay(kind, expect):
         own = [row for row in rows if row.cells["kind"] == kind]
@@ -42,7 +42,6 @@ def test_camera_that_is_off_is_quiet(replayed):
     assert all("camera is off" in each.reason for each in reports)
 
 
-def test_presenter_of_a_slide_with_a_face_passes_as_they_do_without_it(replayed):
-    twins, slides = replayed("twin", "passes"), replayed("slide-with-a-face", "passes")
-    passing = [slide.verdict for twin, slide in zip(twins, slides, strict=True) if twin.verdict == "verified"]
-    assert (set(passing), alerted(slides)) == ({"verified"}, set())
+def test_presenter_of_a_slide_with_a_face_is_verified(replayed):
+    slides = replayed("slide-with-a-face", "passes")
+    assert ({each.verdict for each in slides}, alerted(slides)) == ({"verified"}, set())
