@@ -182,10 +182,17 @@ def test_node_that_is_cut_off(cluster):
 
 
 def test_api_node_with_new_settings_replaces_the_workers_which_outlive_it(cluster):
+    def settled():
+        """An older API node may start a worker first, which is then replaced again."""
+        seen = actors(cluster.near, "WorkerActor")
+        for _ in range(2):  # at first the API nodes may still list the old workers
+            cluster.workers()
+            time.sleep(4)
+        return seen == actors(cluster.near, "WorkerActor") and seen
+
     before = actors(cluster.near, "WorkerActor")
     with cluster.api_node("third", UNMASK_FALSE_ALERT_RATE="0.005"):
         until(lambda: not before[0].is_running())
-        cluster.workers()
-        after = actors(cluster.near, "WorkerActor")
+        after = until(settled, 120)
     begin(cluster, "later")
     assert actors(cluster.near, "WorkerActor") == after
