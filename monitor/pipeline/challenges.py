@@ -75,16 +75,19 @@ class LiveChallenge:
     def is_running(self) -> bool:
         return bool(self._attempt and not self._attempt.failure and not self._attempt.has_passed)
 
+    def _prompt_id(self, attempt: Attempt) -> str:
+        return f"{self.approval_id}-{attempt.prompts_shown}"
+
     @property
     def prompt(self) -> PromptView | None:
         with self._lock:
             if not self._attempt or not (prompt := self._attempt.prompt):
                 return None
-            return PromptView(f"{self.approval_id}-{self._attempt.prompts_shown}", prompt.text, self._attempt.may_skip)
+            return PromptView(self._prompt_id(self._attempt), prompt.text, self._attempt.may_skip)
 
     def skip(self, prompt_id: str, now_s: float) -> None:
         with self._lock:
-            if not self._attempt or prompt_id != f"{self.approval_id}-{self._attempt.prompts_shown}":
+            if not self._attempt or prompt_id != self._prompt_id(self._attempt):
                 raise InputError("That prompt is no longer shown.")
             self._attempt.skip(now_s)
 

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from models import blending
+from monitor.core.errors import InputError
 from monitor.core.frames import Frame
 from monitor.decision.attempt import OTHER_FACE
 from monitor.decision.challenge import Prompt
@@ -67,6 +68,21 @@ def test_artefacts_that_show_only_in_the_turns_fail(engine, cast, claim_of):
         return forged.frame(at_s, pose) if abs(pose.yaw_deg) > 18 else caller.frame(at_s)
 
     assert "turned face shows signs" in challenged(engine, claim_of("astronaut"), caller, frame).status.failure
+
+
+def test_only_the_prompt_that_is_shown_can_be_replaced(engine, cast, claim_of):
+    claim, caller = claim_of("astronaut"), Caller(cast.astronaut)
+    analyser, challenge = engine.analyser(claim), LiveChallenge(1, claim.name, engine, 0, Random(0))
+    analyser.is_posing = challenge.is_posing
+    for at_s in (count / 5 for count in range(50)):
+        engine.analyse([(analyser, Frame(caller.frame(at_s), at_s))])
+        challenge.review(analyser.present(), at_s, at_s)
+        if (shown := challenge.prompt) and shown.text != Prompt.HOLD_STILL.text:
+            break
+    challenge.skip(shown.id, at_s)
+    assert challenge.prompt.text == Prompt.HOLD_STILL.text
+    with pytest.raises(InputError, match="no longer shown"):
+        challenge.skip(shown.id, at_s)
 
 
 def test_zoom_turn_lasts_as_long_as_the_challenge():
