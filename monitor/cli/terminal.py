@@ -8,6 +8,7 @@ from rich.console import Console
 from rich.progress import Progress
 
 from monitor.core.errors import InputError
+from monitor.core.names import printable
 
 BAD_INPUT, CRASH = 2, 3
 # Names come from users, so nothing in them is markup.
@@ -15,9 +16,7 @@ out = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
 err = Console(markup=False, emoji=False, highlight=False, soft_wrap=True, stderr=True)
 
 
-def plain(text: str) -> str:
-    """Without the control characters that could move a terminal's cursor or break a line."""
-    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
+plain = printable
 
 
 def progress() -> Progress:

@@ -1,6 +1,7 @@
 """Erases faces for good, and keeps a journal beside the store so that a restore does not bring them back."""
 
 import hashlib
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
@@ -53,6 +54,12 @@ def _hashed(key: str) -> str:
     return hashlib.sha256(key.encode()).hexdigest()
 
 
+def _journal_keys(name: str) -> list[str]:
+    """Release 0.1.0 only folded a name's case. Its names that now share a key have had a number added."""
+    unnumbered = re.sub(r"(?<=.) \(\d+\)$", "", name)
+    return [name_key(name), *([unnumbered.casefold()] if unnumbered.casefold() != name_key(unnumbered) else [])]
+
+
 def read_journal(file: Path) -> list[Erasure]:
     erasures, adapter = [], TypeAdapter(Erasure)
     for number, line in enumerate(file.read_text(encoding="utf-8-sig", errors="replace").splitlines(), 1):
@@ -90,8 +97,8 @@ class Eraser:
 
     def again(self, erasures: Iterable[Erasure]) -> None:
         with self._database.read() as session:
-            known = union(select(PersonRow.key), select(WatchedRow.key), select(ApprovalRow.person_key))
-            keys = {_hashed(key): key for key in session.scalars(known)}
+            names = session.scalars(union(select(PersonRow.name), select(WatchedRow.name), select(ApprovalRow.person)))
+            keys = {_hashed(key): name_key(name) for name in names for key in _journal_keys(name)}
         for each in erasures:
             self._apply(self._note(each), keys.get(each.subject, each.subject))
 
