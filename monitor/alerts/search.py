@@ -3,31 +3,27 @@
 import csv
 import io
 from collections.abc import Iterator
-from typing import Annotated
 
-from pydantic import AwareDatetime, BaseModel, Field
-from sqlalchemy import ColumnElement, select
+from pydantic import AwareDatetime, Field
+from sqlalchemy import ColumnElement, func, select
 
 from monitor.alerts.records import Alert, Kind, Status, alert_of, alerts_query
 from monitor.core.names import fold
 from monitor.store.database import Database
+from monitor.store.pages import LARGEST_ID, Page, Paging, RowId
 from monitor.store.tables import AlertRow
 
-LARGEST_ID = 2**63 - 1
-RowId = Annotated[int, Field(ge=1, le=LARGEST_ID)]
 _CSV_COLUMNS = ("id", "created_at", "kind", "severity", "status", "assignee", "call", "participant", "claims", "reason")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
-class Search(BaseModel):
-    limit: int = Field(default=100, ge=1, le=1000)
+class Search(Paging):
     before: RowId | None = Field(default=None, description="Only alerts with a lower id.")
     changed_after: int | None = Field(
         default=None, ge=0, le=LARGEST_ID, description="Only alerts with a higher revision, the lowest first."
     )
-    q: str = Field(default="", max_length=200, description="Words in the call, participant, claim, lead or assignee.")
-    kind: list[Kind] = []
-    status: list[Status] = []
+    kind: list[Kind] = Field(default=[])
+    status: list[Status] = Field(default=[])
     call: str | None = None
     assignee: str | None = None
     recording_id: RowId | None = None
@@ -53,15 +49,21 @@ class Search(BaseModel):
 
 def find(database: Database, search: Search) -> list[Alert]:
     order = AlertRow.id.desc() if search.changed_after is None else AlertRow.revision.asc()
-    page = select(AlertRow.id).where(*search.conditions()).order_by(order).limit(search.limit)
+    page = select(AlertRow.id).where(*search.conditions()).order_by(order).limit(search.limit).offset(search.offset)
     with database.read() as session:
         return [alert_of(*row) for row in session.execute(alerts_query().where(AlertRow.id.in_(page)).order_by(order))]
+
+
+def find_page(database: Database, search: Search) -> Page[Alert]:
+    with database.read() as session:
+        total = session.execute(select(func.count(AlertRow.id)).where(*search.conditions())).scalar_one()
+    return Page(find(database, search), total)
 
 
 def as_csv(database: Database, search: Search) -> Iterator[str]:
     """All that match, whatever the limit. The mark at its start makes Excel read it as UTF-8."""
     yield "\ufeff" + _lines([[*_CSV_COLUMNS, "lead", "identity", "swap", "morph"]])
-    search = search.model_copy(update={"limit": 1000, "changed_after": None})
+    search = search.model_copy(update={"limit": 1000, "offset": 0, "changed_after": None})
     while alerts := find(database, search):
         yield _lines([_cells(each) for each in alerts])
         search.before = alerts[-1].id

@@ -10,12 +10,11 @@ from pydantic import BaseModel, ConfigDict, Field
 from monitor.alerts.detail import AlertDetail, load_detail
 from monitor.alerts.records import Alert, Finding, Kind
 from monitor.alerts.reports.pages import render
-from monitor.alerts.search import RowId, Search, as_csv, find
+from monitor.alerts.search import Search, as_csv, find_page
 from monitor.alerts.triage import Change
 from monitor.api.common import (
     Caller,
     Id,
-    Listing,
     TheApprovals,
     TheEngine,
     ThePeople,
@@ -29,6 +28,7 @@ from monitor.core.names import clean_name
 from monitor.core.pictures import from_png
 from monitor.decision.features import Picture
 from monitor.pipeline.worker import Worker
+from monitor.store.pages import Page, RowId
 from monitor.store.tokens import Role
 
 router = APIRouter(prefix="/api")
@@ -78,9 +78,9 @@ async def open_incident(
 
 
 @router.get("/alerts")
-def list_alerts(store: TheStore, search: Annotated[Search, Query()]) -> Listing[Alert]:
+def list_alerts(store: TheStore, search: Annotated[Search, Query()]) -> Page[Alert]:
     """The newest first."""
-    return Listing(find(store.database, search))
+    return find_page(store.database, search)
 
 
 @router.get("/alerts.csv", response_class=StreamingResponse)

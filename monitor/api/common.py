@@ -8,7 +8,6 @@ from starlette.requests import HTTPConnection
 
 from monitor.alerts.approvals import Approvals
 from monitor.alerts.outbox import Outbox
-from monitor.alerts.search import LARGEST_ID
 from monitor.alerts.writer import AlertWriter
 from monitor.api.broadcast import Broadcast
 from monitor.core.metrics import Metrics
@@ -21,6 +20,7 @@ from monitor.pipeline.people_cache import PeopleCache
 from monitor.pipeline.uploads import Uploads
 from monitor.pipeline.watchlist import StoredWatchlist
 from monitor.pipeline.worker_registry import WorkerRegistry
+from monitor.store.pages import LARGEST_ID
 from monitor.store.store import Store
 from monitor.store.tokens import Holder, Tokens
 

@@ -1,5 +1,5 @@
 // Signs in, and shows the view that the address names.
-import { byId, element, empty, fill } from "./dom.js";
+import { byId, empty, fill, problem } from "./dom.js";
 import { signIn } from "./session.js";
 import { openShell } from "./shell.js";
 import { access, audit } from "./views/access.js";
@@ -30,7 +30,7 @@ async function show(event) {
   try {
     content = await view({ id: Number(id), query: new URLSearchParams(query), signal, health });
   } catch (error) {
-    content = element("p", { className: "empty problem", role: "alert" }, error.message);
+    content = problem(error.message);
   }
   if (signal.aborted) return;
   for (const each of document.querySelectorAll("dialog")) each.close();

@@ -1,8 +1,17 @@
 // Buttons, forms, dialogs and lists that talk to the service, and say so when that fails.
-import { box, element, empty, fill } from "./dom.js";
+import { box, element, empty, fill, problem } from "./dom.js";
 
 const toasts = element("div", { className: "toasts", role: "status" });
 document.body.append(toasts);
+
+// The second click of a double click lands on whatever the first one put under the pointer, and a held key repeats.
+function ignoreRepeat(event) {
+  const isRepeat = event.type === "click" ? event.detail > 1 : event.repeat && event.key === "Enter";
+  if (!isRepeat || !event.target.closest("button, a, input") || event.target.closest(".repeats, input[type=checkbox]")) return;
+  event.preventDefault();
+  event.stopImmediatePropagation();
+}
+for (const type of ["click", "keydown"]) addEventListener(type, ignoreRepeat, { capture: true });
 
 export function toast(text, isProblem = false) {
   const node = element("p", { className: isProblem ? "toast problem" : "toast" }, text);
@@ -17,30 +26,35 @@ async function guarded(control, action, onProblem) {
   try {
     await action();
   } catch (error) {
-    onProblem(error.message);
+    onProblem(error);
   }
   control.ariaDisabled = null;
 }
 
 export function button(label, action, className = "") {
   const node = element("button", { type: "button", className }, label);
-  node.onclick = () => guarded(node, action, (message) => toast(message, true));
+  node.onclick = () => guarded(node, action, (error) => toast(error.message, true));
   return node;
 }
 
 /** `submit` is given the form's values, and the form. */
 export function form(label, submit, ...children) {
-  const problem = element("p", { className: "problem", role: "alert" });
+  const trouble = element("p", { className: "problem", role: "alert" });
   const send = element("button", { className: "primary" }, label);
-  const node = element("form", { className: "form" }, ...children, problem, box("row", send));
+  const node = element("form", { className: "form" }, ...children, box("row", send), trouble);
+  const labelOf = (name) => node.elements.namedItem(name)?.labels?.[0]?.firstChild.textContent;
+
+  /** A form that was closed meanwhile cannot show it. */
+  function report(error) {
+    const text = error.explain?.(labelOf) ?? error.message;
+    if (node.isConnected) trouble.textContent = text;
+    else toast(text, true);
+  }
+
   node.onsubmit = (event) => {
     event.preventDefault();
-    problem.textContent = "";
-    guarded(
-      send,
-      () => submit(new FormData(node), node),
-      (message) => (problem.textContent = message),
-    );
+    trouble.textContent = "";
+    guarded(send, () => submit(new FormData(node), node), report);
   };
   return node;
 }
@@ -70,6 +84,16 @@ export function ask(title, label, submit, ...children) {
   return node;
 }
 
+/** Asks before `action` reverses or destroys something. The focus starts on Cancel, so a second Enter does no harm. */
+export function confirm(title, label, action, ...children) {
+  const node = ask(title, label, async (values) => action(values), ...children);
+  const [send, cancel] = [node.querySelector(".primary"), button("Cancel", () => node.close())];
+  send.classList.add("danger");
+  send.after(cancel);
+  cancel.focus();
+  return node;
+}
+
 /** A list in pages. `load(last)` gives the page after the item `last`, or the first page. */
 export function paged({ size, load, render, nothing }) {
   const list = box("list");
@@ -89,7 +113,7 @@ export function paged({ size, load, render, nothing }) {
       fill(list, items.length ? render(items) : empty(nothing()));
       [...list.querySelectorAll("a")].find((each) => each.getAttribute("href") === focused)?.focus();
     } catch (error) {
-      if (turn === asked) fill(list, element("p", { className: "empty problem", role: "alert" }, error.message));
+      if (turn === asked) fill(list, problem(error.message));
     }
     pager.hidden = back.disabled && next.disabled;
   }

@@ -13,6 +13,7 @@ export function fill(node, ...children) {
 export const box = (className, ...children) => element("div", { className }, ...children);
 export const note = (...children) => element("p", { className: "note" }, ...children);
 export const empty = (...children) => element("p", { className: "empty" }, ...children);
+export const problem = (text) => element("p", { className: "empty problem", role: "alert" }, text);
 export const link = (href, ...children) => element("a", { href }, ...children);
 export const field = (label, control) => element("label", { className: "field" }, element("span", {}, label), control);
 export const input = (name, properties = {}) => element("input", { name, autocomplete: "off", ...properties });

@@ -1,6 +1,7 @@
 // The token, signing in, and the calls to the service that carry it.
 import { form } from "./controls.js";
 import { box, element, field, input, note } from "./dom.js";
+import { Refusal } from "./refusals.js";
 
 const ROLES = ["ingest", "payments", "viewer", "analyst", "admin"];
 const SIGN_IN_PROBLEMS = {
@@ -9,7 +10,11 @@ const SIGN_IN_PROBLEMS = {
   "no-role": "Your account has no role in Unmask. Ask an admin.",
 };
 
-export const token = () => sessionStorage.getItem("token") ?? "";
+// A participant's link is kept apart, so that an analyst who opens one stays signed in.
+const STORED_AS = location.pathname === "/join.html" ? "link" : "token";
+const fragment = () => new URLSearchParams(location.hash.slice(1));
+
+export const token = () => sessionStorage.getItem(STORED_AS) ?? "";
 export const me = {};
 export const may = (role) => ROLES.indexOf(me.role) >= ROLES.indexOf(role);
 
@@ -19,8 +24,7 @@ export async function request(path, options = {}) {
     throw new Error("The service cannot be reached.");
   });
   if (response.ok) return response;
-  const { detail } = await response.json().catch(() => ({ detail: `The service failed (${response.status}).` }));
-  throw Object.assign(new Error(detail[0]?.msg ?? detail), { status: response.status });
+  throw new Refusal(response.status, await response.json().catch(() => null));
 }
 
 /** Leaves out the values that are empty. `values` is an object, or pairs. */
@@ -49,14 +53,21 @@ export function save(blob, name) {
 
 /** Moves a token out of the address, and returns what went wrong with a sign-in, if anything did. */
 export function takeLinkedToken() {
-  const fragment = new URLSearchParams(location.hash.slice(1));
-  if (fragment.has("token")) sessionStorage.setItem("token", fragment.get("token"));
-  if (fragment.has("token") || fragment.has("problem")) {
+  const linked = fragment();
+  if (linked.has("token")) sessionStorage.setItem(STORED_AS, linked.get("token"));
+  if (linked.has("token") || linked.has("problem")) {
     history.replaceState(null, "", location.pathname + (sessionStorage.getItem("wanted") ?? ""));
     sessionStorage.removeItem("wanted");
   }
-  return SIGN_IN_PROBLEMS[fragment.get("problem")] ?? "";
+  return SIGN_IN_PROBLEMS[linked.get("problem")] ?? "";
 }
+
+// A link that is pasted into an open tab changes only the fragment, which loads nothing by itself.
+addEventListener("hashchange", (event) => {
+  if (!fragment().has("token")) return;
+  event.stopImmediatePropagation();
+  location.reload();
+});
 
 async function identify() {
   const caller = await get("/api/me").catch((error) => {
@@ -81,7 +92,7 @@ export async function signIn() {
     const byToken = form(
       "Sign in",
       async (values) => {
-        sessionStorage.setItem("token", values.get("token").trim());
+        sessionStorage.setItem(STORED_AS, values.get("token").trim());
         await identify();
         resolve(card.remove());
       },

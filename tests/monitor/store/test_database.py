@@ -9,11 +9,12 @@ from alembic.config import Config
 from alembic.migration import MigrationContext
 from sqlalchemy import create_engine, insert, select
 
-from monitor.alerts.search import LARGEST_ID, Search, find
+from monitor.alerts.search import Search, find
 from monitor.alerts.triage import Change, amend
 from monitor.core.errors import InputError
 from monitor.store.audit import Audit
 from monitor.store.database import Database
+from monitor.store.pages import LARGEST_ID
 from monitor.store.pulls import Pulls
 from monitor.store.tables import AuditRow, Table, TokenRow
 from monitor.store.tokens import Tokens
