@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from models.arrays import Floats
 from monitor.core.errors import NotFoundError
-from monitor.core.names import fold
+from monitor.core.names import searchable
 from monitor.core.pictures import data_url
 from monitor.core.verdicts import Checked, Scores
 from monitor.decision.calibration import Limits
@@ -132,7 +132,7 @@ class Alert:
 def touch(session: Session, row: AlertRow) -> None:
     """Every change to an alert ends with this."""
     row.updated_at = now()
-    row.words = fold(" ".join(filter(None, (row.call, row.participant, row.claims, row.lead, row.assignee))))
+    row.words = searchable(row.call, row.participant, row.claims, row.lead, row.assignee)
     row.revision = bump(session, REVISION)
 
 

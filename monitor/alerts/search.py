@@ -2,22 +2,26 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator
 
 from pydantic import AwareDatetime, Field
-from sqlalchemy import ColumnElement, func, select
+from sqlalchemy import ColumnElement, false, func, select
 
 from monitor.alerts.records import Alert, Kind, Status, alert_of, alerts_query
-from monitor.core.names import fold
 from monitor.store.database import Database
 from monitor.store.pages import LARGEST_ID, Page, Paging, RowId
+from monitor.store.search import fitting
 from monitor.store.tables import AlertRow
 
+_NUMBER = re.compile(r"(#|incident #?)?([0-9]{1,18})", re.IGNORECASE)
 _CSV_COLUMNS = ("id", "created_at", "kind", "severity", "status", "assignee", "call", "participant", "claims", "reason")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 class Search(Paging):
+    """`q` is looked for in the call, participant, claim, lead and assignee. "#12" is that incident alone."""
+
     before: RowId | None = Field(default=None, description="Only alerts with a lower id.")
     changed_after: int | None = Field(
         default=None, ge=0, le=LARGEST_ID, description="Only alerts with a higher revision, the lowest first."
@@ -31,7 +35,8 @@ class Search(Paging):
     until: AwareDatetime | None = None
 
     def conditions(self) -> Iterator[ColumnElement[bool]]:
-        yield from (AlertRow.words.contains(word, autoescape=True) for word in fold(self.q).split())
+        named, number = fitting(AlertRow.words, self.q), _NUMBER.fullmatch(self.q.strip())
+        yield (AlertRow.id == int(number[2])) | (false() if number[1] else named) if number else named
         lists = (AlertRow.kind, self.kind), (AlertRow.status, self.status)
         yield from (column.in_(wanted) for column, wanted in lists if wanted)
         for name in ("call", "assignee", "recording_id"):

@@ -6,9 +6,10 @@ from datetime import datetime
 
 from sqlalchemy import bindparam, insert, select, update
 
-from monitor.core.names import fold
+from monitor.core.names import searchable
 from monitor.core.verdicts import Scores, Verdict
 from monitor.store.database import Database
+from monitor.store.search import fitting
 from monitor.store.tables import SpanRow
 
 
@@ -43,7 +44,7 @@ class History:
             span.id = span_id
 
     def newest(self, limit: int, *, before: int | None, call: str, participant: str, text: str) -> list[Span]:
-        query = select(SpanRow).where(*(SpanRow.words.contains(word, autoescape=True) for word in fold(text).split()))
+        query = select(SpanRow).where(fitting(SpanRow.words, text))
         for column, wanted in ((SpanRow.call, call), (SpanRow.participant, participant)):
             query = query.where(column == wanted) if wanted else query
         query = query.where(SpanRow.id < before) if before else query
@@ -57,7 +58,7 @@ def _progress(span: Span) -> dict[str, object]:
 
 def _row(span: Span) -> dict[str, object]:
     own = {name: value for name, value in vars(span).items() if name != "id"}
-    return own | {"scores": vars(span.scores), "words": fold(f"{span.call} {span.participant} {span.claims or ''}")}
+    return own | {"scores": vars(span.scores), "words": searchable(span.call, span.participant, span.claims)}
 
 
 def _span(row: SpanRow) -> Span:
