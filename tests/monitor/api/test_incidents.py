@@ -23,8 +23,12 @@ async def test_search_filters_and_catching_up(engine):
         await client.patch("/api/alerts/1", json={"status": "acknowledged", "assignee": "Ünal"})
         for query, ids in {
             "q=ZOE+board": [2, 1],
-            "q=%25": [1],
-            "q=e_": [2],
+            "q=%25": [],
+            "q=100%25": [1],
+            "q=%232": [2],
+            "q=1": [1],
+            "limit=1&offset=1": [2],
+            "q=b,+zoe+": [2, 1],
             "q=unal": [1],
             "kind=swap&kind=morph&status=open": [3],
             f"changed_after={last.revision - 1}": [3, 1],
