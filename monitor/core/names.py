@@ -9,6 +9,8 @@ from monitor.core.errors import InputError
 
 MOST_CHARACTERS = 200
 MOST_ENTRIES_A_PERSON = 20
+NOBODY = "-"
+"""As a claim: nobody, even if the participant's name fits someone."""
 _REMEMBERED = 2**15  # every enrolled name is asked for again at each change of the directory
 _ACCENTS = dict.fromkeys(range(0x300, 0x370))
 _UNACCENTED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "'": "", "’": ""})  # noqa: RUF001

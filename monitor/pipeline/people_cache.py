@@ -6,6 +6,7 @@ import time
 from monitor.alerts.drivers import Drivers
 from monitor.alerts.records import REVISION
 from monitor.alerts.uncleared import UnclearedAlerts
+from monitor.core.names import NOBODY
 from monitor.core.tasks import Job
 from monitor.decision.face import Face
 from monitor.decision.features import Claim
@@ -73,6 +74,8 @@ class PeopleCache:
         return self.directory.resolve(name)
 
     async def enrolled_name(self, name: str | None) -> str | None:
+        if name == NOBODY:
+            return name
         return (await self.claim(name)).name if name else None
 
     def doubt_about(self, claims: str | None, judged: Claim | None) -> str | None:

@@ -27,7 +27,9 @@ class StoredFrame:
     file: str
     sha256: str
     at_s: float | None
-    """None for a morphed reference, which is evidence itself and must outlast its enrolment."""
+    """None for a copy of the reference: a morph, or one that was deleted while the incident needed it."""
+    is_full: bool = False
+    """The whole picture, and not only the head."""
 
 
 def open_privately(path: Path | str, flags: int) -> int:
