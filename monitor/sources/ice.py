@@ -6,6 +6,7 @@ import ipaddress
 import re
 import time
 
+from aioice.ice import get_host_addresses
 from aiortc import RTCConfiguration, RTCIceServer, RTCPeerConnection
 
 from monitor.core.errors import FullError
@@ -13,6 +14,7 @@ from monitor.core.settings import IceServer, Settings
 from monitor.sources import rtc_internals
 
 _CREDENTIAL_LASTS_S = 24 * 3600  # a TURN server checks it again whenever a relay is renewed
+_CANDIDATE_ADDRESS = re.compile(r"^a=candidate:(?:\S+ ){4}(\S+)", re.MULTILINE)
 _HOST_CANDIDATE = re.compile(r"^a=candidate:(\S+) (\d) udp (\d+) (\S+) (\d+) typ host\r\n", re.MULTILINE)
 
 
@@ -42,8 +44,7 @@ def server_links(settings: Settings) -> list[str]:
 
 class Network:
     def __init__(self, settings: Settings, address: str) -> None:
-        self._settings = settings
-        self._address = None if ipaddress.ip_address(address).is_unspecified else address
+        self._settings, self._address = settings, address
         self.reaches_out = bool(settings.ice_servers)
         """Whether a sender's own addresses are tried. A relay passes on nothing from an address it was not told of."""
 
@@ -51,9 +52,22 @@ class Network:
         servers = [RTCIceServer(each.url, *_credentials(each)) for each in self._settings.ice_servers]
         return RTCPeerConnection(RTCConfiguration(iceServers=servers))  # None would mean Google's STUN server
 
-    async def describe(self, peer: RTCPeerConnection, address: str | None = None) -> str:
-        """Opens the ports, on `address` if one is given, and returns the offer or the answer."""
-        rtc_internals.listen_only_on(peer, address or self._address, self._settings.media_ports)
+    def addresses_for(self, offer: str) -> list[str]:
+        """Where a sender's media is taken: on the address that HTTP listens on, if the sender can use it.
+
+        RFC 8445 forbids loopback candidates, and Firefox ignores them. So unless the offer has one itself, the host's
+        other addresses follow. They admit only a sender who has the answer's ICE password, which went over HTTP.
+        """
+        own, others = ipaddress.ip_address(self._address), get_host_addresses(use_ipv4=True, use_ipv6=True)
+        if own.is_unspecified:
+            return others
+        if own.is_loopback and self._address not in _CANDIDATE_ADDRESS.findall(offer):
+            return list(dict.fromkeys([self._address, *others]))
+        return [self._address]
+
+    async def describe(self, peer: RTCPeerConnection, *addresses: str) -> str:
+        """Opens a port on each address, or on that of HTTP, and returns the offer or the answer."""
+        rtc_internals.listen_only_on(peer, *addresses or [self._address], ports=self._settings.media_ports)
         await peer.setLocalDescription(await (peer.createAnswer() if peer.remoteDescription else peer.createOffer()))
         sdp: str = peer.localDescription.sdp
         if not _HOST_CANDIDATE.search(sdp):

@@ -8,7 +8,7 @@ from aiortc.sdp import SessionDescription, candidate_from_sdp
 from monitor.core.errors import InputError
 
 _START_BITRATE = "x-google-start-bitrate=1500"
-NO_CODEC = "The offer has no video codec that can be used. Send VP8, or baseline H.264 with packetization-mode=1."
+NO_CODEC = "The offer has no video codec that can be used. Send VP8, or 8-bit H.264 with packetization-mode=1."
 MOST_CANDIDATES = 100
 
 

@@ -59,7 +59,8 @@ class RtcVideo:
                     packet_s, packets = checked_s, count
                 if self._is_stopped or checked_s - packet_s >= self._give_up_after_s:
                     return
-                if packet_s == checked_s or checked_s - packet_s > LOST_AFTER_S:
+                # Until a first packet nothing is lost: the sender is still connecting, perhaps through a firewall.
+                if packets and (packet_s == checked_s or checked_s - packet_s > LOST_AFTER_S):
                     yield Reachability(packet_s == checked_s)
         except MediaStreamError:
             return
@@ -79,7 +80,7 @@ class RtcVideo:
 
 
 class AbsentVideo(RtcVideo):
-    """Of a sender that offers only sound. That is declined, so nothing but ICE tells that the sender is there."""
+    """Of a sender that offers only sound. That may pause, so only ICE tells that the sender is there."""
 
     async def events(self) -> AsyncGenerator[VideoEvent, None]:
         give_up_at_s = time.monotonic() + self._give_up_after_s

@@ -6,20 +6,23 @@ from monitor.core.errors import InputError
 from monitor.sources.ice import Network
 from monitor.sources.offers import MOST_CANDIDATES, finish_answer, read_fragment, screen_offer
 from monitor.sources.rtc import SDP_ERRORS, AbsentVideo, RtcVideo
+from monitor.sources.rtc_internals import discard_audio
 
 _GIVE_UP_AFTER_S = 20.0
 
 
 async def accept(offer: str, network: Network) -> tuple[RtcVideo, str]:
     """Returns the video and the answer."""
-    offer, peer = screen_offer(offer, reach_out=network.reaches_out), network.peer()
+    screened, peer = screen_offer(offer, reach_out=network.reaches_out), network.peer()
     try:
-        await peer.setRemoteDescription(RTCSessionDescription(offer, "offer"))
+        await peer.setRemoteDescription(RTCSessionDescription(screened, "offer"))
         for transceiver in peer.getTransceivers():
-            transceiver.direction = "recvonly" if transceiver.kind == "video" else "inactive"
+            transceiver.direction = "recvonly"  # RFC 9725 wants it of audio too, and GStreamer hangs up otherwise
         has_video = any(each.kind == "video" and each.receiver.track for each in peer.getTransceivers())
         video = (RtcVideo if has_video else AbsentVideo)(peer, _GIVE_UP_AFTER_S)
-        return video, finish_answer(await network.describe(peer))
+        answer = await network.describe(peer, *network.addresses_for(offer))
+        discard_audio(peer)
+        return video, finish_answer(answer)
     except BaseException as error:
         await peer.close()
         if isinstance(error, SDP_ERRORS):

@@ -2,14 +2,13 @@
 
 import base64
 import json
-import sys
-from contextlib import contextmanager
 
 import cv2
 import httpx
 from playwright.sync_api import expect
 
-from tests.peers import free_ports, running, turn_server
+from tests.browsers import site
+from tests.peers import free_ports, turn_server
 from tests.serving import TOKEN, serve_command
 from tests.web.test_pages import press
 
@@ -112,10 +111,3 @@ def test_another_site_sends_its_tracks_through_a_relay(browser, two_calls, tmp_p
             page.evaluate(TAP, [url, TOKEN, [call.name for call in two_calls]])
             expect(card(dashboard, "Claims to be Genuine")).to_contain_text("Verified")
             expect(card(dashboard, "Claims to be Swapped")).to_contain_text("Face swap")
-
-
-@contextmanager
-def site(folder):
-    (port,) = free_ports(1)
-    with running(sys.executable, "-m", "http.server", "-b", "127.0.0.1", "-d", folder, port, port=port):
-        yield f"http://127.0.0.1:{port}"

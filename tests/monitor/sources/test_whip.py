@@ -10,6 +10,7 @@ import psutil
 import pytest
 import websockets
 from aiortc import AudioStreamTrack, RTCConfiguration, RTCPeerConnection
+from aiortc.codecs.opus import OpusDecoder
 from aiortc.codecs.vpx import Vp8Decoder
 from hypothesis import given
 from hypothesis import strategies as st
@@ -21,7 +22,9 @@ from monitor.demo.meeting import enroll, meeting
 from monitor.demo.publisher import publishing
 from monitor.sources import rtc_internals
 from monitor.sources.offers import read_fragment
-from tests.serving import TOKEN, camera, has, listed, participant, serving
+from tests.browsers import network_interface
+from tests.peers import running
+from tests.serving import TOKEN, camera, eventually, has, listed, participant, serving
 
 
 async def test_demo_meeting_gets_its_verdicts_and_each_alert_is_stored_before_it_is_pushed(engine, cast):
@@ -46,25 +49,27 @@ async def test_demo_meeting_gets_its_verdicts_and_each_alert_is_stored_before_it
     assert [(lead["person"], lead["match"]) for lead in alerts["swap"]["traced"]] == [(ADMIRAL, True)]
 
 
-async def test_ffmpeg_publishes_with_sound_and_is_noticed_when_killed(engine, cast, ffmpeg, media):
+async def test_ffmpeg_publishes_any_profile_with_sound_and_hangs_up_or_is_noticed_when_killed(
+    engine, cast, ffmpeg, media
+):
     if "whip" not in (await asyncio.to_thread(subprocess.getoutput, f"{ffmpeg} -muxers")):
         pytest.skip("this FFmpeg has no WHIP muxer; it came with version 8")
+
+    def publish(profile):
+        reading = "-v", "fatal", "-re", "-stream_loop", "-1", "-i", media / "astronaut.mkv"
+        encoding = f"-c:v libx264 -profile:v {profile} -tune zerolatency -bf 0 -g 10 -c:a libopus -ar 48000 -ac 2"
+        sending = f"-re -f lavfi -i sine {encoding} -f whip -authorization {TOKEN}".split()
+        return running(ffmpeg, *reading, *sending, f"{server.url}/whip/call/{profile}?claims=A")
+
     async with serving(engine) as (server, client):
         await enroll(client, "A", cast.astronaut.photo)
-        encoding = "-c:v libx264 -profile:v baseline -tune zerolatency -bf 0 -g 10 -c:a libopus -ar 48000 -ac 2"
-        sender = await asyncio.create_subprocess_exec(
-            *(ffmpeg, "-v", "error", "-nostdin", "-re", "-stream_loop", "-1", "-i", media / "astronaut.mkv"),
-            *f"-re -f lavfi -i sine {encoding} -f whip -authorization {TOKEN}".split(),
-            f"{server.url}/whip/call/ffmpeg?claims=A",
-        )
-        try:
-            await participant(client, "ffmpeg", has(verdict="verified"))
-            sockets = {each.laddr.ip for each in psutil.Process().net_connections("udp")}
-        finally:
-            sender.kill()
-            await sender.wait()
-        assert sockets == {"127.0.0.1"}
-        assert (await participant(client, "ffmpeg", has(link="lost"), timeout_s=15))["verdict"] == "undecided"
+        with publish("main"), publish("high") as leaving:
+            for name in ("main", "high"):
+                await participant(client, name, has(verdict="verified"))
+            leaving.terminate()
+            await asyncio.to_thread(leaving.wait)
+        assert (await participant(client, "main", has(link="lost")))["verdict"] == "undecided"
+        assert [len(call["participants"]) for call in await listed(client, "/api/calls")] == [1]
 
 
 async def test_camera_switched_off_lapses_the_verdict_and_leaving_ends_it(engine, cast):
@@ -167,6 +172,31 @@ async def test_offer_without_a_usable_codec_is_refused(engine, offer):
     async with serving(engine) as (_, client):
         response = await post(client, re.sub("VP8|H264", "AV1", offer))
     assert (response.status_code, "VP8" in response.json()["detail"]) == (422, True)
+
+
+async def test_sound_is_accepted_and_never_decoded(engine, monkeypatch):
+    decoded = []
+    monkeypatch.setattr(OpusDecoder, "decode", lambda _, frame: decoded.append(frame) or [])
+
+    async def has_sent():
+        return any(each.type == "outbound-rtp" and each.packetsSent > 30 for each in (await peer.getStats()).values())
+
+    async with (
+        serving(engine) as (_, client),
+        publishing(client, AudioStreamTrack(), "call", "a", codec="opus") as peer,
+    ):
+        assert "a=recvonly" in peer.remoteDescription.sdp
+        await eventually(has_sent)
+    assert decoded == []
+
+
+async def test_service_on_loopback_opens_other_addresses_only_to_a_sender_that_may_need_them(engine, offer):
+    with network_interface():
+        async with serving(engine) as (_, client):
+            answers = [(await post(client, each)).text for each in (offer, re.sub("a=candidate.*\n", "", offer))]
+            listening = {each.laddr.ip for each in psutil.Process().net_connections("tcp") if each.status == "LISTEN"}
+    addresses = [list(dict.fromkeys(re.findall(r"(\S+) \d+ typ host", each))) for each in answers]
+    assert (addresses, listening) == ([["127.0.0.1"], ["127.0.0.1", "192.0.2.1"]], {"127.0.0.1"})
 
 
 async def test_addresses_in_an_offer_are_never_contacted(engine, offer):
