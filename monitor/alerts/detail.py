@@ -2,14 +2,17 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Self
 
 from pydantic import TypeAdapter
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from models.arrays import Floats
+from monitor.alerts.history import OtherParticipant, other_participants
 from monitor.alerts.records import Alert, Status, alert_of, alerts_query, load_alert
-from monitor.alerts.reports.exhibits import Exhibit, exhibits
+from monitor.alerts.reports.exhibits import Exhibit, exhibit_of, exhibits
+from monitor.alerts.wording import CHECKS, deed, one_in
 from monitor.core.verdicts import Checked
 from monitor.decision.score_history import Moment
 from monitor.inference.engine import Engine
@@ -28,6 +31,19 @@ class Note:
     author: str
     action: str
     text: str
+    summary: str
+    """What the author did, in words."""
+
+
+@dataclass(frozen=True)
+class ShownCheck(Checked):
+    label: str
+    rate_in_words: str
+    limit_in_words: str
+
+    @classmethod
+    def of(cls, check: Checked) -> Self:
+        return cls(check.name, check.rate, check.limit, CHECKS[check.name], one_in(check.rate), one_in(check.limit))
 
 
 @dataclass(frozen=True)
@@ -42,12 +58,15 @@ class DriverGroup:
 class AlertDetail:
     alert: Alert
     at_s: float
-    checks: list[Checked]
+    checks: list[ShownCheck]
     timeline: list[Moment]
     exhibits: list[Exhibit]
+    full_frames: list[Exhibit]
+    """The whole picture, where the service is set to keep one."""
     damaged_frames: int
     """Those whose files are gone, or no longer have their hashes."""
     linked: DriverGroup | None
+    others: list[OtherParticipant]
     notes: list[Note]
     models: dict[str, str]
 
@@ -58,17 +77,20 @@ def load_detail(database: Database, engine: Engine, alert_id: int) -> AlertDetai
         likeness, timeline = session.get(LikenessRow, alert_id), _TIMELINE.validate_python(finding.timeline)
         reference = session.scalar(select(PortraitRow.head_png).where(PortraitRow.id == finding.portrait_id))
         query = select(NoteRow.at, NoteRow.author, NoteRow.action, NoteRow.text).where(NoteRow.alert_id == alert_id)
-        notes = [Note(*row) for row in session.execute(query.order_by(NoteRow.id))]
-        group = _driver_group(session, alert, engine)
+        notes = [Note(*row, deed(row.action, row.text)) for row in session.execute(query.order_by(NoteRow.id))]
+        group, others = _driver_group(session, alert, engine), other_participants(session, alert)
     stored, evidence = [StoredFrame(**each) for each in (likeness.frames if likeness else [])], EvidenceStore(database)
-    whole = [(each.at_s, png) for each in stored if (png := evidence.read(each))]
-    frames = [(at_s, png) for at_s, png in whole if at_s is not None]
-    reference = next((png for at_s, png in whole if at_s is None), reference)
+    intact = [(each, png) for each in stored if (png := evidence.read(each))]
+    frames = [(each.at_s, png) for each, png in intact if each.at_s is not None and not each.is_full]
+    full = [exhibit_of(each.at_s, png) for each, png in intact if each.is_full]
+    reference = next((png for each, png in intact if each.at_s is None), reference)
     # Other models would not show what decided.
     shown = exhibits(alert.kind, reference, frames, engine if finding.models == engine.versions else None)
-    checks = [Checked(**each) for each in finding.checks]
-    damaged = len(stored) - len(whole)
-    return AlertDetail(alert, finding.at_s, checks, timeline, shown, damaged, group, notes, finding.models)
+    checks = [ShownCheck.of(Checked(**each)) for each in finding.checks]
+    damaged = len(stored) - len(intact)
+    return AlertDetail(
+        alert, finding.at_s, checks, timeline, shown, full, damaged, group, others, notes, finding.models
+    )
 
 
 def _driver_group(session: Session, alert: Alert, engine: Engine) -> DriverGroup | None:

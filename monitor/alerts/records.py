@@ -5,11 +5,12 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Literal
 
-from sqlalchemy import Select, select
+from sqlalchemy import Select, select, update
 from sqlalchemy.orm import Session
 
 from models.arrays import Floats
 from monitor.core.errors import NotFoundError
+from monitor.core.frames import Frame
 from monitor.core.names import searchable
 from monitor.core.pictures import data_url
 from monitor.core.verdicts import Checked, Scores
@@ -19,7 +20,7 @@ from monitor.decision.features import Picture
 from monitor.decision.observations import IncidentKey
 from monitor.decision.score_history import Moment
 from monitor.store.database import bump
-from monitor.store.tables import AlertRow, FindingRow, LikenessRow, now
+from monitor.store.tables import AlertRow, FindingRow, LikenessRow, NoteRow, now
 from monitor.tracing.leads import Leads, most_blended
 from monitor.tracing.watchlist import Lead
 
@@ -87,6 +88,8 @@ class Finding:
     recording_id: int | None = None
     incident: IncidentKey = (0, 0)
     """Which of its stream's incidents it is."""
+    full_frame: Frame | None = None
+    """The whole picture, where one may be kept."""
 
     @property
     def matches(self) -> list[str]:
@@ -134,6 +137,8 @@ def touch(session: Session, row: AlertRow) -> None:
     row.updated_at = now()
     row.words = searchable(row.call, row.participant, row.claims, row.lead, row.assignee)
     row.revision = bump(session, REVISION)
+    new_notes = NoteRow.alert_id == row.id, NoteRow.revision.is_(None)
+    session.execute(update(NoteRow).where(*new_notes).values(revision=row.revision))
 
 
 def alerts_query() -> Select[AlertRow, FindingRow, bytes]:

@@ -2,13 +2,16 @@
 
 from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import select
+from sqlalchemy.orm import Session
 
 from monitor.alerts.outbox import Outbox
 from monitor.alerts.records import Alert, Kind, Status, load_alert, touch
-from monitor.core.errors import InputError
+from monitor.alerts.wording import deed
+from monitor.core.errors import ConflictError, InputError
 from monitor.core.names import clean_name
 from monitor.core.streams import Key
 from monitor.store.database import Database
+from monitor.store.pages import LARGEST_ID
 from monitor.store.tables import AlertRow, NoteRow, now
 
 CLAIM_CORRECTED = "corrected"
@@ -24,28 +27,50 @@ class Change(BaseModel):
     assignee: str | None = Field(default=None, description="Null or empty takes it from its assignee.")
     legal_hold: bool | None = None
     comment: str | None = Field(default=None, min_length=1, max_length=5000)
+    revision: int | None = Field(
+        default=None,
+        ge=0,
+        le=LARGEST_ID,
+        description="The one that the caller saw. The change is refused if the status or kind has changed since.",
+    )
+
+    @property
+    def steps(self) -> list[tuple[str, str]]:
+        """What it asks for, as the action and the text of a note."""
+        steps = [("status", str(self.status))] if self.status else []
+        if "assignee" in self.model_fields_set:
+            steps.append(("assigned", clean_name(self.assignee) if self.assignee else ""))
+        if self.legal_hold is not None:
+            steps.append(("held" if self.legal_hold else "released", ""))
+        return [*steps, ("comment", self.comment)] if self.comment else steps
+
+
+def _check_unchanged(session: Session, alert_id: int, revision: int) -> None:
+    """A live incident's revision grows every few seconds, so only what bears on a decision counts."""
+    since = NoteRow.alert_id == alert_id, NoteRow.revision > revision, NoteRow.action.in_(("status", "raised"))
+    if note := session.scalar(select(NoteRow).where(*since).order_by(NoteRow.id.desc()).limit(1)):
+        raise ConflictError(f"Meanwhile, {note.author} {deed(note.action, note.text)}. Your change was not made.")
 
 
 def amend(database: Database, outbox: Outbox, alert_id: int, change: Change, author: str) -> Alert:
     with database.write() as session:
         before = load_alert(session, alert_id)
-        row, notes = session.get_one(AlertRow, alert_id), []
-        if change.status and change.status is not before.status:
-            if before.status is Status.CONFIRMED and change.status is Status.CLOSED:
-                raise InputError("A confirmed incident keeps its evidence for good, so it cannot be closed.")
-            row.status, row.closed_at = change.status, now() if change.status.is_closed else None
-            notes.append(("status", str(change.status)))
-        assignee = clean_name(change.assignee) if change.assignee else None
-        if "assignee" in change.model_fields_set and assignee != row.assignee:
-            row.assignee = assignee
-            notes.append(("assigned", assignee or ""))
-        if change.legal_hold is not None and change.legal_hold != row.legal_hold:
-            row.legal_hold = change.legal_hold
-            notes.append(("held" if row.legal_hold else "released", ""))
-        if change.comment:
-            notes.append(("comment", change.comment))
-        if not notes:
+        if change.revision is not None:
+            _check_unchanged(session, alert_id, change.revision)
+        if before.status is Status.CONFIRMED and change.status is Status.CLOSED:
+            raise InputError("A confirmed incident keeps its evidence for good, so it cannot be closed.")
+        present = Change(status=before.status, assignee=before.assignee, legal_hold=before.legal_hold).steps
+        if not (notes := [step for step in change.steps if step not in present]):
             return before
+        row = session.get_one(AlertRow, alert_id)
+        for action, text in notes:
+            match action:
+                case "status":
+                    row.status, row.closed_at = text, now() if Status(text).is_closed else None
+                case "assigned":
+                    row.assignee = text or None
+                case "held" | "released":
+                    row.legal_hold = action == "held"
         session.add_all(NoteRow(alert_id=alert_id, author=author, action=action, text=text) for action, text in notes)
         touch(session, row)
         alert = load_alert(session, alert_id)

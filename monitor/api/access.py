@@ -1,4 +1,4 @@
-"""Tokens, join links and the audit log."""
+"""Tokens and join links."""
 
 import asyncio
 from dataclasses import dataclass
@@ -7,11 +7,10 @@ from datetime import timedelta
 from fastapi import APIRouter, Request
 from pydantic import BaseModel, ConfigDict, Field
 
-from monitor.api.common import Before, Caller, Id, Limit, Listing, ThePeople, TheStore, TheTokens, TheWorkers, base_url
+from monitor.api.common import Caller, Id, Listing, ThePeople, TheTokens, TheWorkers, base_url
 from monitor.core.names import clean_name
 from monitor.core.streams import StreamSpec
 from monitor.pipeline.worker import Worker
-from monitor.store.audit import AuditEntry
 from monitor.store.tokens import Holder, Role
 
 router = APIRouter(prefix="/api")
@@ -84,9 +83,3 @@ async def issue_join_link(request: Request, people: ThePeople, tokens: TheTokens
     holder, token = await asyncio.to_thread(tokens.issue, spec.participant, Role.INGEST, "link", lasts=lasts, seat=spec)
     request.state.audit_detail = f"#{holder.id}, {spec.participant} in {spec.call}, claims {claims or 'nobody'}"
     return Issued(**vars(holder), token=token, url=f"{base_url(request)}/join.html#token={token}")
-
-
-@router.get("/audit")
-def audit_log(store: TheStore, limit: Limit = 100, before: Before = None) -> Listing[AuditEntry]:
-    """The newest first."""
-    return Listing(store.audit.newest(limit, before))

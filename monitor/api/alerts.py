@@ -1,17 +1,20 @@
 """Alerts: search, export, and the work on one incident."""
 
 import asyncio
+from functools import partial
 from typing import Annotated
 
-from fastapi import APIRouter, HTTPException, Query, Request
+from fastapi import APIRouter, HTTPException, Query, Request, Response
 from fastapi.responses import HTMLResponse, StreamingResponse
 from pydantic import BaseModel, ConfigDict, Field
 
 from monitor.alerts.detail import AlertDetail, load_detail
 from monitor.alerts.records import Alert, Finding, Kind
-from monitor.alerts.reports.pages import render
-from monitor.alerts.search import Search, as_csv, find_page
+from monitor.alerts.reports.export import report, signed_export
+from monitor.alerts.reports.sheets import ALERTS
+from monitor.alerts.search import Search, find, find_page
 from monitor.alerts.triage import Change
+from monitor.alerts.wording import deed
 from monitor.api.common import (
     Caller,
     Id,
@@ -23,11 +26,13 @@ from monitor.api.common import (
     TheWriter,
     attachment,
 )
+from monitor.api.exports import Zone, spreadsheet
 from monitor.core.errors import InputError
 from monitor.core.names import clean_name
 from monitor.core.pictures import from_png
 from monitor.decision.features import Picture
 from monitor.pipeline.worker import Worker
+from monitor.store.keys import receipt_key
 from monitor.store.pages import Page, RowId
 from monitor.store.tokens import Role
 
@@ -84,9 +89,10 @@ def list_alerts(store: TheStore, search: Annotated[Search, Query()]) -> Page[Ale
 
 
 @router.get("/alerts.csv", response_class=StreamingResponse)
-def export_alerts(store: TheStore, search: Annotated[Search, Query()]) -> StreamingResponse:
-    """All that match, whatever the limit."""
-    return StreamingResponse(as_csv(store.database, search), 200, attachment("alerts.csv"), "text/csv")
+def export_alerts(store: TheStore, search: Annotated[Search, Query()], zone: Zone) -> StreamingResponse:
+    """All that fit, whatever the page."""
+    newest_first = search.model_copy(update={"changed_after": None})
+    return spreadsheet("alerts", ALERTS, newest_first.batches(partial(find, store.database)), zone)
 
 
 @router.get("/alerts/{alert_id}")
@@ -95,14 +101,22 @@ def show_incident(store: TheStore, engine: TheEngine, alert_id: Id) -> AlertDeta
 
 
 @router.get("/alerts/{alert_id}/report", response_class=HTMLResponse)
-def export_incident(store: TheStore, engine: TheEngine, caller: Caller, alert_id: Id) -> HTMLResponse:
-    page = render("incident", **vars(show_incident(store, engine, alert_id)), exported_by=caller.name)
+def export_report(store: TheStore, engine: TheEngine, caller: Caller, alert_id: Id, zone: Zone) -> HTMLResponse:
+    page = report(show_incident(store, engine, alert_id), caller.name, zone)
     return HTMLResponse(page, headers=attachment(f"incident-{alert_id}.html"))
+
+
+@router.get("/alerts/{alert_id}/export", response_class=Response)
+def export_evidence(store: TheStore, engine: TheEngine, caller: Caller, alert_id: Id, zone: Zone) -> Response:
+    """A ZIP file of the report and the pictures, signed with the key of the receipts."""
+    archive = signed_export(show_incident(store, engine, alert_id), caller.name, zone, receipt_key(store.database))
+    return Response(archive, 200, attachment(f"incident-{alert_id}.zip"), "application/zip")
 
 
 @router.patch("/alerts/{alert_id}")
 async def change_incident(request: Request, writer: TheWriter, caller: Caller, alert_id: Id, change: Change) -> Alert:
+    """With `revision`, a change of status since then gives 409."""
     if change.legal_hold is False and caller.role is not Role.ADMIN:
         raise HTTPException(403, "Only an admin may release a legal hold.")
-    request.state.audit_detail = change.model_dump_json(exclude_unset=True)
+    request.state.audit_detail = "; ".join(deed(*step) for step in change.steps)
     return await writer.change(alert_id, change, caller.name)

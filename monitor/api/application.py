@@ -12,9 +12,24 @@ from fastapi.staticfiles import StaticFiles
 from starlette.middleware.sessions import SessionMiddleware
 
 import web
-from monitor.api import access, alerts, approvals, bots, calls, health, people, pulls, recordings, whip, workers, zoom
+from monitor.api import (
+    access,
+    alerts,
+    approvals,
+    audit,
+    bots,
+    calls,
+    health,
+    history,
+    people,
+    pulls,
+    recordings,
+    whip,
+    workers,
+    zoom,
+)
 from monitor.api.middleware import AccessControl
-from monitor.core.errors import FullError, InputError, NotFoundError
+from monitor.core.errors import ConflictError, FullError, InputError, NotFoundError
 from monitor.core.settings import Settings
 from monitor.pipeline.worker_registry import WorkerRegistry
 from monitor.store.store import Store
@@ -47,14 +62,16 @@ def create_app(settings: Settings, store: Store, tokens: Tokens, registry: Worke
         app.add_middleware(SessionMiddleware, key, "unmask_sign_in", _SIGN_IN_S, "/auth", https_only=is_https)
         app.include_router(sign_in_routes(settings.oidc))
     app.add_middleware(AccessControl, tokens, store, registry, settings)
-    for part in (calls, alerts, approvals, people, recordings, access, whip, pulls, bots, zoom, workers, health):
+    desk = calls, history, alerts, approvals, people, recordings, access, audit
+    for part in (*desk, whip, pulls, bots, zoom, workers, health):
         app.include_router(part.router)
 
     @app.exception_handler(InputError)
     async def refuse(_: Request, error: InputError) -> JSONResponse:
         if isinstance(error, FullError):
             return JSONResponse({"detail": str(error)}, 503, {"Retry-After": "10"})
-        return JSONResponse({"detail": str(error)}, 404 if isinstance(error, NotFoundError) else 422)
+        status = 404 if isinstance(error, NotFoundError) else 409 if isinstance(error, ConflictError) else 422
+        return JSONResponse({"detail": str(error)}, status)
 
     app.mount("/", StaticFiles(directory=Path(web.__file__).parent / "static", html=True))
     return app

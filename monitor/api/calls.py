@@ -1,4 +1,4 @@
-"""Calls in progress, their history, and the event websocket."""
+"""Calls in progress, and the event websocket."""
 
 import asyncio
 from contextlib import suppress
@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated
 
-from fastapi import APIRouter, Body, Query, Request, WebSocket, WebSocketDisconnect
+from fastapi import APIRouter, Body, Request, WebSocket, WebSocketDisconnect
 
 from monitor.api.broadcast import Subscription
 from monitor.api.common import (
-    Before,
     Caller,
     Limit,
     Listing,
@@ -29,12 +28,10 @@ from monitor.core.verdicts import Verdict
 from monitor.pipeline.views import CallView, Detail, ParticipantView
 from monitor.pipeline.worker import Worker
 from monitor.pipeline.worker_registry import MOST_SHOWN
-from monitor.store.history import Span
 from monitor.store.tables import now
 
 router = APIRouter(prefix="/api")
 Claims = Annotated[str | None, Body(embed=True)]
-Words = Annotated[str, Query(max_length=200, description="Words in the call, participant or claim.")]
 
 
 @dataclass(frozen=True)
@@ -98,14 +95,6 @@ async def verify(
         answer = Verification(verdict is Verdict.VERIFIED and not unproven, verdict, reason, view.claims, now())
     request.state.audit_detail = f"answered {str(answer.verified).lower()}, verdict {answer.verdict}: {answer.reason}"
     return answer
-
-
-@router.get("/history")
-def history(
-    store: TheStore, limit: Limit = 100, before: Before = None, call: str = "", participant: str = "", q: Words = ""
-) -> Listing[Span]:
-    """Each stretch of time in which a participant had one verdict, the newest first."""
-    return Listing(store.history.newest(limit, before=before, call=call, participant=participant, text=q))
 
 
 @router.websocket("/events")

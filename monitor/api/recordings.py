@@ -2,14 +2,17 @@
 
 import asyncio
 import tempfile
+from typing import Annotated
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, Query, Request
+from starlette.requests import ClientDisconnect
 
-from monitor.api.common import Before, Id, Limit, Listing, ThePeople, TheUploads
+from monitor.api.common import Caller, Id, ThePeople, TheUploads
 from monitor.core.errors import InputError
 from monitor.core.names import clean_name
 from monitor.decision.gallery_claims import GalleryAssigner
 from monitor.pipeline.uploads import Review
+from monitor.store.pages import NewestFirst, Page
 
 router = APIRouter(prefix="/api/recordings")
 _BINARY = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
@@ -30,18 +33,29 @@ async def upload(
             await asyncio.to_thread(file.write, chunk)
         file.seek(0)
         return await uploads.add(name, file, GalleryAssigner(people.directory.identity_index) if gallery else claim)
+    except ClientDisconnect as error:
+        file.close()
+        raise InputError("The upload was broken off.") from error
     except BaseException:
         file.close()
         raise
 
 
 @router.get("")
-def list_recordings(uploads: TheUploads, limit: Limit = 100, before: Before = None) -> Listing[Review]:
-    """The newest first, without their timelines."""
-    return Listing(uploads.newest(limit, before))
+def list_recordings(uploads: TheUploads, search: Annotated[NewestFirst, Query()]) -> Page[Review]:
+    """The newest first, without their timelines. `q` is looked for in the name and the claim."""
+    return uploads.page(search)
 
 
 @router.get("/{recording_id}")
 def show_recording(uploads: TheUploads, recording_id: Id) -> Review:
     """Its incidents are in `/api/alerts?recording_id=`."""
     return uploads.review(recording_id)
+
+
+@router.post("/{recording_id}/cancel")
+def cancel_review(request: Request, uploads: TheUploads, caller: Caller, recording_id: Id) -> Review:
+    """It ends as `failed` and `cancelled`, and the video is deleted."""
+    review = uploads.cancel(recording_id, caller.name)
+    request.state.audit_detail = review.name
+    return review

@@ -22,6 +22,7 @@ _RULES = {
     ("api", "me"): Rule(_EVERYONE, _EVERYONE),
     ("api", "tokens"): Rule(_ADMINS, _ADMINS),
     ("api", "audit"): Rule(_ADMINS, _ADMINS),
+    ("api", "audit.csv"): Rule(_ADMINS, _ADMINS),
     ("api", "pulls"): Rule(_ADMINS, _ADMINS),
     ("api", "workers"): Rule(_READERS, _ADMINS),
     ("api", "people"): Rule(_READERS, _ADMINS, 64 * 2**20),

@@ -13,6 +13,10 @@ class NotFoundError(InputError):
     pass
 
 
+class ConflictError(InputError):
+    """It does not fit what has happened meanwhile, or what is there already."""
+
+
 class FullError(InputError):
     """A stated limit is reached, for now."""
 

@@ -23,9 +23,9 @@ class Recorder:
         at, before, self._open = now(), self._open, {}
         for call, view in views:
             span = before.get(key := (call, view.participant))
-            if span and (span.claims, span.verdict) == (view.claims, view.verdict):
+            if span and (span.claims, span.verdict, span.reason) == (view.claims, view.verdict, view.reason):
                 del before[key]
-                span.reason, span.scores, span.ended_at = view.reason, view.scores, at
+                span.scores, span.ended_at = view.scores, at
             else:
                 span = Span(*key, view.claims, view.verdict, view.reason, view.scores, at, at, self._models)
             self._open[key] = span

@@ -1,33 +1,56 @@
-"""Reviews uploaded recordings, one at a time. The video lies in a file with no name, which ends with its review."""
+"""Reviews uploaded recordings, which take turns. The video lies in a file with no name, which ends with its review."""
 
 import asyncio
 import logging
-import threading
+from collections import Counter
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import IO, Literal
+from typing import IO, Any, Literal
 
 from pydantic import TypeAdapter
-from sqlalchemy import select, update
+from sqlalchemy import select
 from sqlalchemy.exc import SQLAlchemyError
+from sqlalchemy.orm import Session
 
 from monitor.alerts.records import finding_of
+from monitor.alerts.wording import label
 from monitor.alerts.writer import AlertWriter
-from monitor.core.errors import FullError, InputError, NotFoundError
+from monitor.core.errors import ConflictError, FullError, InputError, NotFoundError
 from monitor.core.verdicts import Scores, Verdict
+from monitor.decision.face import Face
 from monitor.decision.features import Claim
+from monitor.decision.gallery_claims import GalleryAssigner
 from monitor.decision.score_history import Moment
 from monitor.inference.engine import Engine
 from monitor.pipeline.people_cache import PeopleCache
 from monitor.pipeline.replay import Claims, Followed, follow
+from monitor.pipeline.turns import Turns
 from monitor.sources.recordings import Recording
 from monitor.store.database import Database
+from monitor.store.pages import NewestFirst, Page
 from monitor.store.tables import RecordingRow, now
+from monitor.vision.observation import Box
 
 log = logging.getLogger(__name__)
-MOST_WAITING = 4
+MOST_AT_ONCE = 5
+_TURN_S, _RETRY_S = 1.0, 5.0
 _SILENT_AFTER = timedelta(seconds=15)
+
+
+@dataclass(frozen=True)
+class FaceResult:
+    participant: str
+    """As its incident calls it."""
+    person: str | None
+    """Whom it was checked against."""
+    verdict: Verdict
+    reason: str
+    scores: Scores
+    box: Box | None
+    """Where it was last seen."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +62,13 @@ class Outcome:
     scores: Scores = field(default_factory=Scores)
     seconds: float = 0
     timeline: list[Moment] = field(default_factory=list)
+    faces: list[FaceResult] = field(default_factory=list)
+    gallery: bool = False
+    cancelled: bool = False
+
+    @property
+    def is_pending(self) -> bool:
+        return self.status in ("waiting", "running")
 
 
 @dataclass(frozen=True)
@@ -47,6 +77,16 @@ class Review(Outcome):
     name: str = ""
     claims: str | None = None
     created_at: datetime | None = None
+
+
+@dataclass
+class _Job:
+    id: int
+    name: str
+    file: IO[bytes]
+    claim: Claims
+    outcome: Outcome
+    is_stopped: bool = False
 
 
 _OUTCOME = TypeAdapter(Outcome)
@@ -58,99 +98,172 @@ class Uploads:
         self, database: Database, engine: Engine, people: PeopleCache, writer: AlertWriter, frames_per_second: float
     ) -> None:
         self._database, self._engine, self._people, self._writer = database, engine, people, writer
-        self._frames_per_second = frames_per_second
-        self._waiting: asyncio.Queue[tuple[RecordingRow, IO[bytes], Claims]] = asyncio.Queue(MOST_WAITING)
-        self._unfinished: dict[int, Outcome] = {}
-        self._stopping = threading.Event()
+        self._frames_per_second, self._turns = frames_per_second, Turns(_TURN_S)
+        self._arrived: asyncio.Queue[_Job] = asyncio.Queue(MOST_AT_ONCE)
+        self._jobs: dict[int, _Job] = {}
+        """Those of this node whose outcome is not stored yet."""
 
     def check_room(self) -> None:
-        if self._waiting.full():
-            raise FullError(f"{MOST_WAITING} recordings are waiting already. Try again when one is done.")
+        if len(self._jobs) >= MOST_AT_ONCE:
+            raise FullError(f"{MOST_AT_ONCE} recordings are under review. Wait for one to end, or cancel it.")
 
     async def add(self, name: str, file: IO[bytes], claim: Claims) -> Review:
         """It owns `file` from here on."""
-        claims = claim.name if isinstance(claim, Claim) else None
-        row = RecordingRow(name=name, claims=claims, **self._progress(Outcome("waiting")))
-        row = await asyncio.to_thread(self._write, row)
-        self._unfinished[row.id] = Outcome("waiting")
-        await self._waiting.put((row, file, claim))
-        return self._review(row)
 
-    def _write(self, row: RecordingRow) -> RecordingRow:
+        def write() -> None:
+            with self._database.write() as session:
+                session.add(row)
+
+        self.check_room()
+        waiting = Outcome("waiting", gallery=isinstance(claim, GalleryAssigner))
+        row = RecordingRow(name=name, claims=claim.name if isinstance(claim, Claim) else None, heard_at=now())
+        row.interim = _as_json(waiting)
+        await asyncio.to_thread(write)
+        self._jobs[row.id] = job = _Job(row.id, name, file, claim, waiting)
+        await self._arrived.put(job)
+        return self._review(row, self._jobs)
+
+    def cancel(self, recording_id: int, by: str) -> Review:
+        """The node that has the video stops within a second or two."""
         with self._database.write() as session:
-            return session.merge(row)
-
-    def _progress(self, outcome: Outcome) -> dict[str, object]:
-        interim = _OUTCOME.dump_python(outcome, mode="json")
-        return {"interim": interim, "heard_at": now()} if self._database.is_shared else {}
+            row = _row(session, recording_id)
+            if not (review := self._review(row, self._jobs)).is_pending:
+                raise ConflictError("The review has ended already.")
+            reason = f"{by} cancelled the review."
+            row.outcome = _as_json(Outcome("failed", reason, gallery=review.gallery, cancelled=True))
+        if job := self._jobs.get(recording_id):
+            job.is_stopped = True
+        return self._review(row, self._jobs)
 
     async def share_progress(self) -> None:
-        def write(recording_id: int, progress: dict[str, object]) -> None:
+        """Tells the other nodes how far each review is, and learns which they have cancelled."""
+
+        def share(job: _Job) -> None:
             with self._database.write(in_turn=False) as session:
-                session.execute(update(RecordingRow).where(RecordingRow.id == recording_id).values(progress))
+                row = _row(session, job.id)
+                row.interim, row.heard_at = _as_json(job.outcome), now()
+                job.is_stopped |= bool(row.outcome)
 
-        for recording_id, outcome in list(self._unfinished.items()):
-            if outcome.status in ("waiting", "running") and (progress := self._progress(outcome)):
-                await asyncio.to_thread(write, recording_id, progress)
+        for job in list(self._jobs.values()):
+            if self._database.is_shared and job.outcome.is_pending:
+                await asyncio.to_thread(share, job)
 
-    def _review(self, row: RecordingRow) -> Review:
-        is_recent = row.id not in self._unfinished and row.heard_at and now() - row.heard_at < _SILENT_AFTER
-        stored = row.outcome or (row.interim if is_recent else None)
-        outcome = _OUTCOME.validate_python(stored) if stored else self._unfinished.get(row.id, _CUT_OFF)
+    def _review(self, row: RecordingRow, jobs: Mapping[int, _Job]) -> Review:
+        """`jobs` must be taken before the row is read, since a job is dropped once its outcome is stored."""
+        if row.outcome:
+            outcome = _OUTCOME.validate_python(row.outcome)
+        elif row.id in jobs:
+            outcome = jobs[row.id].outcome
+        else:
+            is_recent = row.interim and row.heard_at and now() - row.heard_at < _SILENT_AFTER
+            outcome = _OUTCOME.validate_python(row.interim) if is_recent else _CUT_OFF
         return Review(**vars(outcome), id=row.id, name=row.name, claims=row.claims, created_at=row.created_at)
 
-    def newest(self, limit: int, before: int | None) -> list[Review]:
-        query = select(RecordingRow).order_by(RecordingRow.id.desc()).limit(limit)
+    def page(self, search: NewestFirst) -> Page[Review]:
+        names = select(RecordingRow.id, RecordingRow.name, RecordingRow.claims).order_by(RecordingRow.id.desc())
+        jobs = dict(self._jobs)
         with self._database.read() as session:
-            rows = session.scalars(query.where(RecordingRow.id < before) if before else query)
-            return [replace(self._review(row), timeline=[]) for row in rows]
+            ids = search.scan(session, names.where(*search.bounds(RecordingRow.id, RecordingRow.created_at)))
+            rows = session.scalars(
+                select(RecordingRow).where(RecordingRow.id.in_(ids.items)).order_by(RecordingRow.id.desc())
+            )
+            return Page([replace(self._review(row, jobs), timeline=[]) for row in rows], ids.total)
 
     def review(self, recording_id: int) -> Review:
+        jobs = dict(self._jobs)
         with self._database.read() as session:
-            if row := session.get(RecordingRow, recording_id):
-                return self._review(row)
-        raise NotFoundError("There is no such recording.")
+            return self._review(_row(session, recording_id), jobs)
 
     async def run(self) -> None:
-        self._stopping.clear()
+        # A review holds its thread while it waits for its turn, so it must not use those of the event loop.
+        threads = ThreadPoolExecutor(MOST_AT_ONCE, "review")
         try:
-            while True:
-                row, file, claim = await self._waiting.get()
-                try:
-                    outcome = await self._examine(row, file, claim)
-                except InputError as error:
-                    outcome = Outcome("failed", str(error))
-                except Exception:
-                    log.exception("Recording %d could not be reviewed.", row.id)
-                    outcome = Outcome("failed", "The review failed. The service's log has the cause.")
-                self._unfinished[row.id], row.outcome = outcome, _OUTCOME.dump_python(outcome, mode="json")
-                try:
-                    await asyncio.to_thread(self._write, row)
-                except SQLAlchemyError:
-                    log.exception("The outcome of recording %d could not be stored.", row.id)
-                else:
-                    self._unfinished[row.id] = replace(outcome, timeline=[])  # for a reader who saw the row before
+            async with asyncio.TaskGroup() as tasks:
+                while True:
+                    tasks.create_task(self._finish(await self._arrived.get(), threads))
         finally:
-            self._stopping.set()
+            for job in self._jobs.values():
+                job.is_stopped = True
+            threads.shutdown(wait=False)
 
-    async def _examine(self, row: RecordingRow, file: IO[bytes], claim: Claims) -> Outcome:
-        recording = Recording(Path(row.name), file)
+    async def _finish(self, job: _Job, threads: ThreadPoolExecutor) -> None:
+        def write() -> None:
+            with self._database.write() as session:
+                row = _row(session, job.id)
+                row.outcome = row.outcome or _as_json(outcome)
+
+        try:
+            outcome = await self._examine(job, threads)
+        except InputError as error:
+            outcome = Outcome("failed", str(error))
+        except Exception:
+            log.exception("Recording %d could not be reviewed.", job.id)
+            outcome = Outcome("failed", "The review failed. The service's log has the cause.")
+        job.outcome = outcome = replace(outcome, gallery=job.outcome.gallery)
+        while job.id in self._jobs:
+            try:
+                await asyncio.to_thread(write)
+                del self._jobs[job.id]
+            except SQLAlchemyError as error:
+                log.warning(
+                    "Recording %d's outcome could not be stored (%s). It is tried again.", job.id, type(error).__name__
+                )
+                await asyncio.sleep(_RETRY_S)
+
+    async def _examine(self, job: _Job, threads: ThreadPoolExecutor) -> Outcome:
+        recording = Recording(Path(job.name), job.file)
 
         def on_frame(*_: object) -> None:
-            if self._stopping.is_set():
+            if job.is_stopped:
                 raise InputError(_CUT_OFF.reason)
             share = min(recording.seconds / recording.stated_seconds, 1) if recording.stated_seconds else None
-            self._unfinished[row.id] = Outcome("running", progress=share)
+            job.outcome = replace(job.outcome, status="running", progress=share)
+            self._turns.share()
 
         def analyse() -> Followed:
-            with file:
-                return follow(recording, claim, self._engine, self._frames_per_second, on_frame)
+            with job.file, self._turns.taken():
+                return follow(recording, job.claim, self._engine, self._frames_per_second, on_frame)
 
-        followed = await asyncio.to_thread(analyse)
+        followed = await asyncio.get_running_loop().run_in_executor(threads, analyse)
         for face in followed.alerting:
             leads = await asyncio.to_thread(self._people.leads_of, face)
-            finding = finding_of(face, row.name, f"Face {face.track}", followed.timeline, leads, self._engine.limits)
-            await self._writer.write(replace(finding, recording_id=row.id))
-        decision = followed.decision
-        reason = f"{decision.reason} {recording.warning or ''}".strip()
-        return Outcome("done", reason, 1, decision.verdict, decision.scores, recording.seconds, followed.timeline)
+            finding = finding_of(face, job.name, _name_of(face), followed.timeline, leads, self._engine.limits)
+            await self._writer.write(replace(finding, recording_id=job.id))
+        decision, faces = (
+            followed.decision,
+            [_result_of(face) for face in sorted(followed.faces, key=lambda face: face.track)],
+        )
+        verdict, reason = decision.verdict, decision.reason
+        if job.outcome.gallery and faces:
+            verdict, reason = (
+                max([verdict, *(each.verdict for each in faces)], key=lambda each: each.severity),
+                _tally(faces),
+            )
+        reason = f"{reason} {recording.warning or ''}".strip()
+        return Outcome("done", reason, 1, verdict, decision.scores, recording.seconds, followed.timeline, faces)
+
+
+def _as_json(outcome: Outcome) -> dict[str, Any]:
+    stored: dict[str, Any] = _OUTCOME.dump_python(outcome, mode="json")
+    return stored
+
+
+def _row(session: Session, recording_id: int) -> RecordingRow:
+    if row := session.get(RecordingRow, recording_id):
+        return row
+    raise NotFoundError("There is no such recording.")
+
+
+def _name_of(face: Face) -> str:
+    return f"Face {face.track}"
+
+
+def _result_of(face: Face) -> FaceResult:
+    decision, person = face.decision, face.last_claim.name if face.last_claim else None
+    return FaceResult(_name_of(face), person, decision.verdict, decision.reason, decision.scores, face.box)
+
+
+def _tally(faces: list[FaceResult]) -> str:
+    counts = Counter(sorted((each.verdict for each in faces), key=lambda each: -each.severity))
+    parts = ", ".join(f"{count} {label(verdict).lower()}" for verdict, count in counts.items())
+    return f"{len(faces)} face{'s' * (len(faces) > 1)}: {parts}."

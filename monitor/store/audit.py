@@ -3,13 +3,26 @@
 import logging
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Literal
 
-from sqlalchemy import select
+from pydantic import Field
+from sqlalchemy import Select, or_, select
 
+from monitor.core.names import searchable
+from monitor.store.audit_summaries import summary_of
 from monitor.store.database import Database
+from monitor.store.pages import NewestFirst, Page
+from monitor.store.search import fitting
 from monitor.store.tables import AuditRow
 
 siem = logging.getLogger("unmask.events")
+REFUSED = "refused"
+"""How the detail of what was not allowed begins."""
+_READS = "GET /%", "OPTIONS /%", "WATCH /api/%", "people list", "watchlist list"
+_KINDS = {
+    "changes": ~or_(*map(AuditRow.action.like, _READS), AuditRow.detail.startswith(REFUSED)),
+    "refusals": AuditRow.detail.startswith(REFUSED),
+}
 
 
 @dataclass(frozen=True)
@@ -18,7 +31,27 @@ class AuditEntry:
     at: datetime
     actor: str
     action: str
+    """The request or command."""
+    summary: str
+    """The same in words."""
     detail: str
+
+
+class AuditSearch(NewestFirst):
+    only: Literal["changes", "refusals"] | None = Field(default=None, description="Leaves out what was only read.")
+
+    def query(self) -> Select[AuditRow]:
+        query = select(AuditRow).where(fitting(AuditRow.words, self.q), *self.bounds(AuditRow.id, AuditRow.at))
+        return (query.where(_KINDS[self.only]) if self.only else query).order_by(AuditRow.id.desc())
+
+
+def words_of(actor: str, action: str, detail: str) -> str:
+    """What a search finds an entry by."""
+    return searchable(actor, summary_of(action), action, detail)
+
+
+def _entry(row: AuditRow) -> AuditEntry:
+    return AuditEntry(row.id, row.at, row.actor, row.action, summary_of(row.action), row.detail)
 
 
 class Audit:
@@ -27,12 +60,13 @@ class Audit:
 
     def record(self, actor: str, action: str, detail: str = "") -> None:
         with self._database.write(in_turn=False) as session:
-            session.add(AuditRow(actor=actor, action=action, detail=detail))
+            session.add(AuditRow(actor=actor, action=action, detail=detail, words=words_of(actor, action, detail)))
         siem.info("audit", extra={"fields": {"actor": actor, "action": action, "detail": detail}})
 
-    def newest(self, limit: int, before: int | None = None) -> list[AuditEntry]:
-        query = select(AuditRow.id, AuditRow.at, AuditRow.actor, AuditRow.action, AuditRow.detail)
-        if before:
-            query = query.where(AuditRow.id < before)
+    def page(self, search: AuditSearch) -> Page[AuditEntry]:
         with self._database.read() as session:
-            return [AuditEntry(*row) for row in session.execute(query.order_by(AuditRow.id.desc()).limit(limit))]
+            return search.read(session, search.query(), _entry)
+
+    def find(self, search: AuditSearch) -> list[AuditEntry]:
+        with self._database.read() as session:
+            return [_entry(row) for row in session.scalars(search.part(search.query()))]

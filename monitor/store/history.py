@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import bindparam, insert, select, update
+from sqlalchemy import bindparam, insert, update
 
 from monitor.core.names import searchable
 from monitor.core.verdicts import Scores, Verdict
 from monitor.store.database import Database
-from monitor.store.search import fitting
 from monitor.store.tables import SpanRow
 
 
@@ -43,17 +42,9 @@ class History:
         for span, span_id in zip(new, ids, strict=True):
             span.id = span_id
 
-    def newest(self, limit: int, *, before: int | None, call: str, participant: str, text: str) -> list[Span]:
-        query = select(SpanRow).where(fitting(SpanRow.words, text))
-        for column, wanted in ((SpanRow.call, call), (SpanRow.participant, participant)):
-            query = query.where(column == wanted) if wanted else query
-        query = query.where(SpanRow.id < before) if before else query
-        with self._database.read() as session:
-            return [_span(row) for row in session.scalars(query.order_by(SpanRow.id.desc()).limit(limit))]
-
 
 def _progress(span: Span) -> dict[str, object]:
-    return {"span": span.id, "reason": span.reason, "scores": vars(span.scores), "ended_at": span.ended_at}
+    return {"span": span.id, "scores": vars(span.scores), "ended_at": span.ended_at}
 
 
 def _row(span: Span) -> dict[str, object]:
@@ -61,6 +52,6 @@ def _row(span: Span) -> dict[str, object]:
     return own | {"scores": vars(span.scores), "words": searchable(span.call, span.participant, span.claims)}
 
 
-def _span(row: SpanRow) -> Span:
+def span_of(row: SpanRow) -> Span:
     decided = Verdict(row.verdict), row.reason, Scores(**row.scores)
     return Span(row.call, row.participant, row.claims, *decided, row.started_at, row.ended_at, row.models, row.id)

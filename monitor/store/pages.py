@@ -1,16 +1,29 @@
 """The one shape of a list that is searched and read in pages."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, Generic, TypeVar
+from datetime import UTC, datetime
+from typing import Annotated, Any, Generic, Protocol, Self, TypeVar
 
-from pydantic import BaseModel, Field
-from sqlalchemy import Select, func, select
-from sqlalchemy.orm import Session
+from pydantic import AwareDatetime, BaseModel, Field
+from sqlalchemy import ColumnElement, Select, func, select
+from sqlalchemy.orm import Mapped, Session
+
+from monitor.core.names import fits
 
 T = TypeVar("T")
-LARGEST_ID = 2**63 - 1
+LARGEST_ID, MOST_ITEMS = 2**63 - 1, 1000
 RowId = Annotated[int, Field(ge=1, le=LARGEST_ID)]
+# At the very ends of the calendar, a time in another zone has no equal in UTC.
+Instant = Annotated[AwareDatetime, Field(ge=datetime(1, 1, 2, tzinfo=UTC), le=datetime(9999, 12, 31, tzinfo=UTC))]
+
+
+class HasId(Protocol):
+    @property
+    def id(self) -> int | None: ...
+
+
+Event = TypeVar("Event", bound=HasId)
 
 
 @dataclass(frozen=True)
@@ -20,17 +33,55 @@ class Page(Generic[T]):
     """How many fit the search, on all pages together."""
 
 
+def total_of(session: Session, query: Select[*tuple[Any, ...]]) -> int:
+    return session.execute(select(func.count()).select_from(query.order_by(None).subquery())).scalar_one()
+
+
 class Paging(BaseModel):
     """A route's query. A list with more filters extends it."""
 
     q: str = Field(default="", max_length=200, description="Words, in any order. Case and accents do not count.")
-    limit: int = Field(default=100, ge=1, le=1000)
+    limit: int = Field(default=100, ge=1, le=MOST_ITEMS)
     offset: int = Field(default=0, ge=0, le=LARGEST_ID, description="How many to skip.")
 
     def cut(self, fitting: Sequence[T]) -> Page[T]:
         return Page(list(fitting[self.offset : self.offset + self.limit]), len(fitting))
 
+    def part(self, fitting: Select[*tuple[Any, ...]]) -> Select[*tuple[Any, ...]]:
+        return fitting.limit(self.limit).offset(self.offset)
+
     def read(self, session: Session, fitting: Select[*tuple[Any, ...]], item: Callable[..., T]) -> Page[T]:
         """`fitting` is filtered and ordered already. `item` is given the columns of one row."""
-        total = session.execute(select(func.count()).select_from(fitting.order_by(None).subquery())).scalar_one()
-        return Page([item(*row) for row in session.execute(fitting.limit(self.limit).offset(self.offset))], total)
+        return Page([item(*row) for row in session.execute(self.part(fitting))], total_of(session, fitting))
+
+    def scan(self, session: Session, names: Select[*tuple[Any, ...]]) -> Page[int]:
+        """The ids of a page of a small table that has no column of words. `names` gives each id, then its texts."""
+        if not self.q:
+            return self.read(session, names, lambda row_id, *_: row_id)
+        return self.cut([row_id for row_id, *texts in session.execute(names) if fits(self.q, *texts)])
+
+
+class NewestFirst(Paging):
+    """The query of a list of events."""
+
+    before: RowId | None = Field(default=None, description="Only those with a lower id.")
+    since: Instant | None = None
+    until: Instant | None = None
+
+    def bounds(
+        self, row_id: Mapped[int], start: Mapped[datetime], end: Mapped[datetime] | None = None
+    ) -> Iterator[ColumnElement[bool]]:
+        """An event that lasts, from `start` to `end`, fits if any of it lies between `since` and `until`."""
+        if self.before:
+            yield row_id < self.before
+        if self.since:
+            yield (start if end is None else end) >= self.since
+        if self.until:
+            yield start < self.until
+
+    def batches(self, find: Callable[[Self], list[Event]]) -> Iterator[list[Event]]:
+        """All that fit, whatever the page."""
+        search = self.model_copy(update={"limit": MOST_ITEMS, "offset": 0})
+        while batch := find(search):
+            yield batch
+            search.before = batch[-1].id

@@ -211,6 +211,8 @@ class NoteRow(Table):
     author: Mapped[str]
     action: Mapped[str]
     text: Mapped[str]
+    revision: Mapped[int | None]
+    """The alert's, once the change that this note belongs to is whole."""
 
 
 class ApprovalRow(Table):
@@ -347,3 +349,4 @@ class AuditRow(Table):
     actor: Mapped[str]
     action: Mapped[str]
     detail: Mapped[str]
+    words: Mapped[str] = mapped_column(server_default="")

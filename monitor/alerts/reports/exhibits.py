@@ -1,5 +1,6 @@
 """An incident's pictures, each with a map of where the deciding network looked."""
 
+import base64
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -23,6 +24,14 @@ class Exhibit:
     sha256: str
     looked: str | None
 
+    @property
+    def png(self) -> bytes:
+        return base64.b64decode(self.image.partition(",")[2])
+
+
+def exhibit_of(at_s: float | None, png: bytes, looked: str | None = None) -> Exhibit:
+    return Exhibit(at_s, data_url(png, "png"), hashlib.sha256(png).hexdigest(), looked)
+
 
 def exhibits(
     kind: str, reference: bytes | None, frames: Sequence[tuple[float, bytes]], engine: Engine | None
@@ -40,7 +49,7 @@ def exhibits(
     for at_s, png in [*([(None, reference)] if reference else []), *sorted(frames)]:
         painted = looked(at_s, from_png(png))
         mapped = None if painted is None else data_url(thumbnail_jpeg(painted, HEAD_PX))
-        shown.append(Exhibit(at_s, data_url(png, "png"), hashlib.sha256(png).hexdigest(), mapped))
+        shown.append(exhibit_of(at_s, png, mapped))
     return shown
 
 

@@ -40,6 +40,7 @@ async def test_each_role_reaches_exactly_its_routes(engine):
     reads = {f"GET {path}" for method, path in routes if method == "GET"} - {
         "GET /api/tokens",
         "GET /api/audit",
+        "GET /api/audit.csv",
         "GET /api/pulls",
     }
     reads, bots, own = reads - whip, {"POST /bots/attendee/{call}"}, own | {"POST /hooks/zoom"}
@@ -48,6 +49,7 @@ async def test_each_role_reaches_exactly_its_routes(engine):
         "PUT /api/calls/{call}/{participant}/claim",
         "POST /api/links",
         "POST /api/recordings",
+        "POST /api/recordings/{recording_id}/cancel",
         "POST /api/alerts",
         "POST /api/approvals",
         "POST /api/approvals/{approval_id}/decision",
@@ -111,7 +113,7 @@ async def test_audit_log_has_who_saw_changed_and_was_refused_what(engine):
         entries = [each for each in await listed(client, "/api/audit") if each["actor"].startswith("analyst")]
     assert [(each["action"], each["detail"]) for each in reversed(entries)] == [
         ("GET /api/alerts/1", ""),
-        ("PATCH /api/alerts/1", '{"legal_hold":true}'),
+        ("PATCH /api/alerts/1", "placed a legal hold"),
         ("PATCH /api/alerts/1", "refused with 403"),
     ]
 

@@ -54,7 +54,7 @@ async def test_names_and_comments_stay_text_in_the_report_the_spreadsheet_and_th
     assert frames and all(hashlib.sha256(each).hexdigest() in page for each in frames)
     assert all(each in page for each in engine.versions.values()) and "http://" not in page
     (row,) = csv.DictReader(io.StringIO(sheet.decode("utf-8-sig")))
-    assert (row["participant"], row["kind"]) == (f"'{name}", "swap")
+    assert (row["Participant"], row["Alert"]) == (f"'{name}", "Face swap")
     lines = [JsonLines().format(each) for each in caplog.records if each.name == "unmask.events"]
     assert json.loads(lines[0])["alert"]["participant"] == name and not any(
         "data:image" in each or "\n" in each for each in lines

@@ -9,6 +9,7 @@ import pytest
 from monitor.alerts.search import Search, find
 from monitor.demo.meeting import api_client, enroll
 from monitor.demo.publisher import RenderedTrack, publishing
+from monitor.store.audit import AuditSearch
 from tests import hosted
 from tests.heads import talking
 from tests.monitor.cluster.conftest import actors
@@ -95,7 +96,7 @@ def test_crowd_bench_lists_everyone_and_leaves_the_database_empty_but_refuses_a_
     figures = json.loads(run(command).stdout)["crowd"]
     assert (figures["participants listed"], find(store.database, Search())) == (40, [])
     store.audit.record("someone", "looked")
-    assert ("holds a store already" in run(command).stderr, len(store.audit.newest(5))) == (True, 1)
+    assert ("holds a store already" in run(command).stderr, store.audit.page(AuditSearch()).total) == (True, 1)
 
 
 async def is_ready(client):

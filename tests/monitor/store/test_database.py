@@ -12,7 +12,7 @@ from sqlalchemy import create_engine, insert, select
 from monitor.alerts.search import Search, find
 from monitor.alerts.triage import Change, amend
 from monitor.core.errors import InputError
-from monitor.store.audit import Audit
+from monitor.store.audit import Audit, AuditSearch
 from monitor.store.database import Database
 from monitor.store.pages import LARGEST_ID
 from monitor.store.pulls import Pulls
@@ -64,7 +64,10 @@ def test_rows_of_the_first_schema_are_there_in_the_present_one(tmp_path):
         command.upgrade(settings, "0001")
         settings.attributes["connection"].execute(insert(AuditRow).values(actor="a", action="b", detail="c"))
     with closing(Database(tmp_path)) as database:
-        assert ([each.action for each in Audit(database).newest(5)], Pulls(database).all()) == (["b"], [])
+        assert ([each.action for each in Audit(database).find(AuditSearch(q="B"))], Pulls(database).all()) == (
+            ["b"],
+            [],
+        )
 
 
 def test_nul_and_the_largest_id_are_harmless(either_database, store, findings):
