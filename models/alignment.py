@@ -12,6 +12,8 @@ FACE_PX = 150
 FACE_LEFT, FACE_TOP = 37, 50
 FACE = np.s_[FACE_TOP : FACE_TOP + FACE_PX, FACE_LEFT : FACE_LEFT + FACE_PX]
 """The window of a head that dlib's ResNet was trained on. The rest holds hair and ears."""
+INNER_FACE = np.s_[82:170, 68:156]
+"""From the brows to the mouth."""
 ARTEFACTS_PX = 154
 ARTEFACTS = np.s_[FACE_TOP : FACE_TOP + ARTEFACTS_PX, FACE_LEFT - 2 : FACE_LEFT - 2 + ARTEFACTS_PX]
 """The window that the swap network reads."""

@@ -13,7 +13,8 @@ from monitor.alerts.records import finding_of
 from monitor.core.settings import load_settings
 from monitor.demo.cast import Cast
 from monitor.inference.engine import Engine
-from monitor.pipeline.replay import BATCH_COLUMNS, Replayer, follow
+from monitor.pipeline.following import follow
+from monitor.pipeline.replay import BATCH_COLUMNS, Replayer
 from monitor.sources.batch import read_batch
 from monitor.sources.photos import read_photo
 from monitor.sources.recordings import Recording

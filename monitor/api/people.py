@@ -9,9 +9,8 @@ from monitor.api.common import Id, Limit, Listing, TheEngine, TheEnroller, ThePe
 from monitor.core.errors import InputError
 from monitor.core.names import clean_name
 from monitor.pipeline.enrolment import Enrolment, Person
-from monitor.pipeline.references import find_portrait, read_watched
+from monitor.pipeline.references import read_still, read_watched
 from monitor.pipeline.watchlist import entry_of
-from monitor.sources.photos import read_photo
 from monitor.store.erasure import Erased
 from monitor.store.people import MOST_REFERENCES
 from monitor.store.watched import WatchedPerson
@@ -46,8 +45,7 @@ async def enroll(
     """Adds reference photos to a new or an enrolled person. If one is refused, none is stored."""
 
     def add() -> Enrolment:
-        detector = engine.detector
-        portraits = [find_portrait(read_photo(file, label), label, detector) for file, label in _labelled(photos)]
+        portraits = [read_still(file, label, engine) for file, label in _labelled(photos)]
         return enroller.enroll(name, portraits, watchlist=watchlist)
 
     person = await asyncio.to_thread(add)

@@ -14,7 +14,8 @@ from monitor.core.settings import Settings
 from monitor.decision.gallery_claims import GalleryAssigner
 from monitor.decision.identity_index import IdentityIndex
 from monitor.inference.engine import Engine
-from monitor.pipeline.replay import Replayer, follow
+from monitor.pipeline.following import follow
+from monitor.pipeline.replay import Replayer
 from monitor.sources.batch import Row
 from monitor.sources.recordings import Recording
 from monitor.tracing.suspects import suspect_of

@@ -15,7 +15,8 @@ from monitor.core.frames import Frame
 from monitor.core.settings import Settings
 from monitor.decision.analyser import StreamAnalyser
 from monitor.inference.engine import Engine
-from monitor.pipeline.replay import BATCH_COLUMNS, CallReport, FaceReport, OnFrame, Replayer
+from monitor.pipeline.following import OnFrame
+from monitor.pipeline.replay import BATCH_COLUMNS, CallReport, FaceReport, Replayer
 from monitor.sources.batch import Row, read_batch
 from monitor.sources.recordings import Recording
 
@@ -45,7 +46,7 @@ def _following(video: Path | None) -> Iterator[OnFrame]:
         bar = bars.add_task("Replaying", total=None)
 
         def on_frame(read: Recording, frame: Frame, analyser: StreamAnalyser) -> None:
-            bars.update(bar, total=read.stated_seconds, completed=read.seconds)
+            bars.update(bar, total=read.progress and 1, completed=read.progress)
             if write:
                 write(frame, analyser)
 

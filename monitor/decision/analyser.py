@@ -1,6 +1,7 @@
 """Everything known about one video. It tells the policy what it sees. Live calls and replays both go through it."""
 
-from collections.abc import Callable, Iterable
+import itertools
+from collections.abc import Callable, Iterable, Iterator
 
 from monitor.core.frames import Frame
 from monitor.core.verdicts import Decision
@@ -31,9 +32,18 @@ class StreamAnalyser:
     """Call `observe` on a frame, run the networks on what it returns, then call `absorb`."""
 
     def __init__(
-        self, detector: Detector, limits: Limits, claims: ClaimAssigner | GalleryAssigner, *, has_larger: bool = False
+        self,
+        detector: Detector,
+        limits: Limits,
+        claims: ClaimAssigner | GalleryAssigner,
+        *,
+        has_larger: bool = False,
+        tracks: Iterator[int] | None = None,
     ) -> None:
-        """With `has_larger`, larger networks examine the faces. Without, every full pass is an examination."""
+        """With `has_larger`, larger networks examine the faces. Without, every full pass is an examination.
+
+        `tracks` numbers the faces. The video streams of one file share it.
+        """
         self.claims, self._limits, self._has_larger = claims, limits, has_larger
         self.is_gallery = isinstance(claims, GalleryAssigner)
         self.at_s = 0.0
@@ -44,7 +54,7 @@ class StreamAnalyser:
         self.states: dict[int, State] = {} if self.is_gallery else {CAMERA: State()}
         self._is_still = False
         self._tracker = Tracker(detector, is_gallery=self.is_gallery)
-        self._identities = Reidentifier(limits, claims)
+        self._identities = Reidentifier(limits, claims, tracks or itertools.count(1))
         self._loops: dict[Tracklet, LoopDetector] = {}
 
     @property
@@ -221,10 +231,10 @@ class StreamAnalyser:
         decisions = (each.decision for each in self.states.values() if each.in_view or not self.is_gallery)
         return max(decisions, key=lambda each: each.verdict.severity, default=NO_FACE)
 
-    def conclude(self, at_s: float) -> tuple[Decision, list[Face]]:
+    def conclude(self, end: Ended) -> tuple[Decision, list[Face]]:
         """At a recording's end, once the policy is told of all: its verdict, and its faces by prominence."""
         for participant in list(self.states):
-            self._step(participant, Ended(at_s), self.faces)
+            self._step(participant, end, self.faces)
         faces = sorted(self.faces, key=lambda face: -face.prominence)
         # Beside a real face, one that showed for a single frame of a video is the detector's mistake.
         faces = faces[:1] + [face for face in faces[1:] if face.frames > 1 or self._is_still]

@@ -16,7 +16,7 @@ from monitor.vision.quality import Quality
 from monitor.vision.schedule import InferenceSchedule
 
 _HALF_LIFE_S = 2.0
-_FIRST_PASSES = 5
+_FIRST_PASSES = 12
 _BLINK_S = 1.5  # a verdict outlives its last usable frame by this much
 _AFRESH_AFTER_S, _LEAST_REST_S = 3.0, 0.3
 _EXAMINE_EVERY_S = 15.0

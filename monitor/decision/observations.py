@@ -79,6 +79,7 @@ class Ended:
     """The recording is over."""
 
     at_s: float
+    is_whole: bool = True
 
 
 Observation: TypeAlias = Seen | Interrupted | Reviewed | ClaimDropped | Ended

@@ -25,7 +25,7 @@ from monitor.vision.loops import Motion
 
 REMEMBERED_FACES = 256
 _EXAMINATION_LASTS_S = 40.0
-_LONGEST_LAPSE_S = 6.0
+_LONGEST_LAPSE_S, _LONGEST_STEP_S = 6.0, 1.1
 _SWITCH_RARITY = 0.1  # assumed: in at most this share of genuine calls does a hand or a mask change the face alone
 
 _Alarm: TypeAlias = tuple[Decision, tuple[Picture, ...]]
@@ -87,13 +87,19 @@ class FaceState:
     decision: Decision = NO_FACE
     """The last while it was in view."""
 
+    @property
+    def is_earning_a_pass(self) -> bool:
+        """Its examinations speak for it, and there are not yet enough of them."""
+        tests = self.tests
+        return self.seen.is_main and not (self.seen.obstacle or tests.passes or tests.is_wavering) and tests.trust > 0
+
 
 @dataclass(frozen=True)
 class Coverage:
     """Whether the whole of a recording supports its last verdict."""
 
     lapse_s: float = 0
-    """For how long the participant has been undecided."""
+    """For how long the participant has been undecided, without evidence that speaks for them."""
     doubted: frozenset[tuple[int, int]] = frozenset()
     """The faces, with their segments, that were examined and have not passed since."""
     gap: str | None = None
@@ -137,8 +143,9 @@ def step(state: State, observation: Observation, limits: Limits) -> State:
             kept = (each for each in state.incidents if each.decision.verdict in (Verdict.SWAP, Verdict.LOOP))
             faces = {track: replace(each, tests=Tests()) for track, each in state.faces.items()}
             return _decide(replace(state, incidents=tuple(kept), faces=faces))
-        case Ended(at_s):
-            return _conclude(state, at_s)
+        case Ended():
+            faces = {track: replace(each, tests=each.tests.at_end()) for track, each in state.faces.items()}
+            return _conclude(_decide(replace(state, faces=faces)), observation)
 
 
 def _see(state: State, frame: Seen, limits: Limits) -> State:
@@ -254,9 +261,11 @@ def _decide(state: State, interruption: str | None = None) -> State:
 
 def _cover(state: State, before: State) -> State:
     coverage = before.coverage
-    is_absent = not before.in_view and state.may_be_absent
-    lapse_s = coverage.lapse_s + (0 if is_absent else state.at_s - before.at_s)
-    gap = coverage.gap or (before.decision.reason if lapse_s > _LONGEST_LAPSE_S else None)
+    is_absent, step_s = not before.in_view and state.may_be_absent, state.at_s - before.at_s
+    is_earning = step_s <= _LONGEST_STEP_S and any(before.faces[track].is_earning_a_pass for track in before.in_view)
+    lapse_s = coverage.lapse_s + (0 if is_absent or is_earning else step_s)
+    cause = before.decision.reason if before.decision.verdict is Verdict.UNDECIDED else "The video stops for a time."
+    gap = coverage.gap or (cause if lapse_s > _LONGEST_LAPSE_S else None)
     doubted = coverage.doubted
     for face in (state.faces[track] for track in state.in_view):
         own = {(face.seen.track, face.seen.segment)}
@@ -267,14 +276,15 @@ def _cover(state: State, before: State) -> State:
     return replace(state, coverage=Coverage(lapse_s, doubted, gap))
 
 
-def _conclude(state: State, at_s: float) -> State:
+def _conclude(state: State, end: Ended) -> State:
     """A recording has its most severe alert. Without one, it passes only if the whole of it supports that."""
     coverage, examined = state.coverage, [each for each in state.faces.values() if each.seen.is_main]
     last = state.decision if state.in_view or not examined else examined[-1].decision
     if not state.may_be_absent:
-        coverage = _cover(replace(state, at_s=at_s), state).coverage
+        coverage = _cover(replace(state, at_s=end.at_s), state).coverage
         coverage = coverage if state.in_view else replace(coverage, gap=NO_FACE.reason)
     gap = coverage.gap or ("A face was in doubt." if coverage.doubted else None)
+    gap = gap if end.is_whole else "The file could not be read whole."
 
     def concluded(decision: Decision, track: int | None = None) -> Decision:
         incidents = [each.decision for each in state.incidents if track is None or track in each.tracks]

@@ -1,7 +1,6 @@
 """Who each tracklet shows. It notices when the face or the head changes, and knows again one that returns or moves."""
 
-import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from enum import Enum, auto
 
 from models.arrays import Floats
@@ -27,11 +26,11 @@ class _Match(Enum):
 
 
 class Reidentifier:
-    def __init__(self, limits: Limits, claims: ClaimAssigner | GalleryAssigner) -> None:
+    def __init__(self, limits: Limits, claims: ClaimAssigner | GalleryAssigner, tracks: Iterator[int]) -> None:
         self.faces: list[Face] = []
         self.bound: dict[Tracklet, Face] = {}
         self.changing: set[Face] = set()
-        self._limits, self._claims, self._tracks = limits, claims, itertools.count(1)
+        self._limits, self._claims, self._tracks = limits, claims, tracks
         self._is_gallery = isinstance(claims, GalleryAssigner)
 
     def keep_only(self, tracklets: Sequence[Tracklet]) -> None:

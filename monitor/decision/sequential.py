@@ -59,6 +59,7 @@ class Tests:
     passes: bool = False
     is_wavering: bool = False
     """The last examination spoke against a pass."""
+    has_passed: bool = False
 
     @property
     def alarm(self) -> Suspicion | None:
@@ -67,6 +68,10 @@ class Tests:
     def after_change(self) -> "Tests":
         """Trust must be earned again. Suspicion stays, or a flickering swap would never alert."""
         return replace(self, count=0, trust=min(self.trust, 0), passes=False)
+
+    def at_end(self) -> "Tests":
+        """No more evidence will come. A face that was earning its pass back after a change keeps it."""
+        return replace(self, passes=self.has_passed and self.trust > 0)
 
     def add(self, ratios: Ratios, picture: Picture, allowed: float, limits: Limits, *, is_still: bool) -> "Tests":
         """`allowed` is the false-alert rate. A still is all the evidence that there will be, so it settles both."""
@@ -81,7 +86,8 @@ class Tests:
         suspicion = _accumulate(self.suspicion, increment(excess), ratios, picture, allowed)
         trust = min(max(self.trust + increment(margin), -1), 0 if suspicion else 1)
         mean = (self.mean or ratios).towards(ratios, 1 / min(self.count + 1, _MEMORY))
-        return Tests(mean, self.count + 1, suspicion, trust, trust >= 1 or (self.passes and trust > 0), margin < 0)
+        passes = trust >= 1 or (self.passes and trust > 0)
+        return Tests(mean, self.count + 1, suspicion, trust, passes, margin < 0, passes or self.has_passed)
 
 
 def _accumulate(

@@ -3,7 +3,7 @@
 import logging
 import math
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
 from importlib.util import find_spec
@@ -168,10 +168,14 @@ class Engine:
         sessions = self._onnx.sessions.get(kind)
         return load_tracer(self._weights, self.size, self.files[kind][1], sessions[1].in_batches if sessions else None)
 
-    def analyser(self, claims: Claim | ClaimAssigner | GalleryAssigner | None) -> StreamAnalyser:
+    def analyser(
+        self, claims: Claim | ClaimAssigner | GalleryAssigner | None, tracks: Iterator[int] | None = None
+    ) -> StreamAnalyser:
         """Of one participant with a claim or none, or of a gallery."""
         assigner = claims if isinstance(claims, ClaimAssigner | GalleryAssigner) else ClaimAssigner(claims)
-        return StreamAnalyser(self.detector, self.limits, assigner, has_larger=self.size is not Size.SMALL)
+        return StreamAnalyser(
+            self.detector, self.limits, assigner, has_larger=self.size is not Size.SMALL, tracks=tracks
+        )
 
     def read(self, heads: Sequence[Image | Crop], full: Sequence[bool]) -> list[Reading]:
         crops = [each if isinstance(each, Crop) else Crop.of(each) for each in heads]

@@ -1,30 +1,38 @@
 """The standard that a reference must meet, for `enroll`, `replay` and the API alike."""
 
+import itertools
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO
 
+import cv2
 import numpy as np
 
+from models.alignment import HEAD_PX, INNER_FACE
 from models.arrays import Image
 from monitor.core.errors import InputError
-from monitor.core.frames import Frame
 from monitor.core.names import clean_name
 from monitor.core.threads import mapped
 from monitor.decision.calibration import Limits
 from monitor.decision.features import Reference
 from monitor.inference.engine import Engine
-from monitor.sources.photos import photos_by_person, read_photo
-from monitor.sources.recordings import Recording
-from monitor.vision.detection import Detector
+from monitor.sources.pdf import is_pdf, pictured_pages
+from monitor.sources.photos import NotAPhotoError, photos_by_person, read_photo
+from monitor.sources.recordings import PHOTO_STREAMS, Recording
+from monitor.vision import orientation
+from monitor.vision.detection import Detection, Detector
 from monitor.vision.quality import Flaw, cut_head
 
 LEAST_WIDTH_PX = 64
 MOST_VIDEO_S = 120
 _LEAST_WATCHED_PX = 40  # a watchlist photo verifies nobody, and a better one is seldom to be had
 _LEAST_SHARPNESS = 0.155
-_RIVAL_SIZE = 0.7
+_RIVAL_SIZE, _GHOST_CONTRAST = 0.7, 0.7
+_GHOST_RATE = 0.02  # a ghost is the same person when fewer strangers are this alike
+_NO_FACE = "no face was found"
 _GOOD_QUALITY = 0.6
 _OTHER_PERSON_RATE = 0.01  # two pictures are of different people when fewer true pairs are this unlike
 _ADVICE = {
@@ -49,41 +57,99 @@ class Portrait:
         return self if self.reference else replace(self, reference=engine.reference(self.head, self.quality))
 
 
-def find_portrait(image: Image, name: str, detector: Detector, least_width_px: int = LEAST_WIDTH_PX) -> Portrait:
-    for share in (8, 50):  # the finer search is slow, and only needed when the face is small
-        if faces := detector.detect(image, min_face_px=max(min(image.shape[:2]) / share, 16)):
+class _CrowdedError(InputError):
+    pass
+
+
+def _faces(image: Image, detector: Detector) -> list[Detection]:
+    """Any way up. The finer searches are slow, and only needed for a small face, as on a scanned page."""
+    for share in (8, 24, 50):
+        min_face_px = max(min(image.shape[:2]) / share, 16)
+        if faces := orientation.search(detector, image, orientation.ALL_TURNS, min_face_px=min_face_px):
+            return faces
+        if min_face_px == 16:
             break
-    else:
-        raise InputError(f"{name}: no face was found. Use an upright photo of the person's face.")
-    face = faces[0]
+    return []
+
+
+def _contrast(head: Image) -> float:
+    return float(cv2.cvtColor(head[INNER_FACE], cv2.COLOR_RGB2GRAY).std())
+
+
+def _is_one_person(main: Image, other: Image, engine: Engine) -> bool:
+    """A document repeats its portrait as a faint ghost. Any other second face must match as a call's would."""
+    if is_faint := _contrast(other) < _GHOST_CONTRAST * _contrast(main):
+        main, other = (_even_grey(each) for each in (main, other))
+    cosine = float(engine.identify(main) @ engine.identify(other))
+    return (
+        engine.limits.identity.strangers.rate(cosine) <= _GHOST_RATE if is_faint else engine.limits.face_passes(cosine)
+    )
+
+
+def _even_grey(head: Image) -> Image:
+    grey = cv2.cvtColor(head, cv2.COLOR_RGB2GRAY)
+    gain = 40 / max(_contrast(head), 1)
+    return cv2.cvtColor(cv2.addWeighted(grey, gain, grey, 0, 128 - gain * grey[INNER_FACE].mean()), cv2.COLOR_GRAY2RGB)
+
+
+def main_face(image: Image, name: str, engine: Engine) -> Detection:
+    faces = _faces(image, engine.detector)
+    if not faces:
+        raise InputError(f"{name}: {_NO_FACE}. Use a photo of the person's face, or of their identity document.")
+    heads = {
+        at: cut_head(image, each)[0] for at, each in enumerate(faces) if each.size_px >= _RIVAL_SIZE * faces[0].size_px
+    }
+    main = max(heads, key=lambda at: faces[at].size_px * _contrast(heads[at]))
+    if not all(at == main or _is_one_person(heads[main], heads[at], engine) for at in heads):
+        raise _CrowdedError(f"{name}: there are two faces of similar size. Crop it to the one person.")
+    return faces[main]
+
+
+def portrait_at(image: Image, face: Detection, name: str, least_width_px: int = LEAST_WIDTH_PX) -> Portrait:
     if face.width_px < least_width_px:
         raise InputError(
             f"{name}: the face is {int(face.width_px)} px wide; a reference needs at least {least_width_px}. "
             "Use a closer or larger photo."
         )
-    if len(faces) > 1 and faces[1].size_px >= _RIVAL_SIZE * face.size_px:
-        raise InputError(f"{name}: there are two faces of similar size. Crop it to the one person.")
     head, quality = cut_head(image, face)
     if flaw := quality.flaw or (Flaw.BLURRED if quality.sharpness < _LEAST_SHARPNESS else None):
         raise InputError(f"{name}: the face is {flaw}. {_ADVICE[flaw]}")
     return Portrait(name, head, quality.score)
 
 
+def find_portrait(image: Image, name: str, engine: Engine, least_width_px: int = LEAST_WIDTH_PX) -> Portrait:
+    return portrait_at(image, main_face(image, name, engine), name, least_width_px)
+
+
+def read_still(source: Path | IO[bytes], name: str, engine: Engine, least_width_px: int = LEAST_WIDTH_PX) -> Portrait:
+    """From a photo or a PDF, of a face or of a whole identity document."""
+    try:
+        return find_portrait(read_photo(source, name), name, engine, least_width_px)
+    except NotAPhotoError:
+        if not is_pdf(source):
+            raise
+    return _best_of(pictured_pages(source, name), name, engine, least_width_px, odd_share=0)
+
+
 def read_portrait(path: Path, engine: Engine) -> Portrait:
-    """From a photo, or the best frame of a short video."""
-    recording = Recording(path)
-    portraits = _portraits(recording, recording.frames(per_second=2), engine.detector)
-    best = max(portraits, key=lambda portrait: portrait.quality)
-    if len(portraits) > 1:
-        readings = engine.read([each.head for each in (best, *portraits)], [False] * (len(portraits) + 1))
-        odd = [_are_different(float(readings[0].identity @ each.identity), engine) for each in readings[1:]]
-        if sum(odd) > len(odd) / 5:
-            raise InputError(f"{path}: the video shows more than one person. Trim it to the one.")
-    return best
+    """As `read_still`, or the best frame of a short video."""
+    with suppress(NotAPhotoError):
+        if path.suffix.lower() not in PHOTO_STREAMS:
+            return read_still(path, str(path), engine)
+    return _best_of(_images(Recording(path)), str(path), engine, LEAST_WIDTH_PX, odd_share=0.2)
 
 
 def read_watched(source: Path | IO[bytes], name: str, engine: Engine) -> Portrait:
-    return find_portrait(read_photo(source, name), name, engine.detector, _LEAST_WATCHED_PX)
+    return read_still(source, name, engine, _LEAST_WATCHED_PX)
+
+
+def set_upright(portrait: Portrait, engine: Engine) -> Portrait:
+    """A stored head that an earlier release cut from a turned photo is cut again. Any other comes back as it is."""
+    found = orientation.search(engine.detector, portrait.head, orientation.ALL_TURNS, min_face_px=HEAD_PX / 5)
+    if not found or not found[0].turns:
+        return portrait
+    head, quality = cut_head(portrait.head, found[0])
+    return Portrait(portrait.name, head, min(quality.score, portrait.quality))
 
 
 def read_watched_folder(
@@ -101,20 +167,35 @@ def read_watched_folder(
     yield from filter(None, mapped(read, photos_by_person(folder), workers, 4 * workers))
 
 
-def _portraits(recording: Recording, frames: Iterable[Frame], detector: Detector) -> list[Portrait]:
-    portraits, refusals = [], []
-    for frame in frames:
-        if max(frame.at_s, recording.stated_seconds or 0) > MOST_VIDEO_S:
-            raise InputError(f"{recording.path}: a reference video may last {MOST_VIDEO_S} s at most. Trim it.")
+def _images(recording: Recording) -> Iterator[Image]:
+    for stream in itertools.takewhile(lambda each: each < recording.streams, itertools.count()):
+        for frame in recording.frames(per_second=2, stream=stream):
+            if max(frame.at_s, recording.stated_seconds or 0) > MOST_VIDEO_S:
+                raise InputError(f"{recording.path}: a reference video may last {MOST_VIDEO_S} s at most. Trim it.")
+            yield frame.image
+
+
+def _best_of(images: Iterable[Image], name: str, engine: Engine, least_width_px: int, odd_share: float) -> Portrait:
+    """Of a video's frames or a PDF's pages. `odd_share` of them may look like someone else, as a blink does."""
+    portraits, refusals = list[Portrait](), list[InputError]()
+    for image in images:
         try:
-            portraits.append(find_portrait(frame.image, str(recording.path), detector))
+            portraits.append(find_portrait(image, name, engine, least_width_px))
         except InputError as refusal:
-            refusals.append(str(refusal))
+            refusals.append(refusal.with_traceback(None))  # which would keep the picture in memory
     # One lucky frame in which the detector missed the second face does not make a video of two people clear.
-    crowded = [refusal for refusal in refusals if "two faces" in refusal]
-    if not portraits or len(crowded) > len(portraits):
-        raise InputError(max(refusals, key=refusals.count))
-    return portraits
+    if len(crowded := [each for each in refusals if isinstance(each, _CrowdedError)]) > len(portraits):
+        raise crowded[0]
+    if not portraits:
+        causes = Counter(str(each) for each in refusals)
+        raise InputError(max(causes, key=lambda cause: (_NO_FACE not in cause, causes[cause])))
+    best = max(portraits, key=lambda portrait: portrait.quality)
+    if len(portraits) > 1:
+        readings = engine.read([each.head for each in (best, *portraits)], [False] * (len(portraits) + 1))
+        odd = [_are_different(float(readings[0].identity @ each.identity), engine) for each in readings[1:]]
+        if sum(odd) > odd_share * len(odd):
+            raise InputError(f"{name}: it shows more than one person. Give only the part with the one.")
+    return best
 
 
 def _are_different(cosine: float, engine: Engine) -> bool:

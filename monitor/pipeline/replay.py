@@ -9,18 +9,17 @@ from typing import TypeAlias
 from models.arrays import Image
 from monitor.alerts.reports.exhibits import Exhibit, exhibits
 from monitor.core.errors import InputError
-from monitor.core.frames import Frame
 from monitor.core.pictures import to_png
 from monitor.core.threads import mapped
-from monitor.core.verdicts import Checked, Decision, Scores, Verdict
-from monitor.decision.analyser import StreamAnalyser
+from monitor.core.verdicts import Checked, Scores, Verdict
 from monitor.decision.face import Face
 from monitor.decision.features import Claim
 from monitor.decision.gallery_claims import GalleryAssigner
 from monitor.decision.policy import NO_FACE
-from monitor.decision.score_history import Moment, ScoreHistory
-from monitor.decision.stretches import Stretch, Stretches
+from monitor.decision.score_history import Moment
+from monitor.decision.stretches import Stretch
 from monitor.inference.engine import Engine
+from monitor.pipeline.following import Claims, Followed, OnFrame, follow
 from monitor.pipeline.references import embed_portraits, read_portrait, read_watched_folder
 from monitor.sources.batch import Row
 from monitor.sources.recordings import Recording
@@ -30,10 +29,7 @@ from monitor.tracing.watchlist import Lead, Watchlist
 from monitor.vision.observation import Box
 
 BATCH_COLUMNS = ("id", "clip", "reference")
-_MOST_MOMENTS = 600
 _MOST_CALLS_AHEAD = 1000  # of a long one that holds up the order
-Claims: TypeAlias = Claim | GalleryAssigner | None
-OnFrame: TypeAlias = Callable[[Recording, Frame, StreamAnalyser], None]
 PhotoOf: TypeAlias = Callable[[Claim, int], bytes | None]
 """The PNG of one of a claim's references."""
 
@@ -83,44 +79,6 @@ class CallReport:
     details: Details | None = None
     suspect: Suspect | None = None
     """Of the first face, so that an evaluation can trace it again. Like `details`, it is not in the JSON."""
-
-
-@dataclass(frozen=True)
-class Followed:
-    """A recording that was analysed to its end."""
-
-    decision: Decision
-    faces: list[Face]
-    timeline: list[Moment]
-    stretches: dict[int, list[Stretch]]
-
-    @property
-    def alerting(self) -> list[Face]:
-        """Faces that share an incident give its one alert once."""
-        return list({face.incident.key: face for face in reversed(self.faces) if face.incident}.values())
-
-
-def follow(
-    recording: Recording,
-    claims: Claims,
-    engine: Engine,
-    rate: float,
-    on_frame: OnFrame | None = None,
-    every_frame: bool = False,
-) -> Followed:
-    """`on_frame` is called for the frames that are read or, with `every_frame`, for all that are sampled."""
-    analyser, score_history, stretches = engine.analyser(claims), ScoreHistory(_MOST_MOMENTS, thins=True), Stretches()
-    for frame in recording.frames(rate, lambda at_s: every_frame or analyser.wants(at_s)):
-        if not every_frame or analyser.wants(frame.at_s):
-            engine.examine(*engine.analyse([(analyser, frame)]))
-            score_history.add(analyser.decision, frame.at_s)
-            stretches.add(analyser.present(), frame.at_s)
-        if on_frame:
-            on_frame(recording, frame, analyser)
-    analyser.tell_policy()  # of the last frame's examinations
-    stretches.add(analyser.present(), analyser.at_s)
-    stretches.add([], recording.seconds)
-    return Followed(*analyser.conclude(recording.seconds), list(score_history.moments), stretches.by_track)
 
 
 @dataclass

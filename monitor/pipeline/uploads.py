@@ -25,8 +25,8 @@ from monitor.decision.features import Claim
 from monitor.decision.gallery_claims import GalleryAssigner
 from monitor.decision.score_history import Moment
 from monitor.inference.engine import Engine
+from monitor.pipeline.following import Claims, Followed, follow
 from monitor.pipeline.people_cache import PeopleCache
-from monitor.pipeline.replay import Claims, Followed, follow
 from monitor.pipeline.turns import Turns
 from monitor.sources.recordings import Recording
 from monitor.store.database import Database

@@ -11,29 +11,40 @@ from PIL import ImageOps, UnidentifiedImageError
 from models.arrays import Image
 from monitor.core.errors import InputError
 
-MOST_MEGAPIXELS = 120
-_SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".heic", ".heif", ".avif", ".bmp", ".tif", ".tiff"}
+MOST_MEGAPIXELS, _MOST_SIDE_PX, _MOST_SHAPE = 120, 20_000, 16
+_SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".heic", ".heif", ".avif", ".bmp", ".tif", ".tiff", ".pdf"}
 _FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "BMP", "TIFF")
 
 pillow_heif.register_heif_opener()
-Pillow.MAX_IMAGE_PIXELS = None  # `read_photo` has its own limit, with a message that names the file
+Pillow.MAX_IMAGE_PIXELS = None  # `check_size` is the limit, with a message that names the file
 
 
 class NotAPhotoError(InputError):
     pass
 
 
+def check_size(width_px: int, height_px: int, name: str) -> None:
+    """For photos and for frames of video, before they take any memory."""
+    short_px, long_px = sorted((width_px, height_px))
+    if width_px * height_px > MOST_MEGAPIXELS * 1e6:
+        cause = f"{width_px * height_px / 1e6:.0f} megapixels is past the limit of {MOST_MEGAPIXELS}. Scale it down"
+    elif long_px > _MOST_SHAPE * short_px:
+        cause = f"at {width_px}×{height_px}, one side is more than {_MOST_SHAPE} times the other. Crop it"
+    elif long_px > _MOST_SIDE_PX:
+        cause = f"a side of {long_px:,} px is past the limit of {_MOST_SIDE_PX:,}. Scale it down"
+    else:
+        return
+    raise InputError(f"{name}: {cause}.")
+
+
 def read_photo(source: Path | IO[bytes], name: str) -> Image:
     try:
         with Pillow.open(source, formats=_FORMATS) as photo:
-            megapixels = photo.width * photo.height / 1e6
-            if megapixels > MOST_MEGAPIXELS:
-                cause = f"{megapixels:.0f} megapixels is past the limit of {MOST_MEGAPIXELS}"
-                raise InputError(f"{name}: {cause}. Scale it down.")
+            check_size(*photo.size, name)
             ImageOps.exif_transpose(photo, in_place=True)
             return _as_rgb(photo)
     except UnidentifiedImageError as error:
-        raise NotAPhotoError(f"{name}: not a JPEG, PNG, WebP or HEIC photo.") from error
+        raise NotAPhotoError(f"{name}: not a JPEG, PNG, WebP or HEIC photo, nor a PDF.") from error
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
         cause = getattr(error, "strerror", None) or f"the photo is damaged ({' '.join(str(error).split())})"
         raise InputError(f"{name}: {cause}.") from error

@@ -15,10 +15,13 @@ class Detection:
     """Left, top, right and bottom in pixels. It may reach past the picture."""
     points: Points
     confidence: float
+    turns: int = 0
+    """The quarter turns of the picture, anticlockwise, after which the face is upright."""
 
     @property
     def width_px(self) -> float:
-        return float(self.box[2] - self.box[0])
+        across = self.turns % 2
+        return float(self.box[across + 2] - self.box[across])
 
     @property
     def size_px(self) -> float:

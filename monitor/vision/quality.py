@@ -7,12 +7,12 @@ from enum import StrEnum
 import cv2
 import numpy as np
 
-from models.alignment import HEAD_PX, Crop, yaw
+from models.alignment import HEAD_PX, INNER_FACE, Crop, yaw
 from models.arrays import Floats, Image
 from monitor.vision.detection import Detection
 
 _FLAWED_SCORE = 0.001
-_INNER_FACE = 68, 82, 88  # left, top and side
+_INNER_FACE = INNER_FACE[1].start, INNER_FACE[0].start, INNER_FACE[0].stop - INNER_FACE[0].start
 _SHADOWS, _HIGHLIGHTS = 58, 1877  # the 3rd and the 97th percentile among every other pixel of it
 
 

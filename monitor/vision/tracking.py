@@ -1,12 +1,14 @@
 """Follows faces from frame to frame by position. Who they are is `monitor.decision.reidentification`' question."""
 
+import itertools
 import math
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from monitor.core.frames import Frame
+from monitor.vision import orientation
 from monitor.vision.detection import Detection, Detector, overlap
 
 MOST_FACES = 32
@@ -16,6 +18,7 @@ _FINE_SEARCH_EVERY_S = 2.0
 _WHOLE_SEARCH_EVERY_S, _RIVAL_SIZE = 5.9, 0.5
 _FORGET_AFTER_S, _BORNE_OUT = 3.0, 3
 _SMALLEST_FACE_PX = 24
+_TURN_CHECK_EVERY_S, _FOLLOWED_SURELY, _SUDDEN_DOUBT = 2.0, 0.995, 5
 
 
 @dataclass(eq=False)
@@ -23,6 +26,7 @@ class Tracklet:
     detection: Detection
     seen_at_s: float
     detections: int = 0
+    turn_checked_at_s: float = -math.inf
 
 
 class Tracker:
@@ -33,6 +37,8 @@ class Tracker:
         self._shape: tuple[int, ...] = ()
         self.visible: list[Tracklet] = []
         self._any_seen_at_s = math.inf
+        self._turns, self._other_turns = 0, itertools.cycle((1, 3, 2))
+        """Those of the largest face when one was last in view, and what to add to them while none is."""
 
     def update(self, frame: Frame, resting: Collection[Tracklet] = (), *, finely: bool = False) -> list[Tracklet]:
         """The tracklets that this frame shows, but for the `resting`, which are taken to be where they were.
@@ -47,7 +53,10 @@ class Tracker:
         just_lost = any(each not in visible and each in self.tracklets for each in self.visible)
         self.visible, self._any_seen_at_s = visible, frame.at_s if visible else min(self._any_seen_at_s, frame.at_s)
         if just_lost or self.wants_search(frame.at_s):
-            self._search(frame, visible, finely=finely)
+            is_sudden = just_lost or self._searched_at_s == -math.inf
+            self._search(frame, visible, self._turns_to_search(visible, is_sudden=is_sudden), finely=finely)
+        if visible:
+            self._turns = max((each.detection for each in visible), key=lambda each: each.size_px).turns
         read = [each for each in visible if each not in resting]
         for each in read:
             each.detections += 1
@@ -67,21 +76,36 @@ class Tracker:
             scale = np.array(shape[1::-1]) / self._shape[1::-1]
             for tracklet in self.tracklets:
                 old = tracklet.detection
-                tracklet.detection = Detection(old.box * np.tile(scale, 2), old.points * scale, old.confidence)
+                tracklet.detection = replace(old, box=old.box * np.tile(scale, 2), points=old.points * scale)
         self._shape = shape
 
     def _follow(self, frame: Frame, visible: list[Tracklet]) -> list[Tracklet]:
         newest_first = sorted(
             (each for each in self.tracklets if each not in visible), key=lambda each: -each.seen_at_s
         )
-        found = self._detector.follow(frame.image, np.array([each.detection.box for each in newest_first]))
+        found = orientation.follow(self._detector, frame.image, [each.detection for each in newest_first])
         for tracklet, detection in zip(newest_first, found, strict=True):
             if detection and not _covering(detection, visible, 0.6):
-                tracklet.detection, tracklet.seen_at_s = detection, frame.at_s
+                tracklet.detection, tracklet.seen_at_s = self._upright(tracklet, detection, frame), frame.at_s
                 visible.append(tracklet)
         return visible
 
-    def _search(self, frame: Frame, visible: list[Tracklet], *, finely: bool) -> None:
+    def _upright(self, tracklet: Tracklet, detection: Detection, frame: Frame) -> Detection:
+        """A phone may have been turned. A poor face is never sure, so it is checked only every so often."""
+        has_fallen = 1 - detection.confidence > _SUDDEN_DOUBT * (1 - tracklet.detection.confidence)
+        is_due = has_fallen or frame.at_s - tracklet.turn_checked_at_s >= _TURN_CHECK_EVERY_S
+        if detection.confidence >= _FOLLOWED_SURELY or not is_due:
+            return detection
+        tracklet.turn_checked_at_s = frame.at_s
+        return orientation.upright(self._detector, frame.image, detection)
+
+    def _turns_to_search(self, visible: list[Tracklet], *, is_sudden: bool) -> list[int]:
+        """An empty picture is searched one more way up each time, and every way when it has just become empty."""
+        more = 0 if visible else 3 if is_sudden else 1
+        turned = [(self._turns + each) % 4 for each in itertools.islice(self._other_turns, more)]
+        return [self._turns, *turned]
+
+    def _search(self, frame: Frame, visible: list[Tracklet], turns: list[int], *, finely: bool) -> None:
         self._searched_at_s = frame.at_s
         side_px = min(frame.image.shape[:2])
         usual_px, fine_px = (max(side_px / share, _SMALLEST_FACE_PX) for share in (10, 30))
@@ -99,7 +123,7 @@ class Tracker:
         else:
             self._wholly_searched_at_s = frame.at_s
         known = np.array([each.detection.box for each in visible])
-        found = self._detector.detect(frame.image, min_face_px=usual_px, known=known)
+        found = orientation.search(self._detector, frame.image, turns, min_face_px=usual_px, known=known)
         if (
             not found
             and not visible
@@ -107,7 +131,7 @@ class Tracker:
             and frame.at_s - self._finely_searched_at_s >= _FINE_SEARCH_EVERY_S
         ):
             self._finely_searched_at_s = frame.at_s
-            found = self._detector.detect(frame.image, min_face_px=fine_px)
+            found = orientation.search(self._detector, frame.image, turns, min_face_px=fine_px)
         for detection in found:
             if _covering(detection, visible, 0.6) or len(visible) >= MOST_FACES:
                 continue
@@ -115,7 +139,7 @@ class Tracker:
             if tracklet:
                 tracklet.detection, tracklet.seen_at_s = detection, frame.at_s
             else:
-                tracklet = Tracklet(detection, frame.at_s)
+                tracklet = Tracklet(detection, frame.at_s, turn_checked_at_s=frame.at_s)
                 self.tracklets.append(tracklet)
             visible.append(tracklet)
 

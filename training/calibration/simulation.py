@@ -10,17 +10,16 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from models.alignment import align
 from models.animation import FacePhoto, Puppet
 from models.arrays import Image
 from models.video import write_video
 from monitor.core.errors import InputError
 from monitor.core.frames import Frame
-from monitor.pipeline.references import find_portrait
+from monitor.pipeline.references import portrait_at
 from monitor.sources.recordings import Recording
 from monitor.vision.quality import cut_head
 from training.data.datasets import Photo
-from training.data.packing import central_face, detector
+from training.data.packing import central_face
 from training.synthesis import augment
 
 _SECONDS_A_RECORDING = 5
@@ -90,10 +89,7 @@ def simulate_reference(face: FacePhoto, rng: Generator) -> list[Shot]:
     elif treatment < 0.7:
         image = augment.recompress(image, rng, int(rng.integers(70, 96)))
     try:
-        portrait = find_portrait(image, "", detector())
+        portrait = portrait_at(image, central, "") if (central := central_face(image)) else None
     except InputError:
         return []
-    central = central_face(image)
-    if central is None or np.abs(align(image, central.points)[0].astype(int) - portrait.head).mean() > 25:
-        return []  # the largest face is not the one that the label names
-    return [Shot(portrait.head, 0, portrait.quality)]
+    return [Shot(portrait.head, 0, portrait.quality)] if portrait else []

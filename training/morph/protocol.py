@@ -17,8 +17,9 @@ from monitor.core.frames import Frame
 from monitor.decision.features import Claim, Evidence, FullReading, Reading, Reference, TrackFeatures
 from monitor.evaluation.figures import truth_of
 from monitor.inference.engine import Engine
+from monitor.pipeline.following import follow
 from monitor.pipeline.references import find_portrait
-from monitor.pipeline.replay import Replayer, follow
+from monitor.pipeline.replay import Replayer
 from monitor.sources.batch import Row
 from monitor.sources.recordings import Recording
 from training.calibration import simulation
@@ -70,7 +71,7 @@ def _filed(actor: FacePhoto, head: Image, engine: Engine) -> tuple[Image, Refere
         portrait = find_portrait(
             actor.wearing(head).photo if smallest is None else np.asarray(cv2.imdecode(smallest, cv2.IMREAD_COLOR_RGB)),
             "",
-            engine.detector,
+            engine,
         )
     except InputError:
         return None

@@ -13,8 +13,9 @@ from monitor.core.settings import Settings
 from monitor.evaluation.figures import read_labelled_calls, truth_of
 from monitor.evaluation.statistics import share
 from monitor.inference.engine import Engine
+from monitor.pipeline.following import follow
 from monitor.pipeline.references import read_watched_folder
-from monitor.pipeline.replay import Replayer, follow
+from monitor.pipeline.replay import Replayer
 from monitor.sources.batch import Row
 from monitor.sources.recordings import Recording
 from monitor.tracing.suspects import Suspect, suspect_of

@@ -44,17 +44,22 @@ def annotate(frame: Frame, analyser: StreamAnalyser) -> Image:
 
 @contextmanager
 def annotated_video(file: Path) -> Iterator[Callable[[Frame, StreamAnalyser], None]]:
-    """H.264 in MP4, at the first frame's size. The file appears only once it is whole."""
+    """H.264 in MP4, at the first frame's size. Video streams follow each other. It appears once it is whole."""
     partial = file.with_name(f".{file.name}.partial")
     try:
         with av.open(f"file:{partial}", "w", format="mp4") as container:
             stream = container.add_stream("libx264", options={"preset": "veryfast", "bf": "0"}, time_base=_CLOCK)
+            offsets_s: dict[StreamAnalyser, float] = {}
+            end_s = 0.0
 
             def write(frame: Frame, analyser: StreamAnalyser) -> None:
+                nonlocal end_s
+                at_s = offsets_s.setdefault(analyser, end_s) + frame.at_s
+                end_s = at_s + 1
                 if not stream.codec_context.is_open:
                     stream.height, stream.width = (max(side & ~1, 2) for side in frame.image.shape[:2])
                 picture = av.VideoFrame.from_ndarray(annotate(frame, analyser), format="rgb24")
-                picture.pts, picture.time_base = round(frame.at_s / _CLOCK), _CLOCK
+                picture.pts, picture.time_base = round(at_s / _CLOCK), _CLOCK
                 container.mux(stream.encode(picture))
 
             yield write

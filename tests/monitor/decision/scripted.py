@@ -22,6 +22,7 @@ from monitor.decision.calibration import (
 from monitor.decision.claims import ClaimAssigner
 from monitor.decision.features import Claim, FullReading, Reading, Reference
 from monitor.decision.gallery_claims import GalleryAssigner
+from monitor.decision.observations import Ended
 from monitor.vision.detection import Detection, overlap
 
 RATES = (0.9, 0.1, 0.01, 1e-3, 1e-4, 1e-9)
@@ -161,5 +162,5 @@ class Scene:
     def conclude(self):
         """The recording's verdict, and each track's."""
         self.analyser.tell_policy()
-        decision, faces = self.analyser.conclude(self.at_s)
+        decision, faces = self.analyser.conclude(Ended(self.at_s))
         return decision.verdict, {face.track: face.decision.verdict for face in faces}

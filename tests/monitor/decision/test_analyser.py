@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from monitor.decision.observations import Reviewed
+from monitor.decision.observations import Ended, Reviewed
 from tests.monitor.decision.scripted import OWNER, STRANGER, THIRD, Actor, Scene, claim, resembling
 
 
@@ -184,7 +184,7 @@ def test_verdict_lapses_with_its_reason_when_the_face_cannot_be_judged(actors, l
 def test_unusable_face_is_undecided_but_has_scores():
     scene = Scene(claim())
     scene.play(3, Actor(OWNER), light=0.08)
-    decision, _ = scene.analyser.conclude(scene.at_s)
+    decision, _ = scene.analyser.conclude(Ended(scene.at_s))
     assert (decision.verdict, decision.reason) == ("undecided", "The face is too dark.")
     assert decision.scores.identity > 0.9
 

@@ -8,7 +8,8 @@ import pytest
 
 from models.animation import Puppet
 from models.video import write_video
-from monitor.pipeline.replay import Replayer, follow
+from monitor.pipeline.following import follow
+from monitor.pipeline.replay import Replayer
 from monitor.sources.recordings import Recording
 from tests.heads import talking
 from tests.media import film

@@ -54,3 +54,13 @@ def test_bad_photos_are_refused_by_name_and_cause(media, tmp_path):
     for name, cause in causes.items():
         with pytest.raises(InputError, match=f"^{name}: .*{cause}"):
             read_photo(tmp_path / name, name)
+
+
+@pytest.mark.parametrize(
+    ("size", "cause"), [((2_000_000, 50), "more than 16 times"), ((21_000, 2000), "a side of 21,000")]
+)
+def test_photo_of_an_extreme_shape_is_refused_before_it_is_decoded(tmp_path, size, cause):
+    Image.new("1", size).save(file := tmp_path / "a.png")
+    file.write_bytes(file.read_bytes()[:100])
+    with pytest.raises(InputError, match=cause):
+        read_photo(file, "a.png")
