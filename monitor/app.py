@@ -20,6 +20,7 @@ from monitor.core.tasks import Job, in_background, supervise
 from monitor.inference.engine import Engine
 from monitor.pipeline.approver import Approver
 from monitor.pipeline.people_cache import PeopleCache
+from monitor.pipeline.token_upkeep import TokenUpkeep
 from monitor.pipeline.uploads import Uploads
 from monitor.pipeline.worker import Worker
 from monitor.pipeline.worker_registry import WorkerHandle, WorkerRegistry
@@ -29,7 +30,7 @@ from monitor.store.store import Store
 from monitor.store.tokens import Tokens
 
 LOCAL_WORKER = "local"
-_TOKENS_EVERY_S, _UPKEEP_EVERY_S, _EXPIRE_EVERY_S = 0.5, 1.0, 600.0
+_UPKEEP_EVERY_S, _EXPIRE_EVERY_S = 1.0, 600.0
 
 
 class App:
@@ -62,6 +63,7 @@ class App:
             *writer.jobs,
             *people.jobs,
             *approver.jobs,
+            *TokenUpkeep(self.tokens, self.workers).jobs,
             *self.outbox.jobs,
             *self.broadcast.jobs,
             (self.workers.run, None),
@@ -69,10 +71,9 @@ class App:
             (uploads.share_progress, _UPKEEP_EVERY_S),
             (partial(self.workers.reassign_pulls, store.pulls), _UPKEEP_EVERY_S),
             (self._name_drivers, _UPKEEP_EVERY_S),
+            (self._finish_erasures, _UPKEEP_EVERY_S),
             (self._expire, _EXPIRE_EVERY_S),
         ]
-        if database.is_shared:
-            self._jobs.append((self._refresh_tokens, _TOKENS_EVERY_S))
         if settings.cluster:
             from monitor.cluster.actors import ActorConfig
             from monitor.cluster.supervisor import ActorSupervisor
@@ -91,8 +92,8 @@ class App:
     async def _expire(self) -> None:
         await asyncio.to_thread(self.store.expire)
 
-    async def _refresh_tokens(self) -> None:
-        await asyncio.to_thread(self.tokens.refresh)
+    async def _finish_erasures(self) -> None:
+        await asyncio.to_thread(self.store.finish_erasures)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:

@@ -3,17 +3,24 @@
 import asyncio
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import Annotated
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, Form, Query, Request, UploadFile
 from pydantic import BaseModel, ConfigDict, Field
 
-from monitor.api.common import Caller, Id, Listing, ThePeople, TheTokens, TheWorkers, base_url
-from monitor.core.names import clean_name
+from monitor.api.common import Caller, Id, Listing, TheEngine, ThePeople, TheStore, TheTokens, base_url
+from monitor.api.people import WholeByDefault, portraits_in
+from monitor.core.errors import InputError
+from monitor.core.names import clean_name, fits
+from monitor.core.pictures import to_png
 from monitor.core.streams import StreamSpec
-from monitor.pipeline.worker import Worker
+from monitor.pipeline.references import doubts_about
+from monitor.store.customers import customer_name
+from monitor.store.pages import Page
 from monitor.store.tokens import Holder, Role
 
 router = APIRouter(prefix="/api")
+Minutes = Annotated[float, Field(gt=0, le=240, description="Until the link expires.")]
 
 
 class NewToken(BaseModel):
@@ -31,7 +38,22 @@ class NewJoinLink(BaseModel):
     participant: str
     claims: str | None = None
     gallery: bool = Field(False, description="For a host, who shares the meeting's tab instead of a camera.")
-    minutes: float = Field(15, gt=0, le=240)
+    minutes: Minutes = 15
+
+
+class NewCustomerLink(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    call: str
+    participant: str
+    customer: str = Field(description="Your own number for them.")
+    photo: UploadFile = Field(description="A photo of their face, or of their ID document.")
+    minutes: Minutes = 15
+
+
+@dataclass(frozen=True)
+class ListedToken(Holder):
+    expired: bool
 
 
 @dataclass(frozen=True)
@@ -39,6 +61,13 @@ class Issued(Holder):
     token: str
     """Shown only this once."""
     url: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class CustomerLink(Issued):
+    person: str
+    """Whom an approval is to be asked for."""
+    warnings: list[str]
 
 
 @router.get("/me")
@@ -50,12 +79,25 @@ async def who_am_i(caller: Caller) -> Holder:
 def sign_out(tokens: TheTokens, caller: Caller) -> None:
     """Ends a session that began with OpenID Connect. Any other token stays valid."""
     if caller.kind == "session":
-        tokens.revoke(caller.id)
+        tokens.revoke(caller.id, keeps_links=True)
 
 
 @router.get("/tokens")
-async def list_tokens(tokens: TheTokens) -> Listing[Holder]:
-    return Listing(tokens.everyone())
+async def list_tokens(tokens: TheTokens, paging: Annotated[WholeByDefault, Query()]) -> Page[ListedToken]:
+    """The expired ones come last, and are listed for a day."""
+    found = [
+        each
+        for each in tokens.everyone()
+        if fits(paging.q, each.name, each.role, each.seat.call if each.seat else None)
+    ]
+    listed = [ListedToken(**vars(each), expired=tokens.has_expired(each)) for each in found]
+    return paging.cut(sorted(listed, key=lambda each: each.expired))
+
+
+@router.get("/assignees")
+def list_assignees(tokens: TheTokens) -> Listing[str]:
+    """Who can be given an incident."""
+    return Listing(tokens.assignees())
 
 
 @router.post("/tokens", status_code=201)
@@ -67,19 +109,53 @@ def issue_token(request: Request, tokens: TheTokens, wanted: NewToken) -> Issued
 
 
 @router.delete("/tokens/{token_id}", status_code=204)
-async def revoke_token(request: Request, tokens: TheTokens, workers: TheWorkers, token_id: Id) -> None:
-    """Its event sockets and its streams end too."""
-    request.state.audit_detail = (await asyncio.to_thread(tokens.revoke, token_id)).name
-    handles = [handle for handle in workers.handles.values() if not handle.is_silent]
-    await asyncio.gather(*(handle.worker.call(Worker.revoke, token_id) for handle in handles), return_exceptions=True)
+def revoke_token(request: Request, tokens: TheTokens, token_id: Id) -> None:
+    """Its event sockets, its streams and the links that it made end too."""
+    request.state.audit_detail = tokens.revoke(token_id).name
+
+
+def _link(request: Request, spec: StreamSpec, minutes: float) -> Issued:
+    lasts, maker = timedelta(minutes=minutes), request.state.caller.id
+    holder, token = request.state.tokens.issue(
+        spec.participant, Role.INGEST, "link", lasts=lasts, seat=spec, issued_by=maker
+    )
+    request.state.audit_detail = f"#{holder.id}, {spec.participant} in {spec.call}, claims {spec.claims or 'nobody'}"
+    return Issued(**vars(holder), token=token, url=f"{base_url(request)}/join.html#token={token}")
 
 
 @router.post("/links", status_code=201)
-async def issue_join_link(request: Request, people: ThePeople, tokens: TheTokens, wanted: NewJoinLink) -> Issued:
+async def issue_join_link(request: Request, people: ThePeople, wanted: NewJoinLink) -> Issued:
     """A page and a token with which one participant can publish to one call, under a claim that they cannot change."""
     claims = await people.enrolled_name(wanted.claims)
     spec = StreamSpec.checked(wanted.call, wanted.participant, claims, wanted.gallery)
-    lasts = timedelta(minutes=wanted.minutes)
-    holder, token = await asyncio.to_thread(tokens.issue, spec.participant, Role.INGEST, "link", lasts=lasts, seat=spec)
-    request.state.audit_detail = f"#{holder.id}, {spec.participant} in {spec.call}, claims {claims or 'nobody'}"
-    return Issued(**vars(holder), token=token, url=f"{base_url(request)}/join.html#token={token}")
+    return await asyncio.to_thread(_link, request, spec, wanted.minutes)
+
+
+@router.post("/customer-links", status_code=201)
+async def issue_customer_link(
+    request: Request,
+    engine: TheEngine,
+    store: TheStore,
+    tokens: TheTokens,
+    people: ThePeople,
+    wanted: Annotated[NewCustomerLink, Form(media_type="multipart/form-data")],
+) -> CustomerLink:
+    """A link whose participant is checked against the photo, which is deleted when the link ends."""
+    name = customer_name(wanted.customer)
+    spec = StreamSpec.checked(wanted.call, wanted.participant, name, False)
+
+    def issue() -> CustomerLink:
+        portrait = portraits_in([wanted.photo], engine)[0].embedded(engine)
+        assert portrait.reference
+        link = _link(request, spec, wanted.minutes)
+        try:
+            store.customers.add(name, link.id, to_png(portrait.head), portrait.reference, engine.id)
+        except InputError:
+            tokens.revoke(link.id)
+            raise
+        tokens.refresh()
+        return CustomerLink(**vars(link), person=name, warnings=doubts_about(portrait.reference, engine.limits))
+
+    link = await asyncio.to_thread(issue)
+    await people.reload()
+    return link

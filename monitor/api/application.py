@@ -6,8 +6,7 @@ from contextlib import asynccontextmanager
 from importlib.metadata import version
 from pathlib import Path
 
-from fastapi import FastAPI, Request
-from fastapi.responses import JSONResponse
+from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
 from starlette.middleware.sessions import SessionMiddleware
 
@@ -24,12 +23,13 @@ from monitor.api import (
     people,
     pulls,
     recordings,
+    watchlist,
     whip,
     workers,
     zoom,
 )
 from monitor.api.middleware import AccessControl
-from monitor.core.errors import ConflictError, FullError, InputError, NotFoundError
+from monitor.api.refusals import add_refusals
 from monitor.core.settings import Settings
 from monitor.pipeline.worker_registry import WorkerRegistry
 from monitor.store.store import Store
@@ -61,17 +61,11 @@ def create_app(settings: Settings, store: Store, tokens: Tokens, registry: Worke
         key = hmac.digest(settings.oidc.client_secret.get_secret_value().encode(), b"sign-in cookie", "sha256").hex()
         app.add_middleware(SessionMiddleware, key, "unmask_sign_in", _SIGN_IN_S, "/auth", https_only=is_https)
         app.include_router(sign_in_routes(settings.oidc))
-    app.add_middleware(AccessControl, tokens, store, registry, settings)
-    desk = calls, history, alerts, approvals, people, recordings, access, audit
+    app.add_middleware(AccessControl, tokens, store, settings)
+    desk = calls, history, alerts, approvals, people, watchlist, recordings, access, audit
     for part in (*desk, whip, pulls, bots, zoom, workers, health):
         app.include_router(part.router)
 
-    @app.exception_handler(InputError)
-    async def refuse(_: Request, error: InputError) -> JSONResponse:
-        if isinstance(error, FullError):
-            return JSONResponse({"detail": str(error)}, 503, {"Retry-After": "10"})
-        status = 404 if isinstance(error, NotFoundError) else 409 if isinstance(error, ConflictError) else 422
-        return JSONResponse({"detail": str(error)}, status)
-
+    add_refusals(app)
     app.mount("/", StaticFiles(directory=Path(web.__file__).parent / "static", html=True))
     return app

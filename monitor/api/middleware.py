@@ -12,7 +12,6 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from monitor.api.auditing import Auditor
 from monitor.api.rules import Rule, Throttle, rule_for
 from monitor.core.settings import Settings
-from monitor.pipeline.worker_registry import WorkerRegistry
 from monitor.store.store import Store
 from monitor.store.tokens import Holder, Tokens
 
@@ -67,9 +66,8 @@ def token_of(scope: Scope) -> str:
 
 
 class AccessControl:
-    def __init__(self, app: ASGIApp, tokens: Tokens, store: Store, workers: WorkerRegistry, settings: Settings) -> None:
+    def __init__(self, app: ASGIApp, tokens: Tokens, store: Store, settings: Settings) -> None:
         self._app, self._tokens, self._auditor = app, tokens, Auditor(store.audit)
-        self._is_in_use = workers.is_in_use
         self._throttle, self._public_url = Throttle(settings.requests_per_second), settings.public_url
         self._is_shared = store.database.is_shared
 
@@ -100,7 +98,7 @@ class AccessControl:
     async def _serve(self, scope: Scope, receive: Receive, send: Send) -> None:
         rule = rule_for(scope["path"])
         token = token_of(scope) if rule else ""
-        caller = self._tokens.holder(token, self._is_in_use)
+        caller = self._tokens.holder(token)
         is_allowed = self._throttle.allows(caller.id if caller else (scope.get("client") or [""])[0])
         if token and not caller and is_allowed and self._is_shared:  # another node may just have issued it
             await asyncio.to_thread(self._tokens.refresh)

@@ -1,130 +1,133 @@
-"""Enrolled people and the watchlist."""
+"""Enrolled people."""
 
 import asyncio
 from typing import IO, Annotated
 
 from fastapi import APIRouter, Body, Form, Query, Request, Response, UploadFile
+from pydantic import Field
 
-from monitor.api.common import Id, Limit, Listing, TheEngine, TheEnroller, ThePeople, TheStore, TheWatchlist
+from monitor.api.common import Id, TheEnroller, ThePeople, TheStore
 from monitor.core.errors import InputError
-from monitor.core.names import clean_name
+from monitor.inference.engine import Engine
 from monitor.pipeline.enrolment import Enrolment, Person
-from monitor.pipeline.references import read_still, read_watched
-from monitor.pipeline.watchlist import entry_of
+from monitor.pipeline.references import Portrait, read_still
 from monitor.store.erasure import Erased
+from monitor.store.pages import Page, Paging
 from monitor.store.people import MOST_REFERENCES
-from monitor.store.watched import WatchedPerson
 
-router = APIRouter(prefix="/api")
+router = APIRouter(prefix="/api/people")
 Name = Annotated[str, Form()]
-Aliases = Annotated[list[str], Body(embed=True)]
 Flag = Annotated[bool, Form()]
 
 
-def _labelled(photos: list[UploadFile]) -> list[tuple[IO[bytes], str]]:
+class WholeByDefault(Paging):
+    limit: int = Field(default=2**31, ge=1, le=2**31, description="By default there is none.")
+
+
+def labelled(photos: list[UploadFile]) -> list[tuple[IO[bytes], str]]:
     if len(photos) > MOST_REFERENCES:
         raise InputError(f"A person can have {MOST_REFERENCES} photos at most.")
     return [(photo.file, photo.filename or "photo") for photo in photos]
 
 
-@router.get("/people")
-def list_people(enroller: TheEnroller) -> Listing[Person]:
-    return Listing(enroller.everyone())
+def portraits_in(photos: list[UploadFile], engine: Engine) -> list[Portrait]:
+    return [read_still(file, label, engine) for file, label in labelled(photos)]
 
 
-@router.post("/people", status_code=201)
-async def enroll(
+@router.get("")
+def list_people(enroller: TheEnroller, paging: Annotated[WholeByDefault, Query()]) -> Page[Person]:
+    return paging.cut(enroller.everyone(paging.q))
+
+
+async def _enroll(request: Request, who: str | int, photos: list[UploadFile], *, watchlist: bool) -> Enrolment:
+    portraits = await asyncio.to_thread(portraits_in, photos, request.state.engine)
+    person: Enrolment = await asyncio.to_thread(request.state.enroller.enroll, who, portraits, watchlist=watchlist)
+    request.state.audit_detail = f"person {person.id}, {person.name}"
+    await request.state.people.reload()
+    return person
+
+
+@router.post("", status_code=201)
+async def enroll(request: Request, name: Name, photos: list[UploadFile], watchlist: Flag = False) -> Enrolment:
+    """Adds reference photos to a new or an enrolled person. If one is refused, none is stored."""
+    return await _enroll(request, name, photos, watchlist=watchlist)
+
+
+@router.post("/{person_id}/photos", status_code=201)
+async def add_photos(request: Request, person_id: Id, photos: list[UploadFile]) -> Enrolment:
+    """It never enrols anyone: a person who was erased meanwhile gives 404."""
+    return await _enroll(request, person_id, photos, watchlist=False)
+
+
+@router.put("/{person_id}/name")
+async def rename(
     request: Request,
-    engine: TheEngine,
+    store: TheStore,
     enroller: TheEnroller,
     people: ThePeople,
-    name: Name,
-    photos: list[UploadFile],
-    watchlist: Flag = False,
-) -> Enrolment:
-    """Adds reference photos to a new or an enrolled person. If one is refused, none is stored."""
-
-    def add() -> Enrolment:
-        portraits = [read_still(file, label, engine) for file, label in _labelled(photos)]
-        return enroller.enroll(name, portraits, watchlist=watchlist)
-
-    person = await asyncio.to_thread(add)
-    request.state.audit_detail = f"person {person.id}, {person.name}"
+    person_id: Id,
+    name: Annotated[str, Body(embed=True)],
+) -> Person:
+    """The old name becomes an alias."""
+    old = await asyncio.to_thread(store.people.rename, person_id, name)
+    person = await asyncio.to_thread(enroller.person, person_id)
+    request.state.audit_detail = f"from {old} to {person.name}"
     await people.reload()
     return person
 
 
-@router.put("/people/{person_id}/aliases")
+@router.put("/{person_id}/aliases")
 async def set_aliases(
-    request: Request, store: TheStore, enroller: TheEnroller, people: ThePeople, person_id: Id, aliases: Aliases
+    request: Request,
+    store: TheStore,
+    enroller: TheEnroller,
+    people: ThePeople,
+    person_id: Id,
+    aliases: Annotated[list[str], Body(embed=True)],
 ) -> Person:
     await asyncio.to_thread(store.people.set_aliases, person_id, aliases)
     person = await asyncio.to_thread(enroller.person, person_id)
-    request.state.audit_detail = ", ".join(person.aliases)
+    request.state.audit_detail = f"{person.name}: {', '.join(person.aliases) or 'none'}"
     await people.reload()
     return person
 
 
-@router.delete("/people/{person_id}")
-async def erase_person(
-    request: Request, enroller: TheEnroller, store: TheStore, people: ThePeople, person_id: Id
+@router.post("/erasure")
+async def erase_by_name(
+    request: Request, store: TheStore, people: ThePeople, name: Annotated[str, Body(embed=True)]
 ) -> Erased:
-    person = await asyncio.to_thread(enroller.person, person_id)
-    erased = await asyncio.to_thread(store.eraser.person, person.name)
-    request.state.audit_detail = f"{erased.incidents_kept} incidents keep their frames"
+    """Also someone whom only the watchlist or the records know, such as a customer whose link has ended."""
+    erased = await asyncio.to_thread(store.eraser.person, name)
+    request.state.audit_detail = erased.summary
     await people.reload()
     return erased
 
 
-@router.get("/people/{person_id}/photos/{photo_id}", response_class=Response)
+@router.delete("/{person_id}")
+async def erase_person(
+    request: Request, enroller: TheEnroller, store: TheStore, people: ThePeople, person_id: Id
+) -> Erased:
+    person = await asyncio.to_thread(enroller.person, person_id)
+    return await erase_by_name(request, store, people, person.name)
+
+
+@router.get("/{person_id}/photos/{photo_id}", response_class=Response)
 def show_photo(store: TheStore, person_id: Id, photo_id: Id) -> Response:
     return Response(store.people.photo(person_id, photo_id), media_type="image/png")
 
 
-@router.delete("/people/{person_id}/photos/{photo_id}", status_code=204)
-async def erase_photo(store: TheStore, enroller: TheEnroller, people: ThePeople, person_id: Id, photo_id: Id) -> None:
-    def erase() -> None:
+@router.delete("/{person_id}/photos/{photo_id}", status_code=204)
+async def erase_photo(
+    request: Request, store: TheStore, enroller: TheEnroller, people: ThePeople, person_id: Id, photo_id: Id
+) -> None:
+    """An open, confirmed or held incident that was judged against it keeps a copy until it is closed."""
+
+    def erase() -> str:
         show_photo(store, person_id, photo_id)
-        if enroller.person(person_id).references == 1:
+        if (person := enroller.person(person_id)).references == 1:
             raise InputError("This is the person's only reference. Add another first, or erase the person.")
         store.eraser.photo(photo_id)
+        return person.name
 
-    await asyncio.to_thread(erase)
-    await people.reload()
-
-
-@router.get("/watchlist")
-def list_watched(
-    store: TheStore, limit: Limit = 100, start: Annotated[str, Query(description="From this name on.")] = ""
-) -> Listing[WatchedPerson]:
-    return Listing(store.watched.people(limit, start))
-
-
-@router.post("/watchlist", status_code=201)
-async def watch(
-    request: Request,
-    engine: TheEngine,
-    watchlist: TheWatchlist,
-    store: TheStore,
-    people: ThePeople,
-    name: Name,
-    photos: list[UploadFile],
-    keep_photos: Flag = True,
-) -> WatchedPerson:
-    """Nobody can claim to be a person who is only on the watchlist."""
-
-    def add() -> WatchedPerson:
-        portraits = [read_watched(file, label, engine) for file, label in _labelled(photos)]
-        watchlist.add([entry_of(name, each, engine.tracer, keep_photo=keep_photos) for each in portraits])
-        return store.watched.people(1, clean_name(name))[0]
-
-    person = await asyncio.to_thread(add)
-    request.state.audit_detail = person.name
-    await people.reload()
-    return person
-
-
-@router.delete("/watchlist", status_code=204)
-async def unwatch(store: TheStore, people: ThePeople, name: str) -> None:
-    await asyncio.to_thread(store.eraser.watched, name)
+    request.state.audit_detail = await asyncio.to_thread(erase)
     await people.reload()

@@ -27,6 +27,7 @@ _RULES = {
     ("api", "workers"): Rule(_READERS, _ADMINS),
     ("api", "people"): Rule(_READERS, _ADMINS, 64 * 2**20),
     ("api", "watchlist"): Rule(_READERS, _ADMINS, 64 * 2**20),
+    ("api", "customer-links"): Rule(_WORKERS, _WORKERS | _PAYMENTS, 64 * 2**20),
     ("api", "recordings"): Rule(_READERS, _WORKERS, 2 * 2**30),
     ("api", "approvals"): Rule(_READERS | _PAYMENTS, _WORKERS | _PAYMENTS),
     ("api", "verification"): Rule(_READERS | _PAYMENTS, _WORKERS),

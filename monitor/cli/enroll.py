@@ -5,9 +5,9 @@ from contextlib import closing
 from itertools import groupby
 from pathlib import Path
 
-from monitor.cli.terminal import BAD_INPUT, err, out, plain
+from monitor.cli.terminal import BAD_INPUT, err, out
 from monitor.core.errors import InputError
-from monitor.core.names import clean_name
+from monitor.core.names import clean_name, printable
 from monitor.core.settings import Settings
 from monitor.core.threads import mapped
 from monitor.decision.identity_index import IdentityIndex
@@ -30,16 +30,18 @@ def _portraits(files: list[Path], engine: Engine) -> list[Portrait] | None:
         try:
             portraits.append(read_portrait(file, engine).embedded(engine))
         except InputError as error:
-            err.print(plain(str(error)))
+            err.print(printable(str(error)))
     return portraits if len(portraits) == len(files) else None
 
 
 def _announce(person: Enrolment, store: Store) -> None:
     audit(store, "enroll", f"person {person.id}, {person.name}")
     where = "on the watchlist" if person.watchlist else "enrolled"
-    out.print(f"{person.name} is {where}, with {person.references} reference{'s' * (person.references > 1)}.")
+    out.print(
+        f"{printable(person.name)} is {where}, with {person.references} reference{'s' * (person.references > 1)}."
+    )
     for warning in person.warnings:
-        err.print(plain(warning))
+        err.print(printable(warning))
 
 
 def enroll(name: str, files: list[Path], settings: Settings, *, watchlist: bool) -> int:
@@ -64,21 +66,27 @@ def enroll_folder(folder: Path, settings: Settings) -> int:
                     raise InputError(f"{name} is not enrolled.")
                 _announce(enroller.enroll(name, portraits, watchlist=False, others=others), store)
             except InputError as error:
-                err.print(plain(str(error)))
+                err.print(printable(str(error)))
                 status = BAD_INPUT
     return status
 
 
-def list_people(store: Store, engine: Engine) -> None:
+def list_people(query: str, store: Store, engine: Engine) -> None:
     audit(store, "people list")
-    for person in Enroller(store.people, engine).everyone():
+    for person in Enroller(store.people, engine).everyone(query):
         watched = ", on the watchlist" * person.watchlist
-        out.print(f"{plain(person.name)}: {person.references} of {MOST_REFERENCES} references{watched}")
+        out.print(f"{printable(person.name)}: {person.references} of {MOST_REFERENCES} references{watched}")
+
+
+def rename(name: str, new_name: str, store: Store) -> None:
+    old = store.people.rename(store.people.id_of(name), new_name)
+    audit(store, "people rename", f"from {old} to {clean_name(new_name)}")
+    out.print(printable(f"{old} is now {clean_name(new_name)}."))
 
 
 def erase(name: str, store: Store) -> None:
-    kept = store.eraser.person(name).incidents_kept
-    audit(store, "people erase", clean_name(name))
-    out.print(f"{plain(name)} is erased.")
-    if kept:
-        out.print(f"Open, confirmed or held incidents that name them keep their frames: {kept}.")
+    erased = store.eraser.person(name)
+    audit(store, "people erase", erased.summary)
+    out.print(printable(f"{name} is erased. Records that named them now say {erased.pseudonym}."))
+    for sentence in erased.kept or ["Nothing else of them is kept."]:
+        out.print(printable(sentence))

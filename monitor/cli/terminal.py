@@ -1,5 +1,6 @@
 """Results go to standard output; progress, warnings and errors to standard error."""
 
+import io
 import logging
 import sys
 from collections.abc import Callable
@@ -24,11 +25,14 @@ def progress() -> Progress:
 
 
 def run_command(app: Callable[[], object]) -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # a name that the encoding cannot hold is escaped
     logging.basicConfig(format="%(message)s", level=logging.WARNING)
     try:
         app()
     except InputError as error:
-        err.print(plain(str(error)))
+        err.print(printable(str(error)))
         sys.exit(BAD_INPUT)
     except Exception:
         logging.exception("Unmask failed.")

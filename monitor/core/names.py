@@ -51,6 +51,11 @@ def searchable(*names: str | None) -> str:
     return " ".join("".join(search_words(name)) for name in names if name)
 
 
+def sortable(name: str) -> str:
+    """Like `searchable`, and also in the order in which a reader looks for names."""
+    return f"{' '.join(search_words(name))}  {searchable(name)}"
+
+
 def search_words(query: str) -> list[str]:
     """A text fits the query if its `searchable` form holds each of these. Punctuation counts only where it is all."""
     folded = fold(query)

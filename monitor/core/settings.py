@@ -192,8 +192,10 @@ def load_settings(file: Path | None = None, **flags: object) -> Settings:
         from_file = tomllib.loads(file.read_text(encoding="utf-8-sig")) if file else {}
     except OSError as error:
         raise InputError(f"{file}: {error.strerror}.") from error
-    except ValueError as error:
-        raise InputError(f"{file}: not UTF-8 TOML ({error}).") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"{file}: it is not UTF-8 text. Save it as UTF-8.") from error
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{file}: a TOML syntax error: {error}.") from error
     given = {name: value for name, value in flags.items() if value is not None}
     try:
         from_environment = EnvSettingsSource(Settings)()

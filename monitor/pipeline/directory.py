@@ -1,10 +1,11 @@
 """The enrolled people as the pipeline uses them: whom a name claims, and the references to compare a face with."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 from monitor.core.errors import InputError
 from monitor.core.names import clean_name, name_key, spelling_key
+from monitor.core.streams import Key
 from monitor.decision.features import Claim
 from monitor.decision.identity_index import IdentityIndex
 from monitor.inference.engine import Engine
@@ -12,9 +13,18 @@ from monitor.tracing.watchlist import Watchlist
 
 
 class Directory:
-    def __init__(self, revision: int, people: Sequence[tuple[Claim, Sequence[str]]], engine: Engine) -> None:
-        """`people` come with their aliases."""
-        self.revision, self._engine = revision, engine
+    def __init__(
+        self,
+        revision: int,
+        people: Sequence[tuple[Claim, Sequence[str]]],
+        engine: Engine,
+        customers: Sequence[tuple[Claim, Key]] = (),
+        renamed: Mapping[str, str] | None = None,
+    ) -> None:
+        """`people` come with their aliases. Each of the `customers` is for one participant, and is never searched."""
+        self.revision, self._engine, self._renamed = revision, engine, renamed or {}
+        self._customers = {name_key(claim.name): claim for claim, _ in customers}
+        self._seats = {claim.name: seat for claim, seat in customers}
         self.claims = {name_key(claim.name): claim for claim, _ in people}
         self._spelt: dict[tuple[str, ...], list[str]] = {}
         for claim, aliases in people:
@@ -22,13 +32,28 @@ class Directory:
                 self._spelt.setdefault(key, []).append(claim.name)
 
     def claim(self, name: str | None) -> Claim | None:
-        return self.claims.get(name_key(name)) if name else None
+        """Of a name that `resolve` has given."""
+        return (self.claims.get(name_key(name)) or self._customers.get(name_key(name))) if name else None
+
+    def current_name(self, name: str | None) -> str | None:
+        """The same name, unless its person was renamed."""
+        claim = self.claim(name) or self.claim(self._renamed.get(name or ""))
+        return claim.name if claim else name
+
+    def may_claim(self, name: str, key: Key | None) -> bool:
+        claim = self.claim(name)
+        return claim is not None and self._seats.get(claim.name, key) == key
 
     def candidates(self, display_name: str) -> list[str]:
         return self._spelt.get(spelling_key(display_name), [])
 
-    def resolve(self, name: str) -> Claim:
-        names = [name] if self.claim(name) else self.candidates(name)
+    def resolve(self, name: str, key: Key | None = None) -> Claim:
+        """Whom the participant `key` claims by this name."""
+        if claim := self.claim(name):
+            if not self.may_claim(name, key):
+                raise InputError(f"{claim.name}: this reference is only for the call and participant of its link.")
+            return claim
+        names = self.candidates(name)
         if len(names) > 1:
             raise InputError(f"{clean_name(name)}: this could be {' or '.join(names)}. Which one is it?")
         if not names:

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from monitor.core.errors import NotFoundError
-from monitor.core.names import name_key
+from monitor.core.names import fits, sortable
 from monitor.core.pictures import from_png, to_png
 from monitor.decision.features import Claim, Reference
 from monitor.decision.identity_index import IdentityIndex
 from monitor.inference.engine import Engine
 from monitor.pipeline.directory import Directory
-from monitor.pipeline.references import Portrait, doubts_about, embed_portraits
-from monitor.store.people import People, StoredPerson
+from monitor.pipeline.references import Portrait, doubts_about, embed_portraits, set_upright
+from monitor.store.people import NO_PERSON, People, StoredPerson
 
 _FALSE_NAMESAKE_RATE = 0.01
 
@@ -45,9 +45,9 @@ class Enroller:
         self._directory: Directory | None = None
 
     def enroll(
-        self, name: str, portraits: Sequence[Portrait], *, watchlist: bool, others: IdentityIndex | None = None
+        self, who: str | int, portraits: Sequence[Portrait], *, watchlist: bool, others: IdentityIndex | None = None
     ) -> Enrolment:
-        """Adds to the person's references. A picture that is there already is not added again.
+        """Adds to the references of the person with that name or id. A picture that is there already is left out.
 
         A run of enrolments passes the same `others` to each, and is spared reading everyone again.
         """
@@ -58,27 +58,30 @@ class Enroller:
         def check(known: list[Reference], new: list[bytes]) -> None:
             embed_portraits([given[png] for png in new], engine, known)  # all are embedded, so this only compares
 
-        person_id, new = self._people.add(name, references, engine.id, engine.tracer.id, check, watchlist=watchlist)
+        person_id, new = self._people.add(who, references, engine.id, engine.tracer.id, check, watchlist=watchlist)
+        person = self.person(person_id)
         warnings = [
             f"{given[png].name}: {doubt}"
             for png in new
-            for doubt in doubts_about(references[png], engine.limits) + self._namesakes(references[png], name, index)
+            for doubt in doubts_about(references[png], engine.limits)
+            + self._namesakes(references[png], person.name, index)
         ]
-        person = self.person(person_id)
         if others and new:
             others.add(Claim(person.name, tuple(references[png] for png in new)))
         return Enrolment(**vars(person), warnings=warnings)
 
     def _namesakes(self, reference: Reference, name: str, index: IdentityIndex) -> list[str]:
         found = index.lookalikes(reference.identity, reference.quality, self._engine.limits, _FALSE_NAMESAKE_RATE)
-        others = [claim.name for claim in found if name_key(claim.name) != name_key(name)]
+        others = [claim.name for claim in found if claim.name != name]
         return [f"This face seems to be enrolled already, as {other}." for other in others[:1]]
 
     def _stored(self, person_id: int | None = None) -> list[StoredPerson]:
-        """Whatever other models embedded is first embedded again, from the stored heads."""
+        """Whatever other models embedded is first embedded again, from the stored heads set upright."""
         engine = self._engine
         for row in self._people.unembedded(engine.id, person_id):
-            self._people.set_embedding(row.id, engine.id, engine.reference(from_png(row.head_png), row.quality))
+            upright = set_upright(stored := Portrait("", from_png(row.head_png), row.quality), engine)
+            png = None if upright is stored else to_png(upright.head)
+            self._people.set_embedding(row.id, engine.id, engine.reference(upright.head, upright.quality), png)
         return self._people.everyone(engine.id, person_id)
 
     def _shown(self, person: StoredPerson) -> Person:
@@ -86,13 +89,15 @@ class Enroller:
         photos = [Photo(each.id or 0, each.quality, doubts_about(each, limits)) for each in person.references]
         return Person(person.id, person.name, person.aliases, person.is_watched, len(photos), photos)
 
-    def everyone(self) -> list[Person]:
-        return [self._shown(each) for each in self._stored()]
+    def everyone(self, query: str = "") -> list[Person]:
+        """Those whose name and aliases fit the search, in the order of their names."""
+        found = [each for each in self._stored() if not each.seat and fits(query, each.name, *each.aliases)]
+        return [self._shown(each) for each in sorted(found, key=lambda each: sortable(each.name))]
 
     def person(self, person_id: int) -> Person:
-        if found := self._stored(person_id):
+        if (found := self._stored(person_id)) and not found[0].seat:
             return self._shown(found[0])
-        raise NotFoundError("There is no such person.")
+        raise NotFoundError(NO_PERSON)
 
     def directory(self) -> Directory:
         """The same object while nothing changes, in this process or another."""
@@ -104,9 +109,13 @@ class Enroller:
             # A new object would restart the verdicts of those who claim it.
             old = previous.claim(person.name) if previous else None
             unchanged = old and [each.id for each in old.references] == [each.id for each in person.references]
-            return old if old and unchanged else Claim(person.name, tuple(person.references))
+            return (
+                old if old and unchanged and old.name == person.name else Claim(person.name, tuple(person.references))
+            )
 
-        stored = sorted(self._stored(), key=lambda each: each.id)
-        people = [(claim(each), each.aliases) for each in stored if each.references]
-        self._directory = Directory(revision, people, self._engine)
+        stored = sorted((each for each in self._stored() if each.references), key=lambda each: each.id)
+        people = [(claim(each), each.aliases) for each in stored if not each.seat]
+        customers = [(claim(each), each.seat) for each in stored if each.seat]
+        renamed = {name: each.name for each in stored for name in each.former_names}
+        self._directory = Directory(revision, people, self._engine, customers, renamed)
         return self._directory

@@ -7,6 +7,7 @@ from monitor.alerts.drivers import Drivers
 from monitor.alerts.records import REVISION
 from monitor.alerts.uncleared import UnclearedAlerts
 from monitor.core.names import NOBODY
+from monitor.core.streams import Key
 from monitor.core.tasks import Job
 from monitor.decision.face import Face
 from monitor.decision.features import Claim
@@ -16,7 +17,7 @@ from monitor.pipeline.watchlist import StoredWatchlist
 from monitor.store.evidence import FORGOTTEN
 from monitor.store.people import PEOPLE
 from monitor.store.store import Store
-from monitor.store.watched import ADDITIONS, REMOVALS
+from monitor.store.watched import ADDITIONS, REMOVALS, RENAMES
 from monitor.tracing.leads import Leads, leads_of
 
 _RELOAD_EVERY_S = 0.5  # commands and other nodes write to the store too
@@ -58,7 +59,7 @@ class PeopleCache:
         self._read_s = time.monotonic()
 
     async def _reload_indexes(self) -> None:
-        jobs = {(ADDITIONS, REMOVALS): self.watchlist.refresh, (FORGOTTEN,): self._drivers.drop_forgotten}
+        jobs = {(ADDITIONS, REMOVALS, RENAMES): self.watchlist.refresh, (FORGOTTEN,): self._drivers.drop_forgotten}
         for names, job in jobs.items():
             if (values := [self._counters.get(name, 0) for name in names]) != self._followed.get(names):
                 await asyncio.to_thread(job)
@@ -68,15 +69,16 @@ class PeopleCache:
         async with self._reloading:
             self.directory = await asyncio.to_thread(self.enroller.directory)
 
-    async def claim(self, name: str) -> Claim:
-        if not self.directory.claim(name):
+    async def claim(self, name: str, key: Key | None = None) -> Claim:
+        """A customer's reference is found only for the participant `key` of its link."""
+        if not self.directory.may_claim(name, key):
             await self._reload_directory()
-        return self.directory.resolve(name)
+        return self.directory.resolve(name, key)
 
-    async def enrolled_name(self, name: str | None) -> str | None:
+    async def enrolled_name(self, name: str | None, key: Key | None = None) -> str | None:
         if name == NOBODY:
             return name
-        return (await self.claim(name)).name if name else None
+        return (await self.claim(name, key)).name if name else None
 
     def doubt_about(self, claims: str | None, judged: Claim | None) -> str | None:
         """Why a verdict that was reached under `judged` does not hold for the present claim."""

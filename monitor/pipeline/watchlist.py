@@ -8,19 +8,43 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
+from models.arrays import Floats
+from monitor.alerts.records import Kind, Status, load_alert
+from monitor.core.errors import InputError
+from monitor.core.names import clean_name
 from monitor.core.pictures import from_png, to_png
 from monitor.inference.engine import Engine
 from monitor.inference.retired_tracer import NonMatedScores, RetiredTracer
 from monitor.inference.tracer import TracerCalibration, TracerModel
-from monitor.pipeline.references import Portrait
-from monitor.store.tables import TracerRow
-from monitor.store.watched import Entry, Watched
+from monitor.pipeline.references import Portrait, set_upright
+from monitor.store.database import Database
+from monitor.store.evidence import EvidenceStore, StoredFrame
+from monitor.store.tables import LikenessRow, TracerRow, from_blob
+from monitor.store.watched import SAME_FACE, Entry, Watched
 from monitor.tracing.search import AnyTracer
 from monitor.tracing.watchlist import Watchlist
+
+_OTHER_FACE = 0.25
+"""A driver cosine that 19 in 20 pairs of strangers stay under, and 1 in 10 pairs of one person's photos."""
 
 
 def entry_of(name: str, portrait: Portrait, tracer: TracerModel, *, keep_photo: bool) -> Entry:
     return Entry(name, tracer.embed(portrait.head[None])[0], to_png(portrait.head) if keep_photo else None)
+
+
+def driver_entry(database: Database, engine: Engine, alert_id: int, name: str) -> Entry:
+    """A swap's frames show someone else's face, so only an impostor's entry gets a photo."""
+    with database.read() as session:
+        alert, likeness = load_alert(session, alert_id), session.get(LikenessRow, alert_id)
+    if alert.status is Status.FALSE_ALERT:
+        raise InputError(f"Incident {alert_id} is marked as a false alert, so it accuses nobody.")
+    if not likeness or not likeness.driver or likeness.models != engine.id:
+        raise InputError(
+            f"Incident {alert_id} has no driver to add: that needs a swap or an impostor, with its frames."
+        )
+    heads = (frame for each in likeness.frames if (frame := StoredFrame(**each)).at_s is not None and not frame.is_full)
+    pngs = map(EvidenceStore(database).read, heads if alert.kind is Kind.IMPOSTOR else ())
+    return Entry(clean_name(name), from_blob(likeness.driver), next(filter(None, pngs), None))
 
 
 def _row_of(tracer: AnyTracer) -> TracerRow:
@@ -42,10 +66,10 @@ def _tracer_of(row: TracerRow) -> AnyTracer:
 
 class StoredWatchlist:
     def __init__(self, watched: Watched, engine: Engine) -> None:
-        self._watched, self._tracer = watched, engine.tracer
+        self._watched, self._engine, self._tracer = watched, engine, engine.tracer
         self.index = Watchlist(engine.tracer, engine.limits.rates.false_trace)
         """Empty until `refresh`."""
-        self.last_id, self._removals = 0, 0
+        self.last_id = self._removals = self._renames = 0
         self._tracers: dict[str, AnyTracer] = {engine.tracer.id: engine.tracer}
         self._refreshing = threading.Lock()
 
@@ -54,12 +78,34 @@ class StoredWatchlist:
         tracer = made_by or self._tracer
         return self._watched.add(entries, tracer.id, partial(_row_of, tracer))
 
+    def doubts_about(self, entries: Sequence[tuple[str, Entry]]) -> list[str]:
+        """What to tell whoever is about to add these entries of one name. Each comes with where it is from."""
+        name, doubts = clean_name(entries[0][1].name), []
+        known = self._watched.embeddings_of(name, self._tracer.id)
+        for source, entry in entries:
+            if known and max(float(entry.embedding @ each) for each in known) < _OTHER_FACE:
+                doubts.append(
+                    f"{source}: this does not look like the other entries of {name}. If it is someone else, remove "
+                    "this entry and use another name."
+                )
+            known.append(entry.embedding)
+        references = [each for each in self._watched.references_of(name) if len(each) == self._tracer.width]
+        if references and any(max(entry.embedding @ each for each in references) < SAME_FACE for _, entry in entries):
+            doubts.append(
+                f"This does not look like the enrolled {name}, so it is listed apart from them. It is never a match "
+                "in a call that claims them; another name avoids that."
+            )
+        return doubts
+
     def refresh(self) -> None:
         """Brings `index` into step with the store, whichever process changed it."""
         with self._refreshing:
-            if (removals := self._watched.removals()) != self._removals and len(self.index):
+            removals, renames = self._watched.counters()
+            if removals != self._removals and len(self.index):
                 self.index.keep_only(self._watched.ids())
-            self._removals = removals
+            if renames != self._renames:
+                self.index.rename(self._watched.enrolled_names())
+            self._removals, self._renames = removals, renames
             self.embed_again(self.last_id)
             for tracer, ids, names, embeddings in self._watched.entries(self.last_id):
                 if model := self.tracer(tracer):  # its entries may have been removed meanwhile
@@ -69,9 +115,12 @@ class StoredWatchlist:
     def embed_again(self, after: int = 0) -> None:
         """Those that another tracer made, where the head was kept."""
         while heads := self._watched.stale_heads(self._tracer.id, after):
-            embeddings = {at: self._tracer.embed(from_png(png)[None])[0] for at, png in heads.items()}
-            self._watched.set_embeddings(embeddings, self._tracer.id)
+            self._watched.set_embeddings({at: self._embedded(png) for at, png in heads.items()}, self._tracer.id)
             after = max(heads)
+
+    def _embedded(self, png: bytes) -> tuple[bytes, Floats]:
+        upright = set_upright(stored := Portrait("", from_png(png), 1), self._engine)
+        return png if upright is stored else to_png(upright.head), self._tracer.embed(upright.head[None])[0]
 
     def tracer(self, tracer_id: str) -> AnyTracer | None:
         """The present one, or the store's copy of another."""

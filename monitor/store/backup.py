@@ -2,7 +2,6 @@
 
 import shutil
 import sqlite3
-import tempfile
 import zipfile
 from contextlib import closing, suppress
 from pathlib import Path
@@ -14,6 +13,7 @@ from monitor.store.database import Database
 from monitor.store.erasure import JOURNAL, Eraser, Erasure, read_journal
 from monitor.store.evidence import EVIDENCE_FOLDER, open_privately
 from monitor.store.moving import copy_store
+from monitor.store.scratch import scratch_folder
 from monitor.store.sqlite import STORE_FILE, check_has_store, claim_folder
 
 
@@ -37,9 +37,9 @@ def back_up(folder: Path, file: Path, url: SecretStr | None = None) -> None:
     except OSError as error:
         raise InputError(f"{file}: {error.strerror}. Name a new file in a folder that exists.") from error
     try:
-        with stream, zipfile.ZipFile(stream, "w") as archive, tempfile.TemporaryDirectory() as scratch:
-            frames = _snapshot(folder, url, Path(scratch)).glob(f"{EVIDENCE_FOLDER}/*.png")
-            for each in (Path(scratch, STORE_FILE), *folder.glob(JOURNAL)):
+        with stream, zipfile.ZipFile(stream, "w") as archive, scratch_folder(folder) as scratch:
+            frames = _snapshot(folder, url, scratch).glob(f"{EVIDENCE_FOLDER}/*.png")
+            for each in (scratch / STORE_FILE, *folder.glob(JOURNAL)):
                 archive.write(each, each.name)
             for each in frames:
                 with suppress(FileNotFoundError):  # it has just expired
@@ -63,8 +63,7 @@ def restore(file: Path, folder: Path, journal: Path | None, *, replace: bool, fo
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     lock = claim_folder(folder)
     try:
-        with tempfile.TemporaryDirectory(dir=folder) as scratch:
-            draft = Path(scratch)
+        with scratch_folder(folder) as draft:
             _unpack(file, draft)
             known = set(_erasures(draft / JOURNAL))
             journalled = dict.fromkeys(_erasures(folder / JOURNAL) + _erasures(journal))

@@ -1,53 +1,72 @@
-"""Erases faces for good, and keeps a journal beside the store so that a restore does not bring them back."""
+"""Erases people for good, and keeps a journal beside the store so that a restore does not bring them back."""
 
 import hashlib
 import re
+import secrets
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Literal
 
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import to_json
-from sqlalchemy import delete, exists, func, or_, select, union
+from sqlalchemy import ColumnElement, delete, exists, false, func, or_, select, true, union, update
+from sqlalchemy.orm import Session
 
 from monitor.core.errors import InputError, NotFoundError
 from monitor.core.names import name_key
+from monitor.store.counters import REVOCATIONS
 from monitor.store.database import Database, bump
-from monitor.store.evidence import EvidenceStore, write_durably
+from monitor.store.evidence import IS_NEEDED, EvidenceStore, write_durably
 from monitor.store.people import PEOPLE
+from monitor.store.pseudonyms import Pseudonymiser, Spellings, recorded_names
+from monitor.store.scratch import remove_leftovers
+from monitor.store.sqlite import STORE_FILE
 from monitor.store.tables import (
     AlertRow,
     ApprovalRow,
-    LikenessRow,
+    PendingErasureRow,
     PersonRow,
     PortraitRow,
+    PullRow,
+    RetentionRow,
+    SpanRow,
     TokenRow,
     TracerRow,
     WatchedRow,
     now,
 )
-from monitor.store.watched import REMOVALS
+from monitor.store.watched import REMOVALS, attach_entries, listed_as
 
 JOURNAL = "erasures.jsonl"
-REVOCATIONS = "revocations"
-"""The counter that the end of any token bumps."""
-Kind = Literal["person", "watched", "photo", "token"]
+Kind = Literal["person", "watched", "entry", "photo", "token"]
+_IN_A_CALL_WITHIN = timedelta(seconds=15)  # the history of a call lags by a few seconds
 
 
 @dataclass(frozen=True)
 class Erasure:
     kind: Kind
     subject: str
-    """A photo's id, a token's hash, or the hash of a name."""
+    """A photo's or an entry's id, a token's hash, or the hash of a name."""
     at: datetime
+    person_id: int | None = None
+    """Of an enrolled person, whose name may have been another in a backup. A suspect with their name stays."""
 
 
 @dataclass(frozen=True)
 class Erased:
+    pseudonym: str
+    """What the records that named the person call them now."""
     incidents_kept: int
-    """Open, confirmed or held incidents that name the person. Their frames stay."""
+    incidents: list[int]
+    """The open, confirmed or held incidents that keep something of the person until they are closed."""
+    kept: list[str]
+    """All that stays, in words."""
+
+    @property
+    def summary(self) -> str:
+        return f"now {self.pseudonym}; incidents that keep something: {', '.join(map(str, self.incidents)) or 'none'}"
 
 
 def _hashed(key: str) -> str:
@@ -75,70 +94,202 @@ class Eraser:
         self._database, self._evidence = database, EvidenceStore(database)
 
     def person(self, name: str) -> Erased:
-        """Their references, their watchlist entries, and the frames of their approvals and closed incidents."""
+        """The person who is enrolled under the name, or else whoever the watchlist and the records know by it."""
         key = name_key(name)
         with self._database.read() as session:
-            if not session.scalar(select(exists().where(PersonRow.key == key) | exists().where(WatchedRow.key == key))):
-                raise NotFoundError(f"{name}: nobody is enrolled or on the watchlist under this name.")
-        return Erased(self._erase("person", _hashed(key), key))
+            person_id = session.scalar(select(PersonRow.id).where(PersonRow.key == key))
+            is_listed = person_id or session.scalar(select(exists().where(WatchedRow.key == key)))
+            if not is_listed and not any(name_key(each) == key for own in recorded_names(session) for each in own):
+                raise NotFoundError(f"{name}: nobody is enrolled, on the watchlist or in a record under this name.")
+        return self._erase_person(self._note(Erasure("person", _hashed(key), now(), person_id)), name)
 
-    def watched(self, name: str) -> None:
-        key = name_key(name)
+    def watched(self, name: str, *, enrolled: bool | None = None) -> None:
+        """With `enrolled`, only the entries of the enrolled person of that name, or only those of the suspect."""
         with self._database.read() as session:
-            if not session.scalar(select(exists().where(WatchedRow.key == key))):
-                raise NotFoundError(f"{name}: nobody is on the watchlist under this name.")
-        self._erase("watched", _hashed(key), key)
+            ids = session.scalars(select(WatchedRow.id).where(listed_as(name, enrolled))).all()
+        if not ids:
+            raise NotFoundError(f"{name}: nobody is on the watchlist under this name.")
+        for each in ids:
+            self.entry(each)
+
+    def entry(self, entry_id: int) -> None:
+        self._apply(self._note(Erasure("entry", str(entry_id), now())))
 
     def photo(self, photo_id: int) -> None:
-        self._erase("photo", str(photo_id), str(photo_id))
+        self._apply(self._note(Erasure("photo", str(photo_id), now())))
 
     def token(self, sha256: str) -> None:
-        self._erase("token", sha256, sha256)
+        """With the links that it made."""
+        self._apply(self._note(Erasure("token", sha256, now())))
 
     def again(self, erasures: Iterable[Erasure]) -> None:
         with self._database.read() as session:
-            names = session.scalars(union(select(PersonRow.name), select(WatchedRow.name), select(ApprovalRow.person)))
-            keys = {_hashed(key): name_key(name) for name in names for key in _journal_keys(name)}
-        for each in erasures:
-            self._apply(self._note(each), keys.get(each.subject, each.subject))
+            listed = session.scalars(union(select(PersonRow.name), select(WatchedRow.name)))
+            known = set(listed).union(*recorded_names(session))
+            names = {_hashed(key): name for name in known for key in _journal_keys(name)}
+        for each in map(self._note, erasures):
+            if each.kind == "person":
+                self._erase_person(each, names.get(each.subject), until=each.at)
+            else:
+                self._apply(each, names.get(each.subject))
 
     def _note(self, erasure: Erasure) -> Erasure:
         write_durably(self._database.folder / JOURNAL, to_json(erasure) + b"\n", "ab")
         return erasure
 
-    def _erase(self, kind: Kind, subject: str, key: str) -> int:
-        return self._apply(self._note(Erasure(kind, subject, now())), key)
-
-    def _apply(self, erasure: Erasure, key: str) -> int:
-        """Only what was there at the time, since a person may have been enrolled again."""
-        kind, at, kept = erasure.kind, erasure.at, 0
-        if kind == "person":
-            kept = self._forget_incidents(key, at)
+    def _apply(self, erasure: Erasure, name: str | None = None) -> None:
+        """Only what was there at the time, since it may have been added again."""
+        kind, subject, at = erasure.kind, erasure.subject, erasure.at
         with self._database.write() as session:
             if kind == "token":
-                session.execute(delete(TokenRow).where(TokenRow.sha256 == key, TokenRow.created_at <= at))
+                revoked = select(TokenRow.id).where(TokenRow.sha256 == subject, TokenRow.created_at <= at)
+                ids = session.scalars(revoked).all()
+                session.execute(delete(TokenRow).where(TokenRow.id.in_(ids) | TokenRow.issued_by.in_(ids)))
                 bump(session, REVOCATIONS)
-                return 0
+                return
             if kind == "photo":
-                session.execute(delete(PortraitRow).where(PortraitRow.id == int(key), PortraitRow.created_at <= at))
-                session.execute(delete(PersonRow).where(~exists().where(PortraitRow.person_id == PersonRow.id)))
-            else:
-                session.execute(delete(WatchedRow).where(WatchedRow.key == key, WatchedRow.created_at <= at))
-            if kind == "person":
-                session.execute(delete(PersonRow).where(PersonRow.key == key, PersonRow.created_at <= at))
-            session.execute(delete(TracerRow).where(~exists().where(WatchedRow.tracer == TracerRow.id)))
-            bump(session, PEOPLE)
-            bump(session, REMOVALS)
-        if kind == "person":  # now that they are gone, an approval that is still pending stores no frames
-            self._evidence.forget_approvals((ApprovalRow.person_key == key) & (ApprovalRow.created_at <= at))
-        self._database.scrub()
-        return kept
+                self._delete_photo(session, (PortraitRow.id == int(subject)) & (PortraitRow.created_at <= at))
+            elif kind == "entry" or name:
+                entries = listed_as(name, None) if name else WatchedRow.id == int(subject)
+                session.execute(delete(WatchedRow).where(entries, WatchedRow.created_at <= at))
+            _note_removal(session)
+        self.release_references()
 
-    def _forget_incidents(self, key: str, at: datetime) -> int:
+    def _delete_photo(self, session: Session, which: ColumnElement[bool]) -> None:
+        """With its watchlist entry. Entries that were made of other photos go to the person's other references."""
+        for photo, key in session.execute(select(PortraitRow, PersonRow.key).join(PersonRow).where(which)).all():
+            self._evidence.keep_references(session, which)
+            others = WatchedRow.portrait_id == photo.id, WatchedRow.head_png.is_distinct_from(photo.head_png)
+            session.execute(update(WatchedRow).where(*others).values(portrait_id=None))
+            session.execute(delete(PortraitRow).where(which))
+            session.execute(delete(PersonRow).where(~exists().where(PortraitRow.person_id == PersonRow.id)))
+            attach_entries(session, [key])
+
+    def delete_people(self, session: Session, which: ColumnElement[bool]) -> None:
+        """With their references and their own watchlist entries. Call `release_references` after the transaction."""
+        ids = session.scalars(select(PersonRow.id).where(which)).all()
+        theirs = PortraitRow.person_id.in_(ids)
+        is_watched = session.scalar(select(WatchedRow.id).join(PortraitRow).where(theirs).limit(1))
+        self._evidence.keep_references(session, theirs)
+        session.execute(delete(PersonRow).where(PersonRow.id.in_(ids)))
+        if is_watched:
+            _note_removal(session)
+        else:
+            bump(session, PEOPLE)
+
+    def release_references(self) -> None:
+        """Deletes the copies of references that no incident needs, and what else deleting leaves behind."""
+        self._evidence.forget_references()
+        remove_leftovers(self._database.folder)
+        self._database.scrub()
+
+    def _erase_person(self, erasure: Erasure, name: str | None, until: datetime | None = None) -> Erased:
+        """The faces go in one transaction, with a note of the names that are still to go. A crash loses neither."""
+        names, at = [name] if name else [], erasure.at
+        by_name = PersonRow.key == name_key(name) if name else false()
+        which = (PersonRow.id == erasure.person_id if erasure.person_id else by_name) & (PersonRow.created_at <= at)
+        with self._database.write() as session:
+            if person := session.scalar(select(PersonRow).where(which)):
+                names = [person.name, *person.aliases, *person.former_names]
+                attach_entries(session, [person.key])  # those that an earlier release stored
+            self.delete_people(session, which)
+            entries = listed_as(names[0], None) if names else false()
+            if not erasure.person_id:
+                session.execute(delete(WatchedRow).where(entries, WatchedRow.created_at <= at))
+                _note_removal(session)
+            namesake = session.scalar(select(func.count()).where(entries)) or 0
+            pending = PendingErasureRow(names=names, pseudonym=f"Erased-{secrets.token_hex(4)}", until=until)
+            pending.key, pending.keeps_leads = name_key(names[0]) if names else "", namesake > 0
+            pending.due_at = now() + _IN_A_CALL_WITHIN
+            session.add(pending)
+        incidents, is_in_call = self._erase_records(pending)
+        kept = self._what_stays(names, incidents, namesake, is_in_call=is_in_call)
+        return Erased(pending.pseudonym, len(incidents), incidents, kept)
+
+    def finish(self) -> None:
+        """Erases what was kept for an incident that is now closed, or for a call that has now ended."""
+        released = select(RetentionRow.erasure_id).join(AlertRow).where(~IS_NEEDED)
         with self._database.read() as session:
-            named = session.scalars(union(select(AlertRow.claims), select(AlertRow.lead)))
-            spellings = [each for each in named if each and name_key(each) == key]
-        theirs = or_(AlertRow.claims.in_(spellings), AlertRow.lead.in_(spellings)) & (AlertRow.created_at <= at)
-        self._evidence.forget(theirs)
+            ids = set(session.scalars(released))
+            is_due = PendingErasureRow.id.in_(ids - {None}) | (PendingErasureRow.due_at <= now())
+            due = session.scalars(select(PendingErasureRow).where(is_due)).all()
+        if None in ids:
+            self.release_references()
+        for pending in due:
+            if pending.id in ids or not self._is_in_call(pending, pending.names):
+                self._erase_records(pending)
+            else:
+                with self._database.write() as session:
+                    _set_due(session, pending, now() + _IN_A_CALL_WITHIN)
+
+    def _is_in_call(self, pending: PendingErasureRow, names: Iterable[str]) -> bool:
+        named = [*names, pending.pseudonym]
+        theirs = SpanRow.claims.in_(named) | SpanRow.participant.in_(named)
         with self._database.read() as session:
-            return session.scalar(select(func.count()).select_from(AlertRow).join(LikenessRow).where(theirs)) or 0
+            is_recent = exists().where(theirs, SpanRow.ended_at > now() - _IN_A_CALL_WITHIN)
+            return not pending.until and bool(session.scalar(select(is_recent)))
+
+    def _erase_records(self, pending: PendingErasureRow) -> tuple[list[int], bool]:
+        """Returns the incidents that keep something, and whether a call goes on that will record the name again."""
+        until = pending.until
+        with self._database.read() as session:
+            spellings = Spellings(session, pending.names, until)
+        self._revoke_links(spellings, until)
+        claims, names = spellings.claims, spellings.names
+        leads = false() if pending.keeps_leads else AlertRow.lead.in_(claims)
+        theirs = or_(AlertRow.claims.in_(claims), leads, AlertRow.claims.is_(None) & AlertRow.participant.in_(names))
+        self._evidence.forget(theirs & (AlertRow.created_at <= until if until else true()))
+        approved = ApprovalRow.person.in_(claims) & (ApprovalRow.created_at <= until if until else true())
+        self._evidence.forget_approvals(approved)
+        pseudonymiser = Pseudonymiser(spellings, pending.pseudonym, until, keeps_leads=pending.keeps_leads)
+        incidents, is_in_call = sorted(pseudonymiser.run(self._database)), self._is_in_call(pending, names)
+        with self._database.write() as session:
+            session.execute(delete(RetentionRow).where(RetentionRow.erasure_id == pending.id))
+            if not incidents and not is_in_call:
+                session.execute(delete(PendingErasureRow).where(PendingErasureRow.id == pending.id))
+            elif _set_due(session, pending, now() + _IN_A_CALL_WITHIN if is_in_call else None):
+                session.add_all(RetentionRow(alert_id=each, erasure_id=pending.id) for each in incidents)
+        self.release_references()
+        return incidents, is_in_call
+
+    def _revoke_links(self, spellings: Spellings, until: datetime | None) -> None:
+        links = select(TokenRow).where(TokenRow.kind == "link", TokenRow.created_at <= until if until else true())
+        with self._database.write() as session:
+            for link in session.scalars(links).all():
+                claims = (link.seat or {}).get("claims")
+                if claims in spellings.claims if claims else spellings.replaced(link.name, "") != link.name:
+                    session.delete(link)
+                    bump(session, REVOCATIONS)
+
+    def _what_stays(self, names: list[str], incidents: list[int], namesake: int, *, is_in_call: bool) -> list[str]:
+        with self._database.read() as session:
+            spellings = Spellings(session, names, None)
+            pulls = [
+                pull_id
+                for pull_id, *texts in session.execute(select(PullRow.id, PullRow.call, PullRow.participant))
+                if any(spellings.replaced(each, "") != each for each in texts)
+            ]
+        old_store = self._database.folder / STORE_FILE
+        kept = {
+            f"These incidents are open, confirmed or held: {', '.join(map(str, incidents))}. Each keeps the name, its "
+            "frames, the reference that it was judged against and its call's history, until it is closed.": incidents,
+            "They are in a call. What it records of them is erased when it ends.": is_in_call,
+            "A suspect with the same name stays on the watchlist, and in the leads of incidents.": namesake,
+            f"These pulls are named after them until they are stopped: {', '.join(map(str, pulls))}.": pulls,
+            f"{old_store} is a store that is not in use, and was not changed. Delete it and evidence/ beside it.": (
+                self._database.is_shared and old_store.exists()
+            ),
+        }
+        return [sentence for sentence, applies in kept.items() if applies]
+
+
+def _set_due(session: Session, pending: PendingErasureRow, due_at: datetime | None) -> bool:
+    """False if another node has finished it meanwhile."""
+    change = update(PendingErasureRow).where(PendingErasureRow.id == pending.id).values(due_at=due_at)
+    return bool(session.scalar(change.returning(PendingErasureRow.id)))
+
+
+def _note_removal(session: Session) -> None:
+    session.execute(delete(TracerRow).where(~exists().where(WatchedRow.tracer == TracerRow.id)))
+    bump(session, PEOPLE)
+    bump(session, REMOVALS)

@@ -5,7 +5,7 @@ import os
 import secrets
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -13,11 +13,22 @@ from sqlalchemy import ColumnElement, delete, insert, select, update
 from sqlalchemy.orm import Session
 
 from monitor.store.database import Database, bump
-from monitor.store.tables import AlertRow, ApprovalRow, FrameRow, LikenessRow, OutboxRow
+from monitor.store.tables import (
+    AlertRow,
+    ApprovalRow,
+    FindingRow,
+    FrameRow,
+    LikenessRow,
+    OutboxRow,
+    PortraitRow,
+    RetentionRow,
+)
 
 EVIDENCE_FOLDER = "evidence"
 FORGOTTEN = "forgotten likenesses"
 """The counter that every expiry bumps."""
+IS_NEEDED = AlertRow.closed_at.is_(None) | AlertRow.legal_hold
+"""An incident that is open, confirmed or held keeps its evidence, whatever expires or is erased."""
 _STRAY_AFTER_S = 600
 _FrameLists: TypeAlias = Sequence[list[dict[str, Any]] | None]
 
@@ -90,6 +101,33 @@ class EvidenceStore:
 
         return self._delete(forget)
 
+    def keep_references(self, session: Session, which: ColumnElement[bool]) -> None:
+        """Call it before those portraits are deleted. Each incident that needs one gets a copy."""
+        query = select(AlertRow.id, IS_NEEDED, PortraitRow.head_png).join_from(AlertRow, FindingRow).join(PortraitRow)
+        for alert_id, is_needed, png in session.execute(query.where(which)).all():
+            likeness = session.get(LikenessRow, alert_id)
+            likeness = likeness or LikenessRow(alert_id=alert_id, frames=[], models="", quality=0, thumbnail_jpeg=b"")
+            if is_needed and all(each["at_s"] is not None for each in likeness.frames):
+                likeness.frames = [*likeness.frames, asdict(self.write(session, png, None))]
+                session.add(likeness)
+            session.add(RetentionRow(alert_id=alert_id))
+
+    def forget_references(self) -> None:
+        """The copies of deleted references in incidents that no longer need them."""
+
+        def forget(session: Session) -> _FrameLists:
+            released = RetentionRow.erasure_id.is_(None) & RetentionRow.alert_id.in_(
+                select(AlertRow.id).where(~IS_NEEDED)
+            )
+            theirs, copies = LikenessRow.alert_id.in_(select(RetentionRow.alert_id).where(released)), []
+            for likeness in session.scalars(select(LikenessRow).where(theirs)).all():
+                copies.append([each for each in likeness.frames if each["at_s"] is None])
+                likeness.frames = [each for each in likeness.frames if each["at_s"] is not None]
+            session.execute(delete(RetentionRow).where(released))
+            return copies
+
+        self._delete(forget)
+
     def _delete(self, forget: Callable[[Session], _FrameLists]) -> int:
         with self._database.write() as session:
             names = _names(lists := forget(session))
@@ -119,7 +157,7 @@ def frame_names(session: Session) -> set[str]:
 
 
 def _forget(session: Session, which: ColumnElement[bool]) -> _FrameLists:
-    ids = select(AlertRow.id).where(which, AlertRow.closed_at.is_not(None), ~AlertRow.legal_hold)
+    ids = select(AlertRow.id).where(which, ~IS_NEEDED)
     session.execute(delete(OutboxRow).where(OutboxRow.alert_id.in_(ids), OutboxRow.body.contains('"data:image/')))
     deleting = delete(LikenessRow).where(LikenessRow.alert_id.in_(ids)).returning(LikenessRow.frames)
     if lists := list(session.scalars(deleting)):

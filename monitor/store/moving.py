@@ -1,5 +1,6 @@
 """Copies a whole store from one database into another."""
 
+import shutil
 from contextlib import closing
 from pathlib import Path
 
@@ -9,8 +10,8 @@ from sqlalchemy.orm import Session
 
 from monitor.core.errors import InputError
 from monitor.store.database import Database
-from monitor.store.evidence import EvidenceStore, frame_names
-from monitor.store.sqlite import check_has_store, claim_folder
+from monitor.store.evidence import EVIDENCE_FOLDER, EvidenceStore, frame_names
+from monitor.store.sqlite import STORE_FILE, check_has_store, claim_folder
 from monitor.store.tables import FrameRow, Table
 
 _ROWS_A_WRITE = 500
@@ -61,13 +62,17 @@ def copy_store(source: Database, target: Database) -> dict[str, int]:
 
 
 def move(folder: Path, url: SecretStr | None) -> dict[str, int]:
-    """From the folder's SQLite store, which stays as it is, into PostgreSQL."""
+    """From the folder's SQLite store into PostgreSQL. The first is then deleted, as no erasure would reach it."""
     if url is None:
         raise InputError("database_url: it must name the PostgreSQL database to move into. See docs/cluster.md.")
     check_has_store(folder)
     lock = claim_folder(folder)
     try:
         with closing(Database(folder)) as source, closing(Database(folder, url)) as target:
-            return copy_store(source, target)
+            counts = copy_store(source, target)
+        shutil.rmtree(folder / EVIDENCE_FOLDER)
+        for ending in ("-wal", "-shm", ""):
+            (folder / f"{STORE_FILE}{ending}").unlink(missing_ok=True)
+        return counts
     finally:
         lock.release()

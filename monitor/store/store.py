@@ -5,12 +5,14 @@ from datetime import timedelta
 from monitor.core.settings import Settings
 from monitor.store.attendees import Attendees
 from monitor.store.audit import Audit
+from monitor.store.customers import Customers
 from monitor.store.database import Database
 from monitor.store.erasure import Eraser
 from monitor.store.evidence import EvidenceStore
 from monitor.store.history import History
 from monitor.store.people import People
 from monitor.store.pulls import Pulls
+from monitor.store.scratch import remove_leftovers
 from monitor.store.tables import AlertRow, ApprovalRow, now
 from monitor.store.watched import Watched
 
@@ -21,6 +23,7 @@ class Store:
         self.people, self.watched = People(database), Watched(database)
         self.history, self.audit, self.eraser = History(database), Audit(database), Eraser(database)
         self.pulls, self.attendees = Pulls(database), Attendees(database)
+        self.customers = Customers(database)
         self._kept_for = timedelta(days=settings.evidence_days)
 
     def expire(self) -> None:
@@ -29,6 +32,13 @@ class Store:
             self.database.scrub()
         evidence.remove_strays()
         self.attendees.expire()
+        self.finish_erasures()
+
+    def finish_erasures(self) -> None:
+        """It is quick when nothing is due."""
+        self.customers.expire()
+        self.eraser.finish()
+        remove_leftovers(self.database.folder)
 
     def close(self) -> None:
         self.database.close()

@@ -65,6 +65,10 @@ class PersonRow(Table):
     name: Mapped[str]
     key: Mapped[str] = mapped_column(unique=True)
     aliases: Mapped[list[str]] = mapped_column(sa.JSON, default=list)
+    former_names: Mapped[list[str]] = mapped_column(sa.JSON, default=list, server_default="[]")
+    """Records may still have them, so erasure looks for them too."""
+    link_id: Mapped[int | None] = mapped_column(index=True)
+    """For a customer of one check, the token with which the reference ends."""
     created_at: Mapped[Now]
 
 
@@ -99,11 +103,12 @@ class WatchedRow(Table):
     """One entry of the watchlist. Without a head it can be searched only with the tracer that made it."""
 
     __tablename__ = "watched"
-    __table_args__ = _IDS_NEVER_REUSED
+    __table_args__ = (sa.Index("ix_watched_words", "words", "key", "portrait_id"), _IDS_NEVER_REUSED)
 
     id: Mapped[Id]
     name: Mapped[str]
     key: Mapped[str] = mapped_column(index=True)
+    words: Mapped[str] = mapped_column(server_default="")
     portrait_id: Mapped[int | None] = mapped_column(sa.ForeignKey("portraits.id", ondelete="CASCADE"), index=True)
     created_at: Mapped[Now]
     tracer: Mapped[str] = mapped_column(index=True)
@@ -338,6 +343,51 @@ class TokenRow(Table):
     seat: Mapped[dict[str, Any] | None] = mapped_column(sa.JSON)
     created_at: Mapped[Now]
     expires_at: Mapped[datetime | None] = mapped_column(UtcTime)
+    issued_by: Mapped[int | None]
+    """The token that made a link. Revoking it revokes the link."""
+    in_use: Mapped[bool] = mapped_column(default=False, server_default=sa.false(), index=True)
+    """A link outlasts its time while its stream is there, or has just broken."""
+    provider_grant: Mapped[bytes | None]
+    """For a sign-in: what the identity provider is asked with again, encrypted."""
+    checked_at: Mapped[datetime | None] = mapped_column(UtcTime)
+    confirmed_at: Mapped[datetime | None] = mapped_column(UtcTime)
+    """When the provider was last asked, and when it last vouched for the account."""
+
+
+class UserRow(Table):
+    """Someone who has signed in through the identity provider, and can be given incidents."""
+
+    __tablename__ = "users"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    signed_in_at: Mapped[Now]
+
+
+class PendingErasureRow(Table):
+    """An erased person whose name is still in an incident's records, or in a call that goes on."""
+
+    __tablename__ = "pending_erasures"
+    __table_args__ = _IDS_NEVER_REUSED
+
+    id: Mapped[Id]
+    key: Mapped[str]
+    names: Mapped[list[str]] = mapped_column(sa.JSON)
+    pseudonym: Mapped[str]
+    keeps_leads: Mapped[bool]
+    until: Mapped[datetime | None] = mapped_column(UtcTime)
+    """Later records stay, since the name was enrolled again."""
+    due_at: Mapped[datetime | None] = mapped_column(UtcTime)
+
+
+class RetentionRow(Table):
+    """What an incident keeps only for as long as it is needed: an erased name, or else a deleted reference."""
+
+    __tablename__ = "retentions"
+    __table_args__ = _IDS_NEVER_REUSED
+
+    id: Mapped[Id]
+    alert_id: Mapped[int] = mapped_column(sa.ForeignKey("alerts.id"))
+    erasure_id: Mapped[int | None] = mapped_column(sa.ForeignKey("pending_erasures.id"))
 
 
 class AuditRow(Table):

@@ -1,6 +1,6 @@
 """The people whom a face may be traced to."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -67,6 +67,11 @@ class Watchlist:
         entries.names.update(zip(ids.tolist(), names, strict=True))
         entries.index.add(ids, tracer.searchable(embeddings))
         self._by_tracer = self._by_tracer | {tracer.id: entries}
+
+    def rename(self, names: Mapping[int, str]) -> None:
+        """By the entries' ids."""
+        for entries in self._by_tracer.values():
+            entries.names.update({at: name for at, name in names.items() if at in entries.names})
 
     def keep_only(self, ids: Integers) -> None:
         for entries in self._by_tracer.values():

@@ -48,6 +48,7 @@ async def test_each_role_reaches_exactly_its_routes(engine):
         "PATCH /api/alerts/{alert_id}",
         "PUT /api/calls/{call}/{participant}/claim",
         "POST /api/links",
+        "POST /api/customer-links",
         "POST /api/recordings",
         "POST /api/recordings/{recording_id}/cancel",
         "POST /api/alerts",
@@ -56,7 +57,7 @@ async def test_each_role_reaches_exactly_its_routes(engine):
         "DELETE /api/approvals/{approval_id}/prompts/{prompt_id}",
     }
     asking = {f"GET /api/{each}" for each in ("approvals", "approvals/{approval_id}", "verification", "receipt-key")}
-    assert reached["payments"] == own | asking | {"POST /api/approvals"}
+    assert reached["payments"] == own | asking | {"POST /api/approvals", "POST /api/customer-links"}
     assert (reached["ingest"], reached["viewer"], reached["analyst"]) == (
         whip | own | bots,
         reads | own,

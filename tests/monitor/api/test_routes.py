@@ -41,7 +41,7 @@ async def test_people_are_enrolled_whole_or_not_at_all(engine, media):
     async with serving(engine) as (_, client):
         refused = await client.post("/api/people", data={"name": "A"}, files=[good, bad])
         assert (refused.status_code, refused.json()["detail"][:6]) == (422, "b.txt:")
-        assert (await client.get("/api/people")).json() == {"items": []}
+        assert (await client.get("/api/people")).json() == {"items": [], "total": 0}
         person = (await client.post("/api/people", data={"name": "A'); --"}, files=[good])).json()
         assert (await client.get("/api/people")).json()["items"][0]["name"] == person["name"] == "A'); --"
         assert [(await client.delete(f"/api/people/{person['id']}")).status_code for _ in range(2)] == [200, 404]

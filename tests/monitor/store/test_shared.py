@@ -1,6 +1,7 @@
 """Several nodes on one PostgreSQL."""
 
 import asyncio
+import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
@@ -52,7 +53,9 @@ def rows(database):
         return {each.name: session.execute(select(each).order_by(*each.primary_key)).all() for each in tables}
 
 
-def test_move_brings_every_row_and_frame_and_uses_no_id_again(store, engine, media, findings, postgres, monkeypatch):
+def test_move_brings_every_row_and_frame_leaves_no_copy_and_uses_no_id_again(
+    store, engine, media, findings, postgres, monkeypatch
+):
     photo = enrol(store, engine, media / "astronaut.png").photos[0]
     gone = enrol(store, engine, media / "admiral.png", "Gone")
     store.eraser.person("Gone")
@@ -63,12 +66,17 @@ def test_move_brings_every_row_and_frame_and_uses_no_id_again(store, engine, med
     monkeypatch.setenv("UNMASK_DATABASE_URL", url := postgres.new_database())
     with claim_folder(store.database.folder), pytest.raises(InputError, match="running service"):
         move(store.database.folder, SecretStr(url))
+    detail, copy = load_detail(store.database, engine, alert.id), store.database.folder.with_name("copy")
+    store.close()
+    shutil.copytree(store.database.folder, copy)
     assert "1 alerts" in subprocess.run([UNMASK, "move"], check=True, capture_output=True, text=True).stdout
+    assert {each.name for each in store.database.folder.iterdir() if each.suffix != ".lock"} == {"erasures.jsonl"}
     with pytest.raises(InputError, match="holds a store already"):
-        move(store.database.folder, SecretStr(url))
+        move(copy, SecretStr(url))
+    assert (copy / "unmask.db").exists()
     with closing(WiredStore(load_settings(data=store.database.folder / "elsewhere"), engine)) as moved:
-        assert rows(moved.database) == rows(store.database) == before
-        assert load_detail(moved.database, engine, alert.id) == load_detail(store.database, engine, alert.id)
+        assert rows(moved.database) == before
+        assert load_detail(moved.database, engine, alert.id) == detail
         assert Tokens(moved.database, None).holder(token)
         assert enrol(moved, engine, media / "admiral.png", "New").id == gone.id + 1
         assert change(moved, moved.alerts.save(findings()), comment="Next.").id == alert.id + 1
