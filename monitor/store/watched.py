@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 import numpy as np
-from sqlalchemy import ColumnElement, Select, func, insert, select, update
+from sqlalchemy import ColumnElement, Select, case, func, insert, select, update
 from sqlalchemy.orm import Session
 
 from models.arrays import Floats, Integers
@@ -24,6 +24,7 @@ _ROWS_A_WRITE, _ROWS_A_READ = 10_000, 100_000
 SAME_FACE = 0.4
 """A driver cosine that most pairs of one person's photos reach, and under 1 in 100 of strangers'."""
 _IS_ENROLLED = WatchedRow.portrait_id.is_not(None)
+_HAS_PHOTO = func.length(WatchedRow.head_png).is_not(None)  # its length is known without reading it
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,8 @@ class WatchedPerson:
     photos: int
     enrolled: bool
     """The entries show an enrolled person. A suspect with the same name is listed apart."""
+    photo_entry: int | None
+    """The id of their first entry that has a photo."""
 
 
 @dataclass(frozen=True)
@@ -64,8 +67,8 @@ def _people() -> Select[*tuple[Any, ...]]:
 
 
 def _described() -> Select[*tuple[Any, ...]]:
-    counts = func.min(WatchedRow.name), func.count(), func.count(func.length(WatchedRow.head_png)), _IS_ENROLLED
-    return _people().with_only_columns(*counts)
+    counts = func.min(WatchedRow.name), func.count(), func.count(case((_HAS_PHOTO, 1))), _IS_ENROLLED
+    return _people().with_only_columns(*counts, func.min(case((_HAS_PHOTO, WatchedRow.id))))
 
 
 def _references(session: Session, keys: Collection[str]) -> dict[str, list[tuple[int, Floats]]]:
@@ -140,7 +143,8 @@ class Watched:
         with self._database.read() as session:
             page = paging.read(session, query, lambda *group: group)
             described = _described().add_columns(WatchedRow.key).where(WatchedRow.key.in_(key for key, _ in page.items))
-            found = {(key, own[-1]): WatchedPerson(*own) for *own, key in session.execute(described)}
+            people = [(key, WatchedPerson(*own)) for *own, key in session.execute(described)]
+        found = {(key, person.enrolled): person for key, person in people}
         return Page([found[each] for each in page.items], page.total)
 
     def newest(self, name: str) -> WatchedPerson:
@@ -152,7 +156,7 @@ class Watched:
         raise NotFoundError(f"{name}: nobody is on the watchlist under this name.")
 
     def entries_of(self, name: str, *, enrolled: bool | None) -> list[WatchedEntry]:
-        query = select(WatchedRow.id, WatchedRow.head_png.is_not(None), _IS_ENROLLED, WatchedRow.created_at)
+        query = select(WatchedRow.id, _HAS_PHOTO, _IS_ENROLLED, WatchedRow.created_at)
         with self._database.read() as session:
             return [
                 WatchedEntry(*row)
@@ -206,7 +210,7 @@ class Watched:
 
     def stale_heads(self, tracer: str, after: int) -> dict[int, bytes]:
         """The next few heads that another tracer embedded, by their entries' ids."""
-        stale = WatchedRow.id > after, WatchedRow.tracer != tracer, WatchedRow.head_png.is_not(None)
+        stale = WatchedRow.id > after, WatchedRow.tracer != tracer, _HAS_PHOTO
         query = select(WatchedRow.id, WatchedRow.head_png).where(*stale).order_by(WatchedRow.id).limit(64)
         with self._database.read() as session:
             return {at: png for at, png in session.execute(query) if png}

@@ -43,8 +43,8 @@ async def test_store_of_schema_0003_opens_whole(test_data, engine, tmp_path, is_
         photos = [f"/api/people/{person['id']}/photos/{each['id']}" for person in people for each in person["photos"]]
         assert [(await client.get(each)).content[:4] for each in photos] == [b"\x89PNG"] * 3
         assert await listed(client, "/api/watchlist") == [
-            {"name": "With Photo", "entries": 1, "photos": 1, "enrolled": False},
-            {"name": "Without Photo", "entries": 1, "photos": 0, "enrolled": False},
+            {"name": "With Photo", "entries": 1, "photos": 1, "enrolled": False, "photo_entry": 1},
+            {"name": "Without Photo", "entries": 1, "photos": 0, "enrolled": False, "photo_entry": None},
         ]
         assert ("viewer", "viewer") in [(each["name"], each["role"]) for each in await listed(client, "/api/tokens")]
         entries = {each["id"]: each["action"] for each in await listed(client, "/api/audit")}

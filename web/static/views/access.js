@@ -1,6 +1,7 @@
 import { chip } from "../cards.js";
-import { ask, button, paged } from "../controls.js";
+import { ask, button, confirm, paged } from "../controls.js";
 import { box, field, heading, input, note, select, table, time } from "../dom.js";
+import { listing, searchField } from "../listing.js";
 import { items, send } from "../session.js";
 import { showSecret } from "./claims.js";
 
@@ -13,7 +14,12 @@ const ROLES = [
 ];
 const KINDS = { first: "First token", token: "Token", link: "Participant's link", session: "Sign-in" };
 
-export function access() {
+function expiry({ expires_at, expired }) {
+  if (!expires_at) return "Never";
+  return expired || new Date(expires_at) > Date.now() ? time(expires_at) : "When its call ends";
+}
+
+export async function access(view) {
   const issue = async (values) => {
     const { token } = await send("POST", "/api/tokens", {
       ...Object.fromEntries(values),
@@ -32,25 +38,27 @@ export function access() {
       field("Days until it expires", input("days", { type: "number", min: 1, max: 3650, placeholder: "Never" })),
     );
   const revoke = ({ id, name }) =>
-    ask(
+    confirm(
       `Revoke ${name}?`,
       "Revoke",
-      () => send("DELETE", `/api/tokens/${id}`).then(list.refresh),
-      note("Its dashboards and streams end at once."),
+      () => send("DELETE", `/api/tokens/${id}`).finally(list.refresh),
+      note("Its dashboards, its streams and the links that it made end at once."),
     );
   const row = (each) => [
     each.name,
-    chip(each.role),
+    each.expired ? chip("Expired", "declined") : chip(each.role),
     each.seat ? `${KINDS.link} to ${each.seat.call}` : KINDS[each.kind],
     time(each.created_at),
-    each.expires_at ? time(each.expires_at) : "Never",
-    button("Revoke", () => revoke(each), "small danger"),
+    expiry(each),
+    button("Revoke", () => revoke(each), each.expired ? "small quiet" : "small danger"),
   ];
-  const list = paged({
-    size: 100,
-    load: async (last) => (await items("/api/tokens")).filter(({ id }) => id > (last?.id ?? 0)),
+  const list = await listing(view, {
+    path: "/api/tokens",
+    fields: [searchField("Name, role or call")],
     render: (tokens) => table(["Name", "Role", "Kind", "Created", "Expires", ""], tokens.map(row)),
-    nothing: () => "There is no token.",
+    nothing: "There is no token.",
+    noneFits: "No token fits this search.",
+    everyMs: 10000,
   });
   return box("stack", heading("Access", button("New token", create, "primary")), list.node);
 }

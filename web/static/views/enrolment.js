@@ -1,11 +1,12 @@
-// The dialogs that send photos to `path`, which is the people's or the watchlist's.
+// The dialogs that send photos: of a person to enrol, of a suspect, or of a customer for one check.
 import { closeCamera, openCamera, snapshot } from "../camera.js";
 import { ask, dialog, form, toast } from "../controls.js";
-import { count, element, field, input, note } from "../dom.js";
+import { count, element, field, input, note, when } from "../dom.js";
 import { send } from "../session.js";
+import { showSecret } from "./claims.js";
 
-const PHOTO = /\.(jpe?g|jfif|png|webp|hei[cf]|avif|bmp|tiff?)$/i;
-const nameField = (value) => field("Name", input("name", { required: true, maxLength: 200, value }));
+const PHOTO = /\.(jpe?g|jfif|png|webp|hei[cf]|avif|bmp|tiff?|pdf)$/i;
+export const nameField = (value = "") => field("Name", input("name", { required: true, maxLength: 200, value }));
 
 export function sendPhotos(path, name, files, settings = []) {
   const body = new FormData();
@@ -14,29 +15,39 @@ export function sendPhotos(path, name, files, settings = []) {
   return send("POST", path, body);
 }
 
-function report({ name, warnings = [] }) {
+const photoInput = (name, multiple) => input(name, { type: "file", multiple, required: true, accept: "image/*,.heic,.pdf" });
+const warningsOf = (warnings) => warnings.map((text) => element("p", { className: "advice doubt" }, text));
+
+export function report({ name, warnings = [] }) {
   if (!warnings.length) return toast(`${name} is saved.`);
-  dialog(
-    `${name} is saved, with warnings`,
-    warnings.map((text) => element("p", { className: "advice doubt" }, text)),
-  );
+  dialog(`${name} is saved, with warnings`, warningsOf(warnings));
 }
 
-/** `extras` are further fields, whose values go along. */
-export function fromFiles(title, path, onDone, name = "", extras = []) {
-  const photos = field(
-    "Photos",
-    input("photos", { type: "file", multiple: true, required: true, accept: "image/*,.heic" }),
-  );
-  const submit = (values) => send("POST", path, values).then(report).then(onDone);
+/** The values of `fields` go along. */
+export function fromFiles(title, path, onDone, ...fields) {
+  const submit = (values) => send("POST", path, values).then(report).finally(onDone);
+  const about = note("One face in each, from the front, sharp and in good light. A scan of an ID document will do.");
+  ask(title, "Save", submit, fields, field("Photos", photoInput("photos", true)), about);
+}
+
+export function checkCustomer() {
+  const issue = async (values) => {
+    const { url, expires_at, person, warnings } = await send("POST", "/api/customer-links", values);
+    const advice = `It is shown only this once, and works until ${when(expires_at)}. In the call they claim to be ${person}.`;
+    showSecret("The customer's link", url, advice);
+    if (warnings.length) dialog("About this photo", warningsOf(warnings));
+  };
+  const text = (name, maxLength) => input(name, { required: true, maxLength });
   ask(
-    title,
-    "Save",
-    submit,
-    nameField(name),
-    photos,
-    extras,
-    note("One face in each, from the front, sharp and in good light."),
+    "Check a customer",
+    "Make the link",
+    issue,
+    field("Customer number", text("customer", 190)),
+    field("Their name", text("participant", 200)),
+    field("Call", text("call", 200)),
+    field("Photo or ID document", photoInput("photo", false)),
+    field("Minutes until the link expires", input("minutes", { type: "number", required: true, min: 1, max: 240, value: 15 })),
+    note("Nobody is enrolled. Only the portrait is kept, and it is deleted when the link ends, unless an incident needs it."),
   );
 }
 
@@ -52,7 +63,7 @@ export async function fromCamera(path, onDone) {
     "Take the picture",
     submit,
     video,
-    nameField(""),
+    nameField(),
     note("One picture of the head is stored."),
   );
   node.addEventListener("close", () => closeCamera(video));

@@ -1,104 +1,87 @@
 import { chip } from "../cards.js";
-import { ask, button, paged, toast } from "../controls.js";
-import { box, count, element, field, heading, input, note } from "../dom.js";
-import { items, may, request, send } from "../session.js";
-import { fromCamera, fromFiles, fromFolder } from "./enrolment.js";
-import { filters } from "./filters.js";
+import { ask, button, confirm, dialog, toast } from "../controls.js";
+import { box, element, field, heading, link, note } from "../dom.js";
+import { listing, searchField } from "../listing.js";
+import { may, send } from "../session.js";
+import { fromCamera, fromFiles, fromFolder, nameField } from "./enrolment.js";
+import { storedPhoto } from "./photos.js";
 
 const PATH = "/api/people";
-const folded = (text) =>
-  text
-    .normalize("NFKD")
-    .replace(/[\u0300-\u036f]/g, "")
-    .toLowerCase();
+const NEEDED = "An open, confirmed or held incident keeps what it needs until it is closed.";
 
 function photo(person, { id, quality, warnings }, onDone) {
-  const [path, image] = [
-    `${PATH}/${person.id}/photos/${id}`,
-    element("img", { className: "face", alt: `A reference of ${person.name}`, src: "nobody.svg" }),
-  ];
-  const reader = Object.assign(new FileReader(), { onload: () => (image.src = reader.result) });
-  request(path).then(
-    async (response) => reader.readAsDataURL(await response.blob()),
-    () => {},
-  ); // the outline stays
+  const path = `${PATH}/${person.id}/photos/${id}`;
   const remove = () =>
-    ask(
-      "Delete this reference?",
+    confirm(
+      `Delete this reference of ${person.name}?`,
       "Delete",
-      () => send("DELETE", path).then(onDone),
-      note("It cannot be brought back."),
+      () => send("DELETE", path).finally(onDone),
+      storedPhoto(path, "The reference"),
+      note(`It cannot be brought back. ${NEEDED}`),
     );
-  const caption = element(
-    "figcaption",
-    { className: "note" },
-    `${warnings.length ? "! " : ""}Quality ${Math.round(100 * quality)}%`,
-  );
+  const caption = `${warnings.length ? "! " : ""}Quality ${Math.round(100 * quality)}%`;
   return element(
     "figure",
     {},
-    image,
-    caption,
+    storedPhoto(path, `A reference of ${person.name}`),
+    element("figcaption", { className: "note" }, caption),
     may("admin") && person.references > 1 && button("Delete", remove, "small quiet"),
   );
 }
 
-function actions(person, onDone) {
-  const aliases = () => {
-    const lines = element("textarea", { name: "aliases", rows: 4, value: person.aliases.join("\n") });
-    const save = (values) =>
-      send("PUT", `${PATH}/${person.id}/aliases`, {
-        aliases: values
-          .get("aliases")
-          .split("\n")
-          .filter((line) => line.trim()),
-      }).then(onDone);
+function reportErasure(name, { kept, incidents, pseudonym }) {
+  if (!kept.length) return toast(`${name} is erased. Records that named them now say ${pseudonym}.`);
+  const sentences = kept.map((text) => element("li", {}, text));
+  const links = incidents.slice(0, 20).map((id) => link(`#/alerts/${id}`, `Incident ${id}`));
+  const about = note(`The other records that named them now say ${pseudonym}.`);
+  const node = dialog(`${name} is erased, but for this`, element("ul", {}, sentences), box("row", links), about);
+  for (const each of links) each.onclick = () => node.close();
+}
+
+/** `erase(values)` returns the name and the service's answer. */
+function askToErase(title, erase, onDone, ...fields) {
+  const submit = async (values) => reportErasure(...(await erase(values).finally(onDone)));
+  const about =
+    "Their photos, embeddings and own watchlist entries are deleted, and a pseudonym takes the place of their name " +
+    "in the records. A restore does not bring them back.";
+  confirm(title, "Erase for good", submit, ...fields, element("p", {}, about), note(NEEDED));
+}
+
+function actions({ id, name, aliases }, onDone) {
+  const path = `${PATH}/${id}`;
+  const rename = () =>
     ask(
-      `Other names of ${person.name}`,
-      "Save",
-      save,
-      field("One a line", lines),
-      note("Case, accents and “Surname, Name” need no alias."),
+      `Rename ${name}`,
+      "Rename",
+      (values) => send("PUT", `${path}/name`, Object.fromEntries(values)).finally(onDone),
+      nameField(name),
+      note("The old name becomes an alias. Links, pulls and open incidents follow; history keeps the old name."),
     );
+  const editAliases = () => {
+    const lines = element("textarea", { name: "aliases", rows: 4, value: aliases.join("\n") });
+    const given = () => lines.value.split("\n").filter((line) => line.trim());
+    const save = () => send("PUT", `${path}/aliases`, { aliases: given() }).finally(onDone);
+    const about = note("Case, accents and “Surname, Name” need no alias.");
+    ask(`Other names of ${name}`, "Save", save, field("One a line", lines), about);
   };
-  const erase = () => {
-    const submit = async () => {
-      const { incidents_kept } = await send("DELETE", `${PATH}/${person.id}`);
-      toast(
-        `${person.name} is erased.${incidents_kept ? ` Frames stay for ${count(incidents_kept, "open, confirmed or held incident")}.` : ""}`,
-      );
-      await onDone();
-    };
-    ask(
-      `Erase ${person.name}?`,
-      "Erase for good",
-      submit,
-      element(
-        "p",
-        {},
-        "Their photos, embeddings and watchlist entries are deleted. A restore does not bring them back.",
-      ),
-    );
-  };
-  const add = () => fromFiles("Add references", PATH, onDone, person.name);
+  const erase = () => askToErase(`Erase ${name}?`, async () => [name, await send("DELETE", path)], onDone);
   return box(
     "row",
-    button("Add photos", add, "small"),
-    button("Aliases", aliases, "small"),
+    button("Add photos", () => fromFiles(`Add photos of ${name}`, `${path}/photos`, onDone), "small"),
+    button("Rename", rename, "small"),
+    button("Aliases", editAliases, "small"),
     button("Erase", erase, "small danger"),
   );
 }
 
 function card(person, onDone) {
+  const photos = person.photos.map((each) => photo(person, each, onDone));
   return element(
     "article",
     { className: "card panel" },
     box("row spread", element("h2", {}, person.name), person.watchlist && chip("On the watchlist", "acknowledged")),
     person.aliases.length > 0 && note(`Also ${person.aliases.join(" · ")}`),
-    box(
-      "row top",
-      person.photos.map((each) => photo(person, each, onDone)),
-    ),
+    box("row top", photos),
     [...new Set(person.photos.flatMap(({ warnings }) => warnings))].map((text) =>
       element("p", { className: "advice doubt" }, `About the photo marked “!”: ${text}`),
     ),
@@ -106,37 +89,27 @@ function card(person, onDone) {
   );
 }
 
-export function people({ query }) {
-  let everyone = null;
-  const search = filters(
-    query,
-    () => list.restart(),
-    field("Search", input("q", { type: "search", placeholder: "Name or alias" })),
-  );
-  const reload = () => (everyone = null) ?? list.refresh();
-  const list = paged({
+export async function people(view) {
+  const refresh = () => list.refresh();
+  const cards = (page) => page.map((each) => card(each, refresh));
+  const list = await listing(view, {
+    path: PATH,
     size: 24,
-    async load(last, limit) {
-      everyone ??= await items(PATH);
-      const fitting = everyone.filter((each) =>
-        folded([each.name, ...each.aliases].join(" ")).includes(folded(search.values().q ?? "")),
-      );
-      return fitting.slice(fitting.findIndex(({ id }) => id === last?.id) + 1).slice(0, limit);
-    },
-    render: (page) =>
-      box(
-        "tiles",
-        page.map((each) => card(each, reload)),
-      ),
-    nothing: () =>
-      search.isSet()
-        ? "Nobody fits this search."
-        : "Nobody is enrolled. A participant can only claim to be someone who is.",
+    fields: [searchField("Name or alias")],
+    render: (page) => box("tiles", cards(page)),
+    nothing: "Nobody is enrolled. Enrol the people whom participants will claim to be.",
+    noneFits: "Nobody fits this search.",
   });
+  const eraseByName = () => {
+    const erase = async (values) => [values.get("name"), await send("POST", `${PATH}/erasure`, Object.fromEntries(values))];
+    const about = note("Also a guest, a suspect or a customer. A customer is called “Customer” and their number.");
+    askToErase("Erase someone by name", erase, refresh, nameField(), about);
+  };
   const ways = may("admin") && [
-    button("Import a folder", () => fromFolder(PATH, reload)),
-    button("Use the camera", () => fromCamera(PATH, reload)),
-    button("Enrol from photos", () => fromFiles("Enrol a person", PATH, reload), "primary"),
+    button("Erase by name", eraseByName),
+    button("Import a folder", () => fromFolder(PATH, refresh)),
+    button("Use the camera", () => fromCamera(PATH, refresh)),
+    button("Enrol from photos", () => fromFiles("Enrol a person", PATH, refresh, nameField()), "primary"),
   ];
-  return box("stack", heading("People", ways), search.node, list.node);
+  return box("stack", heading("People", ways), list.node);
 }
