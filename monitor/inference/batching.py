@@ -3,9 +3,10 @@
 import asyncio
 import heapq
 import logging
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, TypeVar
 from weakref import WeakKeyDictionary
 
 import av
@@ -18,6 +19,7 @@ from monitor.inference.engine import Engine
 from monitor.inference.examiner import Examiner
 
 log = logging.getLogger(__name__)
+T = TypeVar("T")
 _MOST_IN_BATCH = {"cpu": 2, "cuda": 64}
 _STEADY_WAITS_S = 0.3
 
@@ -44,6 +46,17 @@ class Stream(Protocol):
 
     async def analysed(self, arrival: Arrival, *, failed: bool) -> None:
         """Called after that, on the event loop. The stream's next frame waits until this returns."""
+
+
+def _each(streams: Iterable[Stream], work: Callable[[Stream], T]) -> dict[Stream, T]:
+    """Those whose work fails are left out."""
+    done = {}
+    for stream in streams:
+        try:
+            done[stream] = work(stream)
+        except Exception:
+            log.exception("A frame could not be analysed.")
+    return done
 
 
 class Batcher:
@@ -115,21 +128,19 @@ class Batcher:
         return Frame(picture.to_ndarray(), arrival.at_s)
 
     def _analyse(self, batch: dict[Stream, Arrival]) -> dict[Stream, list[Examination]]:
-        """The streams that could be analysed, with what they want examined. One must not fail the others."""
+        """The streams that could be analysed, with what they want examined.
+
+        One must not fail the others, and none may see its frame twice.
+        """
+
+        def absorb(stream: Stream) -> list[Examination]:
+            wanted = stream.analyser.absorb(seen[stream], readings[stream])
+            stream.review(batch[stream])
+            return wanted
+
+        seen = _each(batch, lambda stream: stream.analyser.observe(self._frame(stream, batch[stream])))
         try:
-            wanted = self._engine.analyse(
-                [(stream.analyser, self._frame(stream, each)) for stream, each in batch.items()]
-            )
+            readings = dict(zip(seen, self._engine.read_faces(list(seen.values())), strict=True))
         except Exception:
-            if len(batch) > 1:
-                return dict(one for stream, each in batch.items() for one in self._analyse({stream: each}).items())
-            log.exception("A frame could not be analysed.")
-            return {}
-        analysed = dict(zip(batch, wanted, strict=True))
-        for stream, arrival in batch.items():
-            try:
-                stream.review(arrival)
-            except Exception:
-                log.exception("A stream's result could not be reviewed.")
-                del analysed[stream]
-        return analysed
+            readings = _each(seen, lambda stream: self._engine.read_faces([seen[stream]])[0])
+        return _each(readings, absorb)

@@ -31,6 +31,7 @@ from monitor.inference.larger import onnx_file
 from monitor.inference.mtcnn import Mtcnn
 from monitor.inference.readers import NETWORKS, OnnxReader, Pass, Reader
 from monitor.inference.tracer import TracerModel, load_tracer
+from monitor.vision.observation import FaceObservation
 
 log = logging.getLogger(__name__)
 Device: TypeAlias = Literal["auto", "cpu", "cuda"]
@@ -233,10 +234,12 @@ class Engine:
         Returns for each what must go through `examine` next, which may run on another thread.
         """
         seen = [analyser.observe(frame) for analyser, frame in work]
+        read = zip(work, seen, self.read_faces(seen), strict=True)
+        return [analyser.absorb(observations, readings) for (analyser, _), observations, readings in read]
+
+    def read_faces(self, seen: Sequence[list[FaceObservation]]) -> list[list[Reading]]:
+        """Of several frames, as one batch. It changes no stream, so it may be tried again."""
         everyone = [observation for observations in seen for observation in observations]
         heads = [each.crop.mirrored() if each.mirrored else each.crop for each in everyone]
         readings = iter(self.read(heads, [each.wants_full_pass for each in everyone]))
-        return [
-            analyser.absorb(observations, [next(readings) for _ in observations])
-            for (analyser, _), observations in zip(work, seen, strict=True)
-        ]
+        return [[next(readings) for _ in observations] for observations in seen]

@@ -4,6 +4,7 @@ import weakref
 from contextlib import asynccontextmanager
 
 import av
+import pytest
 
 from monitor.inference.batching import Arrival, Batcher
 
@@ -14,23 +15,38 @@ class HeldEngine:
     def __init__(self):
         self.batches, self.go = [], threading.Event()
 
-    def analyse(self, work):
+    def read_faces(self, seen):
         self.go.wait(10)
-        if any(analyser == "broken" for analyser, _ in work):
+        if any(name == "read" for name, _ in seen):
             raise RuntimeError("this stream breaks the engine")
-        self.batches.append([(analyser, frame.at_s) for analyser, frame in work])
-        return [[] for _ in work]
+        self.batches += [seen] if seen else []
+        return seen
 
 
 class Stream:
+    """It is its own analyser. One that is named after a step fails at it."""
+
     def __init__(self, name, is_steady=False):
-        self.analyser, self.outcomes, self.is_steady = name, asyncio.Queue(), is_steady
+        self.name, self.analyser, self.outcomes, self.is_steady = name, self, asyncio.Queue(), is_steady
+        self.steps = []
+
+    def _take(self, step):
+        self.steps.append(step)
+        assert step != self.name
+
+    def observe(self, frame):
+        self._take("observe")
+        return self.name, frame.at_s
+
+    def absorb(self, observations, readings):
+        self._take("absorb")
+        return []
 
     def prepare(self, arrival):
         return True
 
     def review(self, arrival):
-        pass
+        self._take("review")
 
     async def analysed(self, arrival, *, failed):
         self.outcomes.put_nowait(failed)
@@ -62,15 +78,16 @@ async def test_stream_that_outruns_the_engine_keeps_one_frame_the_newest():
     assert engine.batches == [[("a", 0)], [("a", 499)]]
 
 
-async def test_waiting_streams_share_a_batch_and_a_broken_one_fails_alone():
-    engine, streams = HeldEngine(), [Stream(name) for name in ("a", "b", "broken")]
+@pytest.mark.parametrize("step", ["observe", "read", "absorb", "review"])
+async def test_waiting_streams_share_a_batch_in_which_a_broken_one_fails_alone_and_no_frame_counts_twice(step):
+    engine, streams = HeldEngine(), [Stream(name) for name in ("a", "b", step)]
     engine.go.set()
     async with running(engine, workers=1) as batcher:
         for chosen, failures in ((streams[:2], [False, False]), (streams[1:], [False, True])):
             for stream in chosen:
                 batcher.offer(stream, arrival(0))
             assert [await stream.outcomes.get() for stream in chosen] == failures
-    assert engine.batches[0] == [("a", 0), ("b", 0)]
+    assert (engine.batches[0], streams[1].steps) == ([("a", 0), ("b", 0)], ["observe", "absorb", "review"] * 2)
 
 
 async def test_doubtful_streams_go_before_steady_ones_but_do_not_starve_them():
