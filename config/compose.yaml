@@ -1,8 +1,8 @@
 # PostgreSQL, a Ray head with a worker on each core, and an API node. docs/cluster.md says how to start it.
 name: unmask
 
+# It names no image, so each service gets a tag of its own, and the two builds share their layers.
 x-unmask: &unmask
-  image: unmask
   build:
     context: ..
     dockerfile: config/Dockerfile
@@ -34,6 +34,7 @@ services:
       UNMASK_MEDIA_PORTS: 40000-40199
       UNMASK_PUBLIC_ADDRESS: ${ADDRESS:-127.0.0.1}
     ports: ["${ADDRESS:-127.0.0.1}:40000-40199:40000-40199/udp"]
+    volumes: ["home:/home/unmask"]
 
   api:
     <<: *unmask
@@ -42,11 +43,12 @@ services:
       UNMASK_CLUSTER_TOKEN: ${CLUSTER_TOKEN:?make one with openssl rand -hex 32}
       UNMASK_DATABASE_URL: postgresql://unmask:${DATABASE_PASSWORD}@database/unmask?sslmode=disable
     ports: ["127.0.0.1:8080:8080"]
-    volumes: ["journal:/var/lib/unmask"]
+    volumes: ["journal:/var/lib/unmask", "home:/home/unmask"]
     depends_on:
       database: {condition: service_healthy}
       workers: {condition: service_started}
 
 volumes:
   database:
+  home: # the downloaded models, and alerts that the database could not take
   journal:

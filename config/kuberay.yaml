@@ -39,6 +39,10 @@ spec:
                 # With the CUDA image and `nvidia.com/gpu: 1`, a pod also runs a replica of the networks.
                 requests: &workers {cpu: "4", memory: 5Gi}
                 limits: *workers
+              volumeMounts:
+                - &home-mount {name: home, mountPath: /home/unmask}
+          volumes:
+            - &home {name: home, persistentVolumeClaim: {claimName: unmask-home}}
     - groupName: api
       replicas: 2
       minReplicas: 2
@@ -71,11 +75,22 @@ spec:
               volumeMounts:
                 - {name: settings, mountPath: /etc/unmask, readOnly: true}
                 - {name: journal, mountPath: /var/lib/unmask}
+                - *home-mount
           volumes:
             - name: settings
               secret: {secretName: unmask, items: [{key: unmask.toml, path: unmask.toml}]}
             - name: journal
               persistentVolumeClaim: {claimName: unmask-journal}
+            - *home
+---
+# The downloaded models, and alerts that the database could not take.
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata:
+  name: unmask-home
+spec:
+  accessModes: [ReadWriteMany]
+  resources: {requests: {storage: 5Gi}}
 ---
 apiVersion: v1
 kind: PersistentVolumeClaim
