@@ -42,7 +42,7 @@ class App:
                 held.enter_context(postgres.claim(database.engine, is_in_cluster=settings.cluster not in (None, LOCAL)))
             else:
                 held.callback(claim_folder(settings.data).release)
-            metrics, self.outbox, self.workers = Metrics(), Outbox(database, settings), WorkerRegistry()
+            metrics, self.outbox, self.workers = Metrics(), Outbox(database, settings), WorkerRegistry(database)
             self.writer = writer = AlertWriter(database, engine, self.outbox, metrics)
             self.people = people = PeopleCache(store, engine, writer.drivers)
             self.broadcast = Broadcast(database, self.workers, writer.changed, self.outbox)
@@ -67,6 +67,7 @@ class App:
             *self.outbox.jobs,
             *self.broadcast.jobs,
             (self.workers.run, None),
+            (self._watch_store, _UPKEEP_EVERY_S),
             (uploads.run, None),
             (uploads.share_progress, _UPKEEP_EVERY_S),
             (partial(self.workers.reassign_pulls, store.pulls), _UPKEEP_EVERY_S),
@@ -89,6 +90,9 @@ class App:
         watchlist = self.people.watchlist
         await self.writer.name_drivers(watchlist.index, watchlist.last_id, self.people.directory.claim)
 
+    async def _watch_store(self) -> None:
+        await asyncio.to_thread(self.store.database.watch)
+
     async def _expire(self) -> None:
         await asyncio.to_thread(self.store.expire)
 
@@ -99,6 +103,7 @@ class App:
     async def running(self) -> AsyncIterator[None]:
         """A job that fails is started again. If the HTTP server fails, the block ends with its error."""
         with self._held:
+            self.store.database.fail_quickly()
             await self.workers.refresh()
             async with in_background(supervise(*self._jobs)), self._server.serving(self._application):
                 yield

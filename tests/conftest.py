@@ -62,6 +62,7 @@ def own_settings(monkeypatch, tmp_path):
     monkeypatch.setenv("UNMASK_MODELS", "small")
     monkeypatch.setenv("UNMASK_DEVICE", "cpu")
     monkeypatch.setenv("UNMASK_DATA", str(tmp_path / "data"))
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
 
 
 @pytest.fixture(scope="session")

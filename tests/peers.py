@@ -9,10 +9,14 @@ import socket
 import subprocess
 import time
 from contextlib import ExitStack, contextmanager
+from urllib.parse import urlsplit
 
 import psutil
 import psycopg
 import pytest
+
+# PostgreSQL and PgBouncer refuse to run as root, which is who the tests are in their namespace.
+_AS_USER = ["unshare", "--map-user=1000", "--map-group=1000"] * (os.geteuid() == 0)
 
 
 def program(name):
@@ -95,12 +99,11 @@ def turn_server(folder, secret):
 class Postgres:
     """It trusts whoever reaches `host`."""
 
-    def __init__(self, folder, host="127.0.0.1"):
-        # It refuses to run as root, which is who the tests are in their namespace.
-        self._as_user = ["unshare", "--map-user=1000", "--map-group=1000"] * (os.geteuid() == 0)
+    def __init__(self, folder, host="127.0.0.1", **settings):
+        self._settings = [f"--{name}={value}" for name, value in settings.items()]
         self._data, self._host, (self._port,) = folder / "postgres", host, free_ports(1)
         flags = "--no-sync", "--auth=trust", "--username=unmask", "--encoding=UTF8", "--no-locale", self._data
-        subprocess.run([*self._as_user, program("initdb"), *flags], check=True, stdout=subprocess.DEVNULL)
+        subprocess.run([*_AS_USER, program("initdb"), *flags], check=True, stdout=subprocess.DEVNULL)
         (self._data / "pg_hba.conf").write_text("host all all all trust\n")
 
     def _url(self, name):
@@ -108,7 +111,9 @@ class Postgres:
 
     def start(self):
         flags = "-D", self._data, "-h", self._host, "-p", str(self._port), "-k", "", "-c", "timezone=Asia/Kolkata"
-        self._process = subprocess.Popen([*self._as_user, program("postgres"), *flags], stderr=subprocess.DEVNULL)
+        self._process = subprocess.Popen(
+            [*_AS_USER, program("postgres"), *flags, *self._settings], stderr=subprocess.DEVNULL
+        )
         while True:
             try:
                 return psycopg.connect(self._url("postgres")).close()
@@ -131,3 +136,16 @@ class Postgres:
         with psycopg.connect(self._url("postgres"), autocommit=True) as connection:
             connection.execute(f"CREATE DATABASE {(name := f'test_{secrets.token_hex(4)}')}")
         return self._url(name)
+
+
+@contextmanager
+def pooler(folder, url):
+    """Yields the same database's URL through PgBouncer. Each transaction gets another of its few connections."""
+    server, (port,) = urlsplit(url), free_ports(1)
+    (settings := folder / "pgbouncer.ini").write_text(
+        f"[databases]\n* = host={server.hostname} port={server.port} user={server.username}\n"
+        f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\nauth_type = any\n"
+        "pool_mode = transaction\ndefault_pool_size = 5\nserver_round_robin = 1\n"
+    )
+    with running(*_AS_USER, program("pgbouncer"), "-q", settings, port=port):
+        yield server._replace(netloc=f"{server.username}@127.0.0.1:{port}").geturl()

@@ -2,11 +2,13 @@
 
 import json
 import threading
+import time
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
 SECRET = "whsec_" + "c2VjcmV0" * 4
+WORDS = {400: b"invalid_payload", 410: b"channel_is_archived"}  # as Slack has them
 
 
 @contextmanager
@@ -21,12 +23,16 @@ def receiving():
                 return
             status = state.refusals.pop(0) if state.refusals else 204
             request = SimpleNamespace(path=self.path, headers=dict(self.headers), body=body, json=json.loads(body))
+            request.at_s, words = time.monotonic(), WORDS.get(status, b"")
             state.received.append(request)
             state.taken += [request] * (status == 204)
             self.send_response(status)
             self.send_header("Location", "/elsewhere")
-            self.send_header("Content-Length", "0")
+            self.send_header("Content-Length", str(len(words)))
+            if status == 429:
+                self.send_header("Retry-After", "2")
             self.end_headers()
+            self.wfile.write(words)
 
         def log_message(self, *_):
             pass

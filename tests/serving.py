@@ -35,9 +35,9 @@ async def serving(engine, **settings):
 
 
 @contextmanager
-def serve_command(*flags, **environment):
+def serve_command(*flags, prefix=(), **environment):
     """Yields the process, its address and what it printed on starting."""
-    command = [UNMASK, "serve", "--port", "0", *flags]
+    command = [*prefix, UNMASK, "serve", "--port", "0", *flags]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=os.environ | environment) as process:
         try:
             printed = ""

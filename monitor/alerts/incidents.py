@@ -26,6 +26,8 @@ class Incidents:
     """Those whose alerts were raised by another worker, or by this one before a restart."""
     resumes_within_s: float = RESUMES_WITHIN_S
     """Of when the alert was last seen."""
+    origin: str | None = None
+    """A meeting's own id of the participant, which outlasts a change of name."""
 
     def alert_of(self, session: Session, finding: Finding, engine: Engine) -> AlertRow | None:
         """The alert that the incident has, or else a recent one of the same face, head, stream and claim."""
@@ -42,7 +44,8 @@ class Incidents:
         )
         for row, models, identity, driver in session.execute(query.order_by(AlertRow.id.desc())):
             # A gallery numbers its faces anew, so the streams' names are compared.
-            if row.id in own or stream_name(row.participant) != stream_name(finding.participant):
+            is_by_origin = self.origin is not None and row.origin == self.origin
+            if row.id in own or not (is_by_origin or stream_name(row.participant) == stream_name(finding.participant)):
                 continue
             if identity and models == engine.id and finding.identity is not None:
                 cosine = float(from_blob(identity) @ finding.identity)
@@ -52,6 +55,8 @@ class Incidents:
                 )
                 if is_same_head and engine.limits.identity.strangers.rate(cosine) <= _SAME_FACE_RATE:
                     return row
-            elif row.kind == finding.kind and (finding.claims or row.participant == finding.participant):
+            elif row.kind == finding.kind and (
+                finding.claims or is_by_origin or row.participant == finding.participant
+            ):
                 return row
         return None

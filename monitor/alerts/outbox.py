@@ -1,39 +1,97 @@
 """Webhooks. A message is stored with what it reports and deleted once taken, so each arrives at least once."""
 
 import asyncio
+import hashlib
 import logging
 import secrets
 from contextlib import suppress
-from datetime import timedelta
+from dataclasses import dataclass
+from datetime import datetime, timedelta
 from functools import partial
 
 import httpx
-import standardwebhooks
-from sqlalchemy import delete, func, select, update
+from sqlalchemy import ColumnElement, delete, func, select, update
 from sqlalchemy.exc import OperationalError
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, defer
 
-from monitor.alerts.messages import event_message, message
+from monitor.alerts.delivery import TIMEOUT_S, Refusal, send
+from monitor.alerts.messages import event_message, message, unstored_message
 from monitor.alerts.records import Alert
+from monitor.alerts.unstored import UnstoredAlert
+from monitor.core.errors import NotFoundError
+from monitor.core.names import fits
 from monitor.core.settings import Settings, Webhook
 from monitor.core.tasks import Job
 from monitor.store.database import Database
-from monitor.store.tables import OutboxRow, now
+from monitor.store.pages import Page, Paging
+from monitor.store.tables import OutboxRow, ReceiverRow, now
 
 log = logging.getLogger(__name__)
-_WAITS_S = (1, 5, 30, 120, 600, 1800, 3600)
-_TIMEOUT_S, _POLL_EVERY_S = 15, 1
-_CLAIMED_FOR = timedelta(seconds=_TIMEOUT_S + 5)
+_POLL_EVERY_S = 1
+_CLAIMED_FOR = timedelta(seconds=TIMEOUT_S + 5)
+_IS_GONE = "It was not sent, since the receiver has answered 410 Gone."
+_NO_MESSAGE = "There is no such message. It may have been delivered."
+
+
+@dataclass(frozen=True)
+class Receiver:
+    name: str
+    format: str
+    waiting: int
+    failed: int
+    """Its messages that were given up."""
+    paused_until: datetime | None
+    is_gone: bool
+    """It has answered 410, and gets nothing until an admin sends a message again or its address changes."""
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """A message that its receiver has not taken."""
+
+    id: str
+    webhook: str
+    alert_id: int | None
+    attempts: int
+    problem: str | None
+    tried_at: datetime | None
+    next_try_at: datetime | None
+    """None once it is given up."""
 
 
 def _row(hook: Webhook, body: str, alert_id: int | None) -> OutboxRow:
-    return OutboxRow(id=f"msg_{secrets.token_hex(16)}", hook=hook.name, alert_id=alert_id, body=body)
+    return OutboxRow(id=f"msg_{secrets.token_hex(16)}", hook=hook.name, alert_id=alert_id, body=body, attempts=0)
+
+
+def _address_of(hook: Webhook) -> str:
+    return hashlib.sha256(hook.url.encode()).hexdigest()
+
+
+def _state_of(session: Session, hook: Webhook) -> tuple[datetime | None, bool]:
+    """Until when it is paused, and whether it is gone."""
+    row = session.get(ReceiverRow, hook.name)
+    if not row or row.address != _address_of(hook):
+        return None, False
+    return row.paused_until if row.paused_until > now() else None, row.is_gone
+
+
+def _delivery(row: OutboxRow) -> Delivery:
+    next_try_at = None if row.is_given_up else row.due_at
+    return Delivery(row.id, row.hook, row.alert_id, row.attempts, row.problem, row.tried_at, next_try_at)
+
+
+def _log(hook: Webhook, row: OutboxRow, refusal: Refusal) -> None:
+    subject = f"alert {row.alert_id}" if row.alert_id else "a message"
+    then = "It is given up." if refusal.wait_s is None else f"Next try in {refusal.wait_s:.0f} s."
+    log.warning("Webhook %r did not take %s (%s). %s", hook.name, subject, refusal.summary, then)
 
 
 class Outbox:
     def __init__(self, database: Database, settings: Settings) -> None:
         self._database, self._hooks, self._public_url = database, settings.webhooks, settings.public_url
         self._wakers = {hook.name: asyncio.Event() for hook in self._hooks}
+        self._unstored: dict[str, dict[str, OutboxRow]] = {hook.name: {} for hook in self._hooks}
+        """By receiver and key. They are bounded as the writer's backlog is."""
 
     def enqueue(self, session: Session, alert: Alert, *, is_new: bool, is_news: bool) -> None:
         """Chats get only what `is_news`, and nobody is called for a recording that an analyst uploaded."""
@@ -46,71 +104,132 @@ class Outbox:
         body = event_message(event, now(), data)
         session.add_all(_row(hook, body, None) for hook in self._hooks if hook.format == "standard")
 
+    def send_unstored(self, alert: UnstoredAlert) -> None:
+        """From memory, since the store takes nothing."""
+        for hook in self._hooks:
+            self._unstored[hook.name][alert.key] = row = _row(hook, unstored_message(alert, hook), None)
+            row.due_at = now()
+
+    def withdraw(self, alert: UnstoredAlert) -> None:
+        for rows in self._unstored.values():
+            rows.pop(alert.key, None)
+
     def wake(self) -> None:
         for waker in self._wakers.values():
             waker.set()
 
-    def waiting(self) -> dict[str, int]:
+    def receivers(self) -> list[Receiver]:
+        by = OutboxRow.hook, OutboxRow.is_given_up
         with self._database.read() as session:
-            counts = session.execute(select(OutboxRow.hook, func.count()).group_by(OutboxRow.hook))
-            return dict.fromkeys(self._wakers, 0) | {hook: count for hook, count in counts}  # noqa: C416
+            found = session.execute(select(*by, func.count()).group_by(*by))
+            counts = {(name, is_given_up): count for name, is_given_up, count in found}
+            return [
+                Receiver(
+                    hook.name,
+                    hook.format,
+                    counts.get((hook.name, False), 0),
+                    counts.get((hook.name, True), 0),
+                    *_state_of(session, hook),
+                )
+                for hook in self._hooks
+            ]
+
+    def waiting(self) -> dict[str, int]:
+        return {each.name: each.waiting for each in self.receivers()}
+
+    def deliveries(self, paging: Paging, webhook: str | None, failed: bool | None) -> Page[Delivery]:
+        query = select(OutboxRow).order_by(OutboxRow.is_given_up.desc(), OutboxRow.due_at.desc(), OutboxRow.id)
+        query = query.where(OutboxRow.hook == webhook) if webhook else query
+        query = query if failed is None else query.where(OutboxRow.is_given_up == failed)
+        with self._database.read() as session:
+            found = map(_delivery, session.scalars(query.options(defer(OutboxRow.body))))
+            return paging.cut([each for each in found if fits(paging.q, each.webhook, each.problem)])
+
+    def retry_message(self, message_id: str) -> None:
+        with self._database.write() as session:
+            if not (row := session.get(OutboxRow, message_id)):
+                raise NotFoundError(_NO_MESSAGE)
+            self._retry(row.hook, OutboxRow.id == message_id)
+
+    def retry_all(self, name: str) -> None:
+        self._retry(name, OutboxRow.hook == name)
+
+    def _retry(self, name: str, which: ColumnElement[bool]) -> None:
+        """It also ends the receiver's pause, and sends to one that was gone."""
+        if name not in self._wakers:
+            raise NotFoundError(f"{name}: the settings have no webhook of this name.")
+        with self._database.write() as session:
+            session.execute(delete(ReceiverRow).where(ReceiverRow.hook == name))
+            session.execute(update(OutboxRow).where(which).values(is_given_up=False, due_at=now()))
+
+    def discard(self, message_id: str) -> None:
+        with self._database.write(in_turn=False) as session:
+            if not session.scalar(delete(OutboxRow).where(OutboxRow.id == message_id).returning(OutboxRow.id)):
+                raise NotFoundError(_NO_MESSAGE)
 
     @property
     def jobs(self) -> list[Job]:
         """One for each receiver, so that a dead one holds up no other."""
         return [(partial(self._send_all, hook), None) for hook in self._hooks]
 
+    @property
+    def unstored_jobs(self) -> list[Job]:
+        """For each process that writes alerts."""
+        return [(partial(self._send_unstored, hook), _POLL_EVERY_S / 2) for hook in self._hooks]
+
+    async def _send_unstored(self, hook: Webhook) -> None:
+        rows = self._unstored[hook.name]
+        if not (due := [(key, row) for key, row in rows.items() if row.due_at <= now()]):
+            return
+        async with httpx.AsyncClient() as client:
+            for key, row in due:
+                if refusal := await send(client, hook, row):
+                    _log(hook, row, refusal)
+                if refusal and refusal.wait_s is not None:
+                    row.attempts, row.due_at = row.attempts + 1, now() + timedelta(seconds=refusal.wait_s)
+                    await asyncio.sleep(refusal.pause_s)
+                else:
+                    rows.pop(key, None)
+
     async def _send_all(self, hook: Webhook) -> None:
         waker = self._wakers[hook.name]
-        async with httpx.AsyncClient(timeout=_TIMEOUT_S) as client:
+        async with httpx.AsyncClient() as client:
             while True:
                 waker.clear()
                 with suppress(OperationalError):  # the periodic tasks log that the store is away
                     while row := await asyncio.to_thread(self._due, hook):
-                        await asyncio.to_thread(self._settle, row, await _send(client, hook, row))
+                        await asyncio.to_thread(self._settle, hook, row, await send(client, hook, row))
                 with suppress(TimeoutError):
                     await asyncio.wait_for(waker.wait(), _POLL_EVERY_S)
 
     def _due(self, hook: Webhook) -> OutboxRow | None:
-        query = select(OutboxRow).where(OutboxRow.hook == hook.name, OutboxRow.due_at <= now())
+        is_waiting = (OutboxRow.hook == hook.name) & ~OutboxRow.is_given_up
+        query = select(OutboxRow).where(is_waiting, OutboxRow.due_at <= now())
         query = query.order_by(OutboxRow.attempts, OutboxRow.due_at).limit(1)
-        if not self._database.is_shared:
-            with self._database.read() as session:
-                return session.scalar(query)
+        with self._database.read() as session:
+            row, (paused_until, is_gone) = session.scalar(query), _state_of(session, hook)
+        # A message that cannot be marked as taken would be sent again every second.
+        if not row or paused_until or self._database.problem:
+            return None
+        if not (is_gone or self._database.is_shared):
+            return row
         with self._database.write(in_turn=False) as session:
+            if is_gone:
+                session.execute(update(OutboxRow).where(is_waiting).values(is_given_up=True, problem=_IS_GONE))
+                return None
             if row := session.scalar(query.with_for_update(skip_locked=True)):
                 row.due_at = now() + _CLAIMED_FOR  # if this node dies, another sends it then
             return row
 
-    def _settle(self, row: OutboxRow, wait_s: float | None) -> None:
-        with self._database.write(in_turn=False) as session:
-            if wait_s is None:
+    def _settle(self, hook: Webhook, row: OutboxRow, refusal: Refusal | None) -> None:
+        with self._database.write(in_turn=refusal is not None) as session:
+            if refusal is None:
                 session.execute(delete(OutboxRow).where(OutboxRow.id == row.id))
-            else:
-                later = {"attempts": row.attempts + 1, "due_at": now() + timedelta(seconds=wait_s)}
-                session.execute(update(OutboxRow).where(OutboxRow.id == row.id).values(later))
-
-
-async def _send(client: httpx.AsyncClient, hook: Webhook, row: OutboxRow) -> float | None:
-    """None if the message was taken, and otherwise how long to wait."""
-    headers, wait_s = {"Content-Type": "application/json"}, _WAITS_S[min(row.attempts, len(_WAITS_S) - 1)]
-    if hook.secret:
-        sent_at = now()
-        signature = standardwebhooks.Webhook(hook.secret.get_secret_value()).sign(row.id, sent_at, row.body)
-        headers |= {
-            "webhook-id": row.id,
-            "webhook-timestamp": str(int(sent_at.timestamp())),
-            "webhook-signature": signature,
-        }
-    try:
-        request = client.stream("POST", hook.url, content=row.body, headers=headers)
-        async with asyncio.timeout(_TIMEOUT_S), request as reply:
-            if reply.is_success:
-                return None
-            cause, asked = f"status {reply.status_code}", reply.headers.get("retry-after", "")
-            wait_s = max(wait_s, min(int(asked), _WAITS_S[-1])) if asked.isdecimal() else wait_s
-    except (httpx.HTTPError, httpx.InvalidURL, TimeoutError) as error:
-        cause = type(error).__name__  # its text may hold the address, which for a chat is the secret
-    subject = f"alert {row.alert_id}" if row.alert_id else "an approval"
-    log.warning("Webhook %r did not take %s (%s). Next try in %d s.", hook.name, subject, cause, wait_s)
-    return wait_s
+                return
+            _log(hook, row, refusal)
+            tried = {"attempts": row.attempts + 1, "tried_at": now(), "problem": refusal.problem}
+            then = {"due_at": now() + timedelta(seconds=refusal.wait_s or 0), "is_given_up": refusal.wait_s is None}
+            session.execute(update(OutboxRow).where(OutboxRow.id == row.id).values(tried | then))
+            if refusal.pause_s or refusal.is_gone:
+                state = {"paused_until": now() + timedelta(seconds=refusal.pause_s), "is_gone": refusal.is_gone}
+                session.merge(ReceiverRow(hook=hook.name, address=_address_of(hook), **state))

@@ -1,28 +1,23 @@
-"""The one writer of alerts. It stores an alert with its evidence, driver group and webhook messages, all or none.
-
-Dashboards read alerts from the store, so nothing is shown that is not stored.
-"""
+"""The one writer of alerts. It stores an alert with its evidence, driver group and webhook messages, all or none."""
 
 import asyncio
-import logging
-import time
 from dataclasses import asdict
+from datetime import datetime
 
 from sqlalchemy import select, update
-from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import Session
 
+from monitor.alerts.backlog import Backlog
 from monitor.alerts.drivers import ClaimOf, Drivers
 from monitor.alerts.incidents import Incidents
 from monitor.alerts.messages import withhold
 from monitor.alerts.outbox import Outbox
 from monitor.alerts.records import Alert, Finding, Kind, Status, load_alert, touch
-from monitor.alerts.triage import Change, amend, note_corrected_claim
+from monitor.alerts.triage import Change, amend
+from monitor.alerts.unstored import Spool
 from monitor.core.metrics import Metrics
 from monitor.core.pictures import thumbnail_jpeg, to_png
-from monitor.core.streams import Key
 from monitor.core.tasks import Job
-from monitor.decision.observations import IncidentKey
 from monitor.inference.engine import Engine
 from monitor.store.audit import siem
 from monitor.store.database import Database
@@ -30,11 +25,8 @@ from monitor.store.evidence import EvidenceStore
 from monitor.store.tables import AlertRow, FindingRow, LikenessRow, NoteRow, PortraitRow, now
 from monitor.tracing.watchlist import Watchlist
 
-log = logging.getLogger(__name__)
 SYSTEM = "Unmask"
 _NOTE_SEEN_EVERY_S = 5.0
-_MOST_WAITING = 500
-_PATIENCE_S, _RETRY_S = 0.5, 1.0
 
 
 def _log(alert: Alert, event: str = "alert.updated") -> None:
@@ -47,49 +39,16 @@ class AlertWriter:
         self._evidence, self.drivers = EvidenceStore(database), Drivers(database, engine, outbox)
         self.changed = asyncio.Event()
         """Set when the store has alerts that the dashboards have not."""
-        self._waiting: dict[tuple[Incidents, IncidentKey], tuple[Finding, float, asyncio.Event]] = {}
-        self._has_work, self._is_behind = asyncio.Event(), False
+        self.backlog = Backlog(self.write, outbox, Spool(database))
         self._seen: set[int] = set()
-        self.jobs: list[Job] = [(self.run, None), (self.note_seen, _NOTE_SEEN_EVERY_S)]
+        self.jobs: list[Job] = [(self.backlog.run, None), (self.note_seen, _NOTE_SEEN_EVERY_S), *outbox.unstored_jobs]
 
-    async def submit(self, finding: Finding, incidents: Incidents) -> bool:
-        """Stores a live finding, however long the store is away. False if too many wait, and it must come again."""
-        before = self._waiting.get(key := (incidents, finding.incident))
-        if not before and len(self._waiting) >= _MOST_WAITING:
-            return False
-        self._waiting[key] = finding, before[1] if before else time.monotonic(), (stored := asyncio.Event())
-        self._has_work.set()
-        if not self._is_behind:  # frames must not wait for a store that is away
-            try:
-                await asyncio.wait_for(stored.wait(), _PATIENCE_S)
-            except TimeoutError:
-                self._is_behind = True
-        return True
-
-    async def run(self) -> None:
-        while True:
-            while self._waiting:
-                key, (finding, since_s, stored) = next(iter(self._waiting.items()))
-                try:
-                    await self.write(finding, key[0], since_s)
-                except (SQLAlchemyError, OSError) as error:
-                    log.warning("An alert could not be stored (%s). It is tried again.", type(error).__name__)
-                    self._is_behind, self._waiting[key] = True, self._waiting.pop(key)
-                    await asyncio.sleep(_RETRY_S)
-                    continue
-                except Exception:
-                    log.exception("An alert could not be stored.")
-                if self._waiting[key][0] is finding:
-                    del self._waiting[key]
-                stored.set()
-            self._is_behind = False
-            self._has_work.clear()
-            await self._has_work.wait()
-
-    async def write(self, finding: Finding, incidents: Incidents | None = None, since_s: float | None = None) -> Alert:
-        since_s = since_s or time.monotonic()
-        alert = await asyncio.to_thread(self.save, finding, incidents)
-        self._metrics.alert_s.observe(time.monotonic() - since_s)
+    async def write(
+        self, finding: Finding, incidents: Incidents | None = None, found_at: datetime | None = None
+    ) -> Alert:
+        found_at = found_at or now()
+        alert = await asyncio.to_thread(self.save, finding, incidents, found_at)
+        self._metrics.alert_s.observe((now() - found_at).total_seconds())
         self.changed.set()
         return alert
 
@@ -97,10 +56,6 @@ class AlertWriter:
         _log(alert := await asyncio.to_thread(amend, self._database, self._outbox, alert_id, change, author))
         self.changed.set()
         return alert
-
-    async def correct_claim(self, key: Key, claims: str | None, author: str) -> None:
-        await asyncio.to_thread(note_corrected_claim, self._database, key, claims, author)
-        self.changed.set()
 
     async def name_drivers(self, watchlist: Watchlist, last_id: int, claim_of: ClaimOf) -> None:
         for alert in await asyncio.to_thread(list, self.drivers.name(watchlist, last_id, claim_of)):
@@ -121,7 +76,7 @@ class AlertWriter:
             await asyncio.to_thread(write)
             self._seen -= seen
 
-    def save(self, finding: Finding, incidents: Incidents | None = None) -> Alert:
+    def save(self, finding: Finding, incidents: Incidents | None = None, found_at: datetime | None = None) -> Alert:
         """It is on disk when this returns. Without a live stream's `incidents`, it is always a new alert."""
         is_first = incidents is not None and finding.incident not in incidents.stored
         with self._database.write() as session:
@@ -129,9 +84,10 @@ class AlertWriter:
             if row and is_first and finding.kind.severity <= Kind(row.kind).severity:
                 alert = load_alert(session, row.id)  # a resumed alert changes only to become more severe
             else:
-                alert = self._write(session, finding, row)
-            if is_first:
-                session.get_one(AlertRow, alert.id).seen_at = now()
+                alert = self._write(session, finding, row, found_at or now())
+            if incidents and is_first:
+                stored = session.get_one(AlertRow, alert.id)
+                stored.seen_at, stored.origin = now(), incidents.origin or stored.origin
         if incidents:
             incidents.resumed |= {finding.incident} if row and is_first else set()
             incidents.stored[finding.incident] = alert
@@ -140,8 +96,8 @@ class AlertWriter:
             self._metrics.alerts.labels(alert.kind).inc()
         return alert
 
-    def _write(self, session: Session, finding: Finding, known: AlertRow | None) -> Alert:
-        row = known or AlertRow(status=Status.OPEN, revision=0, words="")
+    def _write(self, session: Session, finding: Finding, known: AlertRow | None, found_at: datetime) -> Alert:
+        row = known or AlertRow(status=Status.OPEN, revision=0, words="", created_at=found_at)
         before = row.kind, row.lead
         rise = finding.kind.severity - Kind(row.kind).severity if known else 1
         if rise < 0 or (rise == 0 and Status(row.status).is_closed):

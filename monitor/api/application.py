@@ -24,6 +24,7 @@ from monitor.api import (
     pulls,
     recordings,
     watchlist,
+    webhooks,
     whip,
     workers,
     zoom,
@@ -63,7 +64,7 @@ def create_app(settings: Settings, store: Store, tokens: Tokens, registry: Worke
         app.include_router(sign_in_routes(settings.oidc))
     app.add_middleware(AccessControl, tokens, store, settings)
     desk = calls, history, alerts, approvals, people, watchlist, recordings, access, audit
-    for part in (*desk, whip, pulls, bots, zoom, workers, health):
+    for part in (*desk, whip, pulls, bots, zoom, workers, webhooks, health):
         app.include_router(part.router)
 
     add_refusals(app)

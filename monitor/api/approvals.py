@@ -51,7 +51,8 @@ async def request_approval(
     request: Request, people: ThePeople, approver: TheApprover, caller: Caller, wanted: NewApproval
 ) -> Approval:
     """Starts a challenge. Where none can start, the approval is declined at once."""
-    key, person = (clean_name(wanted.call), clean_name(wanted.participant)), (await people.claim(wanted.person)).name
+    key = clean_name(wanted.call), clean_name(wanted.participant)
+    person = (await people.claim(wanted.person, key)).name
     approval = await approver.request(key, person, wanted.purpose, caller)
     request.state.audit_detail = f"#{approval.id}, {key[1]} in {key[0]} as {person}, {approval.status}"
     return approval

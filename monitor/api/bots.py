@@ -9,6 +9,7 @@ from fastapi import APIRouter, WebSocket, WebSocketDisconnect
 from monitor.api.common import TheStore, TheWorkers
 from monitor.api.middleware import token_of
 from monitor.core.errors import FullError, InputError
+from monitor.core.names import NOBODY
 from monitor.core.streams import StreamSpec
 from monitor.pipeline.bots import KEEP_ALIVE_S, BotSocket, Platform
 from monitor.pipeline.worker import Worker, WorkerClient
@@ -35,7 +36,9 @@ async def listen(workers: TheWorkers, socket: WebSocket, platform: Platform, cal
 
     try:
         bot = BotSocket(secrets.token_hex(8), platform, StreamSpec.checked(call, "bot", None, False).call)
-        worker = await workers.assign(lambda key: key[0] == bot.call, start)
+        worker = await workers.assign(
+            lambda key: key[0] == bot.call, start, StreamSpec(bot.call, "The meeting's bot", NOBODY)
+        )
     except InputError as error:
         await socket.close(_TRY_AGAIN if isinstance(error, FullError) else _NOT_ALLOWED)
         return

@@ -9,15 +9,14 @@ from pydantic_core import to_json
 from sqlalchemy.exc import SQLAlchemyError
 
 from monitor.alerts.outbox import Outbox
-from monitor.alerts.records import REVISION
 from monitor.alerts.search import Search, find
 from monitor.core.tasks import Job
 from monitor.pipeline.views import Detail
 from monitor.pipeline.worker_registry import WorkerRegistry
-from monitor.store import postgres
+from monitor.store.counters import REVISION
 from monitor.store.database import Database
 
-_LOOK_EVERY_S, _CALLS_EVERY_S = 1.0, 0.4
+_LOOK_EVERY_S, _LOOK_IF_SHARED_EVERY_S, _CALLS_EVERY_S = 1.0, 0.1, 0.4
 _MOST_WAITING = 1000
 
 
@@ -62,7 +61,7 @@ class Broadcast:
         """`changed` is set when this process has changed an alert."""
         self._database, self._workers, self._changed, self._outbox = database, workers, changed, outbox
         self.subscriptions: set[Subscription] = set()
-        self.jobs: list[Job] = [(self._send_alerts, None), (self._listen, None), (self._send_calls, _CALLS_EVERY_S)]
+        self.jobs: list[Job] = [(self._send_alerts, None), (self._send_calls, _CALLS_EVERY_S)]
         self._revision = database.counters().get(REVISION, 0)
 
     @contextmanager
@@ -77,7 +76,8 @@ class Broadcast:
         calls = await self._workers.calls(detail, call)
         reports = [each.report for each in self._workers.handles.values()]
         load = {"overloaded": any(each.overloaded for each in reports), "eased": any(each.eased for each in reports)}
-        return to_json({"type": "calls", "items": calls, "totals": self._workers.totals(), **load}).decode()
+        health = {"problems": self._workers.problems(), "unstored": self._workers.unstored}
+        return to_json({"type": "calls", "items": calls, "totals": self._workers.totals(), **load, **health}).decode()
 
     async def _send_calls(self) -> None:
         for call in {each.call for each in self.subscriptions}:
@@ -86,23 +86,19 @@ class Broadcast:
                 if subscription.call == call:
                     subscription.set_state(message)
 
-    async def _listen(self) -> None:
-        """For the alerts of other nodes."""
-        if self._database.is_shared:
-            async for name in postgres.changes(self._database.engine):
-                if name == REVISION:
-                    self._changed.set()
-
     async def _send_alerts(self) -> None:
-        """It reads on from the last revision, so a wake-up that is lost delays an alert and loses none."""
+        """It reads on from the last revision, and so also finds the alerts of other processes."""
+        every_s = _LOOK_IF_SHARED_EVERY_S if self._database.is_shared else _LOOK_EVERY_S
         while True:
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._changed.wait(), _LOOK_EVERY_S)
+                await asyncio.wait_for(self._changed.wait(), every_s)
             self._changed.clear()
             with suppress(SQLAlchemyError):  # the periodic tasks log that the store is away
                 await self._pass_on()
 
     async def _pass_on(self) -> None:
+        if (await asyncio.to_thread(self._database.counters)).get(REVISION, 0) == self._revision:
+            return
         search = Search(changed_after=self._revision)
         alerts = await asyncio.to_thread(find, self._database, search)
         for alert in alerts:

@@ -7,7 +7,9 @@ from datetime import datetime
 from typing import Annotated
 
 from fastapi import APIRouter, Body, Request, WebSocket, WebSocketDisconnect
+from sqlalchemy.exc import OperationalError
 
+from monitor.alerts.triage import note_corrected_claim
 from monitor.api.broadcast import Subscription
 from monitor.api.common import (
     Caller,
@@ -22,12 +24,14 @@ from monitor.api.common import (
     TheWriter,
 )
 from monitor.api.middleware import token_of
-from monitor.core.errors import NotFoundError
-from monitor.core.names import clean_name
+from monitor.core.errors import InputError, NotFoundError
+from monitor.core.names import NOBODY, clean_name
+from monitor.core.streams import Key
 from monitor.core.verdicts import Verdict
+from monitor.pipeline.approver import Approver
 from monitor.pipeline.views import CallView, Detail, ParticipantView
 from monitor.pipeline.worker import Worker
-from monitor.pipeline.worker_registry import MOST_SHOWN
+from monitor.pipeline.worker_registry import MOST_SHOWN, WorkerRegistry
 from monitor.store.tables import now
 
 router = APIRouter(prefix="/api")
@@ -61,13 +65,24 @@ async def set_claim(
     claims: Claims = None,
 ) -> ParticipantView:
     """Null claims nobody. A swap or a loop keeps its verdict, and any stored alert stays open."""
-    name = await people.enrolled_name(claims)
-    before, view = await (await workers.holder(key)).worker.call(Worker.set_claim, key, name)
-    await asyncio.to_thread(store.pulls.set_claim, key, name)
-    if name != before:
-        await writer.correct_claim(key, name, caller.name)
-    request.state.audit_detail = f"from {before or 'nobody'} to {name or 'nobody'}"
-    return view
+
+    def store_claim() -> None:
+        with store.database.write():
+            store.claims.put(draft, name)
+            store.pulls.set_claim(key, name or NOBODY)
+            for each in alerted_as if name != before.claims else ():
+                note_corrected_claim(store.database, (key[0], each), name, caller.name)
+
+    name = None if claims == NOBODY else await people.enrolled_name(claims, key)
+    worker = (await workers.holder(key)).worker
+    draft, before, alerted_as = await worker.call(Worker.draft_claim, key)
+    await asyncio.to_thread(store_claim)
+    writer.changed.set()
+    request.state.audit_detail = f"from {before.claims or 'nobody'} to {name or 'nobody'}"
+    # It is stored, so nothing may answer with an error now. Any worker that has the participant will follow.
+    with suppress(InputError, OperationalError):
+        return await worker.call(Worker.follow_claim, key)
+    return ParticipantView(key[1], name, before.link, Verdict.UNDECIDED, "The claim has just changed.")
 
 
 @router.get("/verification")
@@ -81,7 +96,15 @@ async def verify(
     person: str,
 ) -> Verification:
     """Whether they have just passed a challenge as `person`, and are still verified. Each answer is audited."""
-    key, wanted = (clean_name(call), clean_name(participant)), (await people.claim(person)).name
+    key = clean_name(call), clean_name(participant)
+    wanted = (await people.claim(person, key)).name
+    answer = await _judge(request, workers, approver, key, wanted)
+    await request.state.audit_now()
+    # The entry may have waited for the store. If the verdict has lapsed meanwhile, the new answer gets one too.
+    return await _judge(request, workers, approver, key, wanted) if answer.verdict is Verdict.VERIFIED else answer
+
+
+async def _judge(request: Request, workers: WorkerRegistry, approver: Approver, key: Key, wanted: str) -> Verification:
     unproven = await approver.why_unproven(key, wanted)
     try:
         view = await workers.ask_about(key)

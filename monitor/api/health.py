@@ -1,10 +1,11 @@
 """Liveness, readiness and metrics."""
 
 import asyncio
+from contextlib import suppress
 
 from fastapi import APIRouter, HTTPException, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
-from sqlalchemy.exc import SQLAlchemyError
+from sqlalchemy.exc import OperationalError
 
 from monitor.api.common import TheBroadcast, TheEngine, TheMetrics, TheOutbox, TheWatchlist, TheWorkers
 from monitor.core.metrics import Merged
@@ -20,15 +21,11 @@ async def health(request: Request, engine: TheEngine) -> dict[str, str]:
 
 
 @router.get("/readyz")
-async def readiness(outbox: TheOutbox, workers: TheWorkers) -> dict[str, str]:
-    """503 while a new stream would not be served."""
-    try:
-        await asyncio.to_thread(outbox.waiting)
-    except SQLAlchemyError as error:
-        raise HTTPException(503, "The store cannot be read.") from error
+async def readiness(workers: TheWorkers) -> dict[str, str]:
+    """503, with the causes, while a new stream would not be served or an alert not be stored."""
     await workers.refresh()
-    if not any(handle.takes_streams and not handle.report.overloaded for handle in workers.handles.values()):
-        raise HTTPException(503, "The service can take no more streams.")
+    if problems := workers.problems():
+        raise HTTPException(503, " ".join(problems))
     return {"status": "ready"}
 
 
@@ -42,8 +39,12 @@ async def metrics(
         gauge.clear()
         for handle in workers.handles.values():
             gauge.labels(handle.name).set(getattr(handle.report, name))
-    for hook, count in (await asyncio.to_thread(outbox.waiting)).items():
-        metrics.outbox.labels(hook).set(count)
+    metrics.ready.set(not workers.problems())
+    metrics.unstored.set(len(workers.unstored))
+    with suppress(OperationalError):  # the other metrics matter most while the store is away
+        for receiver in await asyncio.to_thread(outbox.receivers):
+            metrics.outbox.labels(receiver.name).set(receiver.waiting)
+            metrics.undelivered.labels(receiver.name).set(receiver.failed)
     metrics.dashboards.set(len(broadcast.subscriptions))
     metrics.watchlist.set(len(watchlist.index))
     handles = [handle for handle in workers.handles.values() if handle.is_remote and not handle.is_silent]

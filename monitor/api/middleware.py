@@ -1,6 +1,7 @@
 """Checks the rate, token, role, origin and size of each request before anything reads its body."""
 
 import asyncio
+from functools import partial
 from urllib.parse import urlsplit
 
 from sqlalchemy.exc import OperationalError
@@ -113,6 +114,8 @@ class AccessControl:
 
         if refusal is None:
             scope["state"]["caller"] = caller
+            if caller:
+                scope["state"]["audit_now"] = partial(self._auditor.record_now, scope, caller)
             await self._app(scope, _bounded(scope, receive, rule.most_bytes if rule else _MOST_HOOK_BYTES), answer)
         elif scope["type"] == "websocket":
             await send({"type": "websocket.close", "code": 1008})

@@ -24,6 +24,7 @@ _RULES = {
     ("api", "audit"): Rule(_ADMINS, _ADMINS),
     ("api", "audit.csv"): Rule(_ADMINS, _ADMINS),
     ("api", "pulls"): Rule(_ADMINS, _ADMINS),
+    ("api", "webhooks"): Rule(_ADMINS, _ADMINS),
     ("api", "workers"): Rule(_READERS, _ADMINS),
     ("api", "people"): Rule(_READERS, _ADMINS, 64 * 2**20),
     ("api", "watchlist"): Rule(_READERS, _ADMINS, 64 * 2**20),

@@ -86,6 +86,7 @@ async def publish(
     session, answer = await workers.assign(
         lambda key: spec.key in (key, (key[0], stream_name(key[1]))),
         lambda handle: handle.worker.call(Worker.publish, spec, offer, caller.id),
+        spec,
     )
     request.state.audit_detail = "a gallery" if spec.gallery else f"claims {spec.claims or 'nobody'}"
     location = f"/whip/{quote(spec.call, safe='')}/{quote(spec.participant, safe='')}/{session}"

@@ -23,12 +23,14 @@ class WorkerView:
     load: float
     draining: bool
     takes_streams: bool
+    problem: str | None
 
 
 def _view(handle: WorkerHandle) -> WorkerView:
     last = handle.report
     load, answers = round(last.load, 2), not handle.is_silent
-    return WorkerView(handle.name, last.address, answers, last.streams, load, last.draining, handle.takes_streams)
+    state = last.draining, handle.takes_streams, handle.problem
+    return WorkerView(handle.name, last.address, answers, last.streams, load, *state)
 
 
 @router.get("")

@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext, supp
 
 from monitor.cli.logs import log_as_json
 from monitor.cli.terminal import out
+from monitor.cluster.models import agreed_models
 from monitor.cluster.nodes import LOCAL, Node, is_near, near_node, node
 from monitor.core.errors import InputError
 from monitor.core.settings import Settings
@@ -49,13 +50,19 @@ def _cluster(settings: Settings) -> Iterator[Node | None]:
             yield started
 
 
+def _load_models(settings: Settings) -> tuple[Settings, Engine]:
+    if settings.cluster in (None, LOCAL) or not settings.database_url:
+        return settings, Engine.from_settings(settings)
+    return agreed_models(settings)
+
+
 async def serve(settings: Settings) -> None:
     if settings.json_logs:
         log_as_json()
     with ThreadPoolExecutor(1) as thread:  # the models load while the rest is imported
-        loading = thread.submit(Engine.from_settings, settings)
+        loading = thread.submit(_load_models, settings)
         from monitor.app import App
-    engine = loading.result()
+    settings, engine = loading.result()
     with _cluster(settings) as own:
         app = App(settings, engine)
         if token := app.tokens.generated:

@@ -1,1 +1,1 @@
-"""Workers on Ray. `nodes` and `scaling` can be imported without it."""
+"""Workers on Ray. `models`, `nodes` and `scaling` can be imported without it."""

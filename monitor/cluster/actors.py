@@ -19,6 +19,7 @@ from pydantic import SecretStr
 from models.arrays import Floats, Image
 from monitor.alerts.outbox import Outbox
 from monitor.alerts.writer import AlertWriter
+from monitor.cluster.models import choices_of
 from monitor.cluster.nodes import LOCAL
 from monitor.cluster.replicas import Batches, RemoteReader
 from monitor.core.errors import InputError
@@ -35,7 +36,17 @@ from monitor.store.store import Store
 
 log = logging.getLogger(__name__)
 _OF_THE_MACHINE = {"data", "weights", "trunks", "ffmpeg", "public_address", "media_ports"}
-_OF_THE_API = {"host", "port", "admin_token", "oidc", "tls_certificate", "tls_key", "requests_per_second", "workers"}
+_OF_THE_API = {
+    "host",
+    "port",
+    "admin_token",
+    "oidc",
+    "tls_certificate",
+    "tls_key",
+    "plain_http",
+    "requests_per_second",
+    "workers",
+}
 _OF_THE_CLUSTER = {"cluster", "cluster_token", "node_address", "least_workers", "most_workers"}
 _MOST_LOG_RECORDS = 1000  # the oldest are dropped
 
@@ -53,9 +64,7 @@ class ActorConfig:
     @classmethod
     def of(cls, settings: Settings, engine: Engine, address: str) -> "ActorConfig":
         changes: dict[str, object] = dict.fromkeys(("admin_token", "oidc", "cluster_token"))
-        changes["models"] = engine.size.value  # every node must come to the same choices
-        if settings.identity_model == "auto":
-            changes["identity_model"] = "builtin" if engine.identity.name == "builtin" else "sface"
+        changes |= choices_of(settings, engine)
         return cls(settings.model_copy(update=changes), engine.id, address)
 
     @property
@@ -117,11 +126,12 @@ class WorkerActor(_Actor):
             siem.setLevel(logging.INFO)
         settings = settings.model_copy(update={"workers": 1, "device": "cpu"})
         engine = config.engine(settings)
-        store, metrics = Store(settings), Metrics()
+        store, metrics = Store(settings, is_worker=True), Metrics()
         writer = AlertWriter(store.database, engine, Outbox(store.database, settings), metrics)
         people = PeopleCache(store, engine, writer.drivers)
         engine.reader = reader = RemoteReader(engine.reader, metrics.replica_faces)
         self._worker = Worker(name, address, settings, engine, store, people, writer, metrics)
+        store.database.fail_quickly()
         finding_replicas = reader.find_replicas, RemoteReader.LOOK_EVERY_S
         self._run_or_exit(supervise(*writer.jobs, *people.jobs, *self._worker.jobs, finding_replicas))
 

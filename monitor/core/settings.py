@@ -132,6 +132,7 @@ class Settings(BaseSettings):
     public_url: Annotated[str, AfterValidator(_private), AfterValidator(lambda url: url.rstrip("/"))] | None = None
     tls_certificate: Folder | None = None
     tls_key: Folder | None = None
+    plain_http: bool = False
     requests_per_second: float = Field(100, gt=0)
     oidc: OpenId | None = None
 

@@ -9,12 +9,12 @@ from monitor.decision.claims import ClaimAssigner
 from monitor.decision.face import Face
 from monitor.decision.features import Reading
 from monitor.decision.gallery_claims import GalleryAssigner
+from monitor.decision.likeness import likeness
 from monitor.decision.policy import REMEMBERED_FACES
 from monitor.vision.observation import FaceObservation
 from monitor.vision.tracking import Tracklet
 
 _CHANGE_RATE = 0.05  # a frame is someone else when fewer of a person's own photos are this unlike each other
-_RETURN_RATE = 1e-4  # a face is one seen earlier when fewer strangers are this alike
 _JOLT_RATE = 0.4
 
 
@@ -90,14 +90,11 @@ class Reidentifier:
         return float(known @ reading.full.driver) >= self._limits.forgery.watch.same_head
 
     def _returning(self, reading: Reading, taken: Sequence[Face | None]) -> Face | None:
-        """A person and a swap of them have one face, and only their heads tell them apart."""
+        head = reading.full.driver if reading.full else None
         alike = {
-            face: cosine + (float(head @ reading.full.driver) if head is not None and reading.full else 0)
+            face: score
             for face in self.faces
-            if face not in taken
-            and (known := face.whole.identity) is not None
-            and self._limits.identity.strangers.rate(cosine := float(known @ reading.identity)) <= _RETURN_RATE
-            and self._is_same_head(head := face.whole.watched_driver, reading, True)
+            if face not in taken and (score := likeness(face, reading.identity, head, self._limits)) is not None
         }
         return max(alike, key=alike.__getitem__, default=None)
 

@@ -60,7 +60,7 @@ class Meeting:
             try:
                 self._sessions.check_room((self._call, session.name), is_new_call=False)
             except FullError:
-                session.state = ConnectionState.REFUSED
+                self._sessions.refuse(session)
                 return
             self._sessions.admit(session)
             session.connect()

@@ -1,4 +1,4 @@
-"""The `unverified` notice, for a participant with a claim who stays undecided or only matched."""
+"""The `unverified` notice, for a participant with a claim who stays undecided, and for a refused sender."""
 
 import time
 from contextlib import suppress
@@ -15,6 +15,7 @@ from monitor.pipeline.session_registry import SessionRegistry
 from monitor.pipeline.views import Detail, ParticipantView
 from monitor.vision.quality import Flaw
 
+_ANOTHER_WAY = "Confirm who they are another way, such as by calling a number that you know."
 _ADVICE = {
     Flaw.SMALL: "Ask them to move closer to the camera.",
     Flaw.DARK: "Ask them to turn on a light in front of them.",
@@ -27,7 +28,7 @@ _ADVICE = {
     "blink or speak": "Ask them to come closer to the camera and say a few words. A photo cannot.",
     "video": "Ask them to turn their camera on.",
     "not moving": "Ask them to turn their head slowly from side to side.",
-    "overloaded": "Confirm who they are another way, such as by calling a number that you know.",
+    "overloaded": _ANOTHER_WAY,
     "cleared": "Look at their open alerts.",
     "enrolled": "Enrol them again, or change the claim.",
 }
@@ -43,7 +44,7 @@ def advice(reason: str) -> str:
 
 @dataclass
 class _Episode:
-    claims: str
+    claims: str | None
     undecided_s: float = 0
     decided_s: float = 0
     incidents: Incidents | None = None
@@ -62,36 +63,44 @@ class Notices:
     async def check(self) -> None:
         """One notice for each episode of doubt. It closes itself if they are verified after all."""
         views = {(call, view.participant): view for call, view in self._sessions.views(Detail.VERDICTS)}
+        views |= (refused := dict(self._sessions.refusals.views))
         step_s, self._checked_s = time.monotonic() - self._checked_s, time.monotonic()
         # A face in a gallery may be out of view for a while, and is still owed only the one notice.
         for key, episode in list(self._episodes.items()):
             if views[key].claims != episode.claims if key in views else not self._sessions.remembers(key):
                 del self._episodes[key]
         for key, view in views.items():
-            if view.claims and not view.recognised and view.link not in (ConnectionState.LOST, ConnectionState.WAITING):
+            is_watched = key in self._episodes or (view.claims and not view.recognised)
+            if key in refused:
+                await self._raise(key, view, f"{view.reason} {_ANOTHER_WAY}")
+            elif is_watched and view.link not in (ConnectionState.LOST, ConnectionState.WAITING):
                 await self._advance(key, view, step_s)
+
+    async def _raise(self, key: Key, view: ParticipantView, reason: str) -> None:
+        episode = self._episodes.setdefault(key, _Episode(view.claims))
+        if episode.incidents:
+            self._writer.see(episode.alert_id)
+            return
+        timeline = [moment for _, each in self._sessions.views(Detail.TIMELINES, {key}) for moment in each.timeline]
+        at_s, own = timeline[-1].at_s if timeline else 0, Incidents(resumes_within_s=RESUMES_WITHIN_S + self._after_s)
+        finding = Finding(*key, view.claims, Kind.UNVERIFIED, reason, view.scores, (), at_s, timeline)
+        episode.incidents = own if await self._writer.backlog.submit(finding, own) else None
 
     async def _advance(self, key: Key, view: ParticipantView, step_s: float) -> None:
         if view.claims and view.verdict in (Verdict.UNDECIDED, Verdict.MATCHED):
             doubt = self._episodes.setdefault(key, _Episode(view.claims, -step_s))
             doubt.undecided_s, doubt.decided_s = doubt.undecided_s + step_s, 0
-            if doubt.incidents:
-                self._writer.see(doubt.alert_id)
-            elif doubt.undecided_s >= self._after_s:
-                for _, whole in list(self._sessions.views(Detail.TIMELINES, {key})):
-                    own = Incidents(resumes_within_s=RESUMES_WITHIN_S + self._after_s)
-                    doubt.incidents = own if await self._writer.submit(self._finding(key[0], whole), own) else None
-        elif episode := self._episodes.get(key):
+            if doubt.incidents or doubt.undecided_s >= self._after_s:
+                await self._raise(
+                    key, view, f"Not verified for {self._after_s:g} s. {view.reason} {advice(view.reason)}"
+                )
+        elif view.verdict is not Verdict.UNDECIDED and (episode := self._episodes.get(key)):
             episode.decided_s += step_s
             if episode.decided_s < _SETTLED_AFTER_S:
                 return
             del self._episodes[key]
-            if episode.alert_id and view.verdict is Verdict.VERIFIED:
-                change = Change(status=Status.CLOSED, comment="The participant has since been verified.")
+            if episode.alert_id and view.verdict in (Verdict.VERIFIED, Verdict.CLEAR):
+                since = "verified" if view.verdict is Verdict.VERIFIED else "checked"
+                change = Change(status=Status.CLOSED, comment=f"The participant has since been {since}.")
                 with suppress(InputError):  # an analyst has confirmed it
                     await self._writer.change(episode.alert_id, change, SYSTEM)
-
-    def _finding(self, call: str, view: ParticipantView) -> Finding:
-        reason = f"Not verified for {self._after_s:g} s. {view.reason} {advice(view.reason)}"
-        at_s, who = view.timeline[-1].at_s if view.timeline else 0, (call, view.participant, view.claims)
-        return Finding(*who, Kind.UNVERIFIED, reason, view.scores, (), at_s, view.timeline)

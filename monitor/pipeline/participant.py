@@ -2,35 +2,70 @@
 
 from dataclasses import replace
 
+from monitor.core.names import NOBODY
 from monitor.decision.analyser import StreamAnalyser
 from monitor.decision.claims import ClaimAssigner
 from monitor.decision.face import Face
 from monitor.decision.score_history import ScoreHistory
-from monitor.pipeline.session import HISTORY_MOMENTS, StreamSession, moments_of
+from monitor.pipeline.directory import Directory
+from monitor.pipeline.session import HISTORY_MOMENTS, Snapshot, StreamSession, moments_of
 from monitor.pipeline.views import Detail, ParticipantView
+from monitor.store.claims import Claimant, ClaimDraft, StoredClaim
+
+
+def implied_claim(asked: str | None, name: str, directory: Directory) -> tuple[str | None, list[str]]:
+    """Unless the sender `asked` for one, the display name is the claim. With the people whom it fits, if several."""
+    if asked:
+        return None if asked == NOBODY else asked, []
+    fitting = directory.candidates(name)
+    return (fitting[0], []) if len(fitting) == 1 else (None, fitting)
 
 
 class Participant(StreamSession):
     def _start_analysis(self) -> StreamAnalyser:
         self._assigner, self._score_history = ClaimAssigner(None), ScoreHistory(HISTORY_MOMENTS)
         self._judged_claim = self._assigner.claim
-        self._claims, self._is_named, self._is_corrected = self.spec.claims, bool(self.spec.claims), False
-        self._could_be: list[str] = []
+        self._is_corrected = False
+        self._stored: StoredClaim | None = None
         self.rename(self.name)
         return self._engine.analyser(self._assigner)
 
     def rename(self, name: str) -> None:
-        """Unless a claim was named, the display name is the claim, where it fits one enrolled person."""
         self.name = name
-        if not self._is_named:
-            fitting = self._people.directory.candidates(name)
-            self._claims, self._could_be = (fitting[0], []) if len(fitting) == 1 else (None, fitting)
+        if not self._stored:
+            self._claims, self._could_be = implied_claim(self.spec.claims, name, self._people.directory)
 
-    def claim(self, participant: str, name: str | None) -> None:
-        self._is_corrected |= name != self._claims
-        self._claims, self._could_be, self._is_named = name, [], True
+    @property
+    def _asked(self) -> str | None:
+        claim = self._people.directory.claim(self._people.directory.current_name(self.spec.claims))
+        return claim.name if claim else None
+
+    def draft_claim(self, participant: str) -> ClaimDraft:
+        earlier_id = self._stored.id if self._stored and self._stored.claimant.origin == self.origin else None
+        return ClaimDraft(Claimant(self.spec.call, self.name, self.origin), self._asked, earlier_id)
+
+    def follow_claims(self) -> None:
+        """An analyst's word holds until the sender asks for a third person."""
+        cameras = [each for each in self._stored_claims.of(self.spec.call) if not each.claimant.identity]
+        by_origin = [each for each in cameras if self.origin and each.claimant.origin == self.origin]
+        by_name = [each for each in cameras if each.claimant.stream == self.name]
+        own = next((each for each in (*by_origin, *by_name) if self._asked in (each.asked, each.claims)), self._stored)
+        if own and own.id not in self.claim_ids:
+            if own.claims != self._claims:
+                self._is_corrected = True
+                self._end_challenge_of(self.name)
+            self._stored, self._claims, self._could_be = own, own.claims, []
+
+    @property
+    def claim_ids(self) -> list[int]:
+        return [self._stored.id] if self._stored else []
+
+    def _alerts_against(self, claims: str | None, seen: list[Snapshot]) -> list[int]:
+        uncleared = self._alerts.uncleared(self.name)
+        return [alert_id for alert_id, each in uncleared.items() if self._alerts.is_against(self.name, each)]
 
     def _set_claims(self) -> None:
+        self._claims = self._people.directory.current_name(self._claims)
         if self._is_corrected:
             self.analyser.drop_claim()
             self._is_corrected = False

@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from dataclasses import dataclass, replace
+from weakref import WeakKeyDictionary
 
 import av
 
@@ -24,13 +25,15 @@ from monitor.decision.policy import State, step
 from monitor.decision.score_history import Moment, ScoreHistory
 from monitor.inference.batching import Arrival, Batcher
 from monitor.inference.engine import Engine
-from monitor.pipeline.challenges import CONNECTION_CHANGED, ChallengeStatus, LiveChallenge
+from monitor.pipeline.challenges import CLAIM_CHANGED, CONNECTION_CHANGED, ChallengeStatus, LiveChallenge
+from monitor.pipeline.lag import Lag
 from monitor.pipeline.load import LoadMonitor
 from monitor.pipeline.people_cache import CUT_OFF, PeopleCache
 from monitor.pipeline.session_alerts import SessionAlerts
 from monitor.pipeline.timeline import Timeline
 from monitor.pipeline.views import WHY_NO_VIDEO, Detail, FaceView, ParticipantView
 from monitor.sources.events import VideoEvent
+from monitor.store.claims import ClaimDraft, Claims
 from monitor.vision.detection import Detection
 from monitor.vision.observation import Box
 
@@ -40,6 +43,7 @@ _RECENT_MOMENTS = 4
 _THUMBNAIL_LASTS_S = 0.9
 _CHALLENGE_KEPT_S = 1200.0  # longer than a pass may be set to last
 _OVERLOADED = "The service is overloaded, and the last analysis is too old to trust."
+_LATE = "The video arrives too late to trust."
 _FAILED = "The analysis failed."
 
 
@@ -61,6 +65,7 @@ class StreamSession(ABC):
     _frames_per_second: float
     _engine: Engine
     _people: PeopleCache
+    _stored_claims: Claims
     _writer: AlertWriter
     _batcher: Batcher
     _load: LoadMonitor
@@ -68,8 +73,6 @@ class StreamSession(ABC):
 
     def __post_init__(self) -> None:
         self.name, self.state, self.is_steady = self.spec.participant, ConnectionState.CONNECTING, False
-        self.origin: str | None = None
-        """A meeting's own id of the participant, which outlasts a change of name."""
         self.asked_at_s = -math.inf
         """When a system last asked whether it is verified."""
         self._timeline, self._sampler = Timeline(), Sampler(self._frames_per_second)
@@ -77,6 +80,8 @@ class StreamSession(ABC):
         self._state, self._has_failed = State(), False
         self._seen: list[Snapshot] = []
         self._thumbnails: dict[int, tuple[float, str]] = {}
+        self._lag, self._lags_s = Lag(), WeakKeyDictionary[Arrival, float]()
+        self._fresh_lag_s = 0.0
         self._analysed = self._dropped = 0
         self._received_s = self._offered_s = self._fresh_s = -math.inf
         self._connected_s = math.inf
@@ -95,8 +100,21 @@ class StreamSession(ABC):
         """Gives the analyser the present claims."""
 
     @abstractmethod
-    def claim(self, participant: str, name: str | None) -> None:
-        """An analyst's word on whom one of the participants in this video claims to be."""
+    def draft_claim(self, participant: str) -> ClaimDraft:
+        """For an analyst's word on one of the participants in this video. It counts once it is stored."""
+
+    @abstractmethod
+    def follow_claims(self) -> None:
+        """Takes on what analysts have stored."""
+
+    @property
+    @abstractmethod
+    def claim_ids(self) -> list[int]:
+        """Of the stored claims that it uses."""
+
+    @abstractmethod
+    def _alerts_against(self, claims: str | None, seen: list[Snapshot]) -> list[int]:
+        """The ids of one participant's alerts that no analyst has cleared."""
 
     @abstractmethod
     def views(self, detail: Detail) -> list[ParticipantView]: ...
@@ -109,13 +127,32 @@ class StreamSession(ABC):
     def _account_of(self, face: Face) -> tuple[str, ScoreHistory]:
         """The participant under whom a face's alert is stored, and their scores over time."""
 
+    @property
+    def origin(self) -> str | None:
+        """A meeting's own id of the participant, which outlasts a change of name."""
+        return self._alerts.incidents.origin
+
+    @origin.setter
+    def origin(self, origin: str) -> None:
+        self._alerts.incidents.origin = origin
+
+    def alerted_as(self, view: ParticipantView) -> set[str]:
+        """The names under which a participant's alerts are stored."""
+        uncleared = self._alerts.uncleared(self.name)
+        names = {uncleared[each].participant for each in view.alerts}
+        return names | {view.participant} if view.verdict.alerts else names  # the newest may not be listed yet
+
+    def _end_challenge_of(self, participant: str) -> None:
+        if challenge := self.challenges.get(participant):
+            challenge.end(CLAIM_CHANGED)
+
     def rename(self, name: str) -> None:
         self.name = name
 
     def connect(self, state: ConnectionState = ConnectionState.CONNECTING) -> None:
         self._timeline.reconnect()
         self._interrupt_challenges(CONNECTION_CHANGED)
-        self.state, self._connected_s = state, math.inf
+        self.state, self._connected_s, self._lag = state, math.inf, Lag()
 
     async def follow(self, source: AsyncGenerator[VideoEvent, None]) -> None:
         """Until the source ends."""
@@ -133,10 +170,12 @@ class StreamSession(ABC):
         self.state, self._received_s = ConnectionState.LIVE, time.monotonic()
         self._connected_s = min(self._connected_s, self._received_s)
         at_s = self._timeline.time_of(picture.time or 0.0, self._received_s)
+        lag_s = self._lag.of(picture.time or 0.0, self._received_s)
         if not self._sampler.takes(at_s):
             return
         self._offered_s = self._received_s
-        if not self._batcher.offer(self, Arrival(picture, at_s, self._received_s)):
+        self._lags_s[arrival := Arrival(picture, at_s, self._received_s)] = lag_s
+        if not self._batcher.offer(self, arrival):
             self._dropped += 1
             self._metrics.frames.labels("dropped").inc()
 
@@ -197,7 +236,7 @@ class StreamSession(ABC):
             self._batcher.examiner.submit(challenge, challenge.take_examinations())
         await self._alerts.submit(present)
         self._state = State() if failed else analyser.states.get(CAMERA, State())
-        self._has_failed, self._fresh_s = failed, arrival.received_s
+        self._has_failed, self._fresh_s, self._fresh_lag_s = failed, arrival.received_s, self._lags_s[arrival]
         self._seen = [
             Snapshot(
                 face.track,
@@ -233,6 +272,8 @@ class StreamSession(ABC):
         if now_s - self._fresh_s > STALE_AFTER_S:
             # Where the video has just stopped, the last frame was analysed and the state is about to say so.
             return _OVERLOADED if self._offered_s > self._fresh_s else WHY_NO_VIDEO[ConnectionState.STALLED]
+        if now_s - self._fresh_s + self._fresh_lag_s > STALE_AFTER_S:
+            return _LATE
         return _FAILED if self._has_failed else None
 
     def _now(self, state: State, doubt: str | None) -> State:
@@ -247,7 +288,8 @@ class StreamSession(ABC):
         view = ParticipantView(name, claims, self.shown_state, decision.verdict, decision.reason, decision.scores)
         faces = [] if detail is Detail.VERDICTS else [self._face_view(each, doubt) for each in seen]
         prompt = self.challenges[name].prompt if name in self.challenges else None
-        return replace(view, faces=faces, frames_analysed=self._analysed, frames_dropped=self._dropped, prompt=prompt)
+        view = replace(view, faces=faces, prompt=prompt, alerts=sorted(self._alerts_against(claims, seen)))
+        return replace(view, frames_analysed=self._analysed, frames_dropped=self._dropped)
 
     def _face_view(self, seen: Snapshot, doubt: str | None) -> FaceView:
         now_s, own = time.monotonic(), self._now(seen.state, doubt).faces[seen.track].decision

@@ -6,29 +6,47 @@ from collections.abc import Callable, Iterator
 
 from monitor.core.errors import FullError, InputError, NotFoundError
 from monitor.core.streams import ConnectionState, Key, StreamSpec, stream_name
-from monitor.pipeline.load import LoadMonitor
+from monitor.pipeline.load import Clocks, LoadMonitor
 from monitor.pipeline.people_cache import PeopleCache
+from monitor.pipeline.refusals import Refusals
 from monitor.pipeline.session import StreamSession
 from monitor.pipeline.views import Detail, ParticipantView
 
 NOT_IN_A_CALL = "There is no such participant in a call now."
 _RESERVED_S = 5.0  # a pull may be deleted before it begins, or another API node may place it elsewhere
 _REMEMBER_S = 60.0  # someone who reconnects within this time keeps their incidents
+_NEW_FOR_S, _UNSTEADY_NEW_FOR_S = 8.0, 20.0
 
 
 class SessionRegistry:
     def __init__(
-        self, new_session: Callable[[StreamSpec], StreamSession], people: PeopleCache, load: LoadMonitor, most: int
+        self,
+        new_session: Callable[[StreamSpec], StreamSession],
+        people: PeopleCache,
+        load: LoadMonitor,
+        refusals: Refusals,
+        most: int,
     ) -> None:
         self._new_session, self._people, self._load, self._most = new_session, people, load, most
-        self.draining = False
+        self.refusals, self.draining = refusals, False
         self.negotiating = 0
         """WHIP offers that are being answered."""
         self.reserved: dict[Key, float] = {}
         """The pulls that were placed here and have not begun, and when."""
         self._sessions: dict[Key, StreamSession] = {}
-        self._admitted: set[StreamSession] = set()
+        self._admitted: dict[StreamSession, float] = {}
+        """With the time of each."""
         self._gone_at_s: dict[StreamSession, float] = {}
+
+    def __iter__(self) -> Iterator[StreamSession]:
+        return iter(self._sessions.values())
+
+    def measure_load(self, clocks: Clocks, wait_s: float) -> None:
+        newcomers = sum(
+            clocks.wall_s - at_s < (_NEW_FOR_S if session.is_steady else _UNSTEADY_NEW_FOR_S)
+            for session, at_s in self._admitted.items()
+        )
+        self._load.measure(clocks, wait_s, streams=len(self._admitted), newcomers=newcomers)
 
     @property
     def streams(self) -> int:
@@ -36,7 +54,7 @@ class SessionRegistry:
 
     @property
     def load(self) -> float:
-        return max(self.streams / self._most, self._load.level)
+        return max(self.streams / self._most, self._load.lasting_level)
 
     @property
     def is_overloaded(self) -> bool:
@@ -49,7 +67,7 @@ class SessionRegistry:
             return "This worker is draining, and takes no new stream."
         if self.streams >= self._most:
             return f"The monitor holds its limit of {self._most} streams."
-        if not self._load.has_room(self.streams, self.streams - len(self._admitted)):
+        if not self._load.has_room(self.streams):
             return f"The monitor's processors are full with the {self.streams} streams that it has."
         return None
 
@@ -65,11 +83,17 @@ class SessionRegistry:
             raise InputError(f"{key[1]}: another source gives this participant's video. Use another name.")
 
     def admit(self, session: StreamSession) -> None:
-        self._admitted.add(session)
-        self._load.admitted(time.monotonic())
+        self._admitted[session] = time.monotonic()
+        self.refusals.remove((session.spec.call, session.name))
+
+    def refuse(self, session: StreamSession) -> None:
+        """A participant of a meeting, whose video goes on arriving."""
+        if session.state is not ConnectionState.REFUSED:
+            self.refusals.count()
+        session.state = ConnectionState.REFUSED
 
     def release(self, session: StreamSession) -> None:
-        self._admitted.discard(session)
+        self._admitted.pop(session, None)
 
     def join(self, spec: StreamSpec) -> StreamSession:
         session = self._sessions.get(spec.key)
@@ -110,6 +134,7 @@ class SessionRegistry:
             self._gone_at_s.pop(before, None)
             self.release(before)
         self._sessions[key] = session
+        session.follow_claims()
         return session
 
     def leave(self, session: StreamSession, state: ConnectionState) -> None:
@@ -120,6 +145,7 @@ class SessionRegistry:
         self.forget()
 
     def forget(self) -> None:
+        self.refusals.forget()
         self.reserved = {key: at_s for key, at_s in self.reserved.items() if time.monotonic() - at_s < _RESERVED_S}
         for session, gone_at_s in list(self._gone_at_s.items()):
             if time.monotonic() - gone_at_s <= _REMEMBER_S and len(self._gone_at_s) <= self._most:
@@ -128,16 +154,29 @@ class SessionRegistry:
 
     def views(self, detail: Detail, only: set[Key] | None = None) -> Iterator[tuple[str, ParticipantView]]:
         """Each with its call."""
-        keys = self._sessions if only is None else only | {(call, stream_name(name)) for call, name in only}
+        if only is None:
+            keys = [*self._sessions, *(key for key in self.refusals.views if key not in self._sessions)]
+        else:
+            keys = [*only | {(call, stream_name(name)) for call, name in only}]
         for key in keys:
-            if (session := self._sessions.get(key)) and session.state is not ConnectionState.LEFT:
-                own = session.views(detail)
-                yield from ((key[0], view) for view in own if only is None or (key[0], view.participant) in only)
+            session, refused = self._listed(key), self.refusals.views.get(key)
+            own = session.views(detail) if session else [refused] if refused else []
+            yield from ((key[0], view) for view in own if only is None or (key[0], view.participant) in only)
+
+    def _listed(self, key: Key) -> StreamSession | None:
+        session = self._sessions.get(key)
+        return session if session and session.state is not ConnectionState.LEFT else None
+
+    def view_of(self, key: Key, detail: Detail) -> ParticipantView:
+        for _, view in self.views(detail, {key}):
+            return view
+        raise NotFoundError(NOT_IN_A_CALL)
 
     def remembers(self, key: Key) -> bool:
         return key in self._sessions or (key[0], stream_name(key[1])) in self._sessions
 
     def session_of(self, key: Key) -> StreamSession:
-        if not any(self.views(Detail.VERDICTS, {key})):
-            raise NotFoundError(NOT_IN_A_CALL)
-        return self._sessions.get(key) or self._sessions[key[0], stream_name(key[1])]
+        view = self.view_of(key, Detail.VERDICTS)
+        if not (session := self._listed((key[0], view.gallery or key[1]))):
+            raise NotFoundError(view.reason)
+        return session

@@ -1,10 +1,11 @@
 """What the API and the dashboard show of calls in progress."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
 
+from monitor.alerts.unstored import UnstoredAlert
 from monitor.core.streams import ConnectionState
 from monitor.core.verdicts import Scores, Verdict
 from monitor.decision.score_history import Moment
@@ -68,6 +69,8 @@ class ParticipantView:
     timeline: list[Moment] = field(default_factory=list)
     """The last two minutes, or in a routine event only the last moments."""
     prompt: PromptView | None = None
+    alerts: list[int] = field(default_factory=list)
+    """Theirs that no analyst has cleared, also those of earlier connections."""
 
 
 @dataclass(frozen=True)
@@ -84,6 +87,11 @@ class ParticipantStatus(NamedTuple):
     claims: str | None
     state: ConnectionState
     verdict: Verdict
+    has_alert: bool = False
+
+    @property
+    def is_alerting(self) -> bool:
+        return self.has_alert or self.verdict.alerts
 
 
 @dataclass(frozen=True)
@@ -105,3 +113,4 @@ class Report:
     address: str = ""
     token_ids: Collection[int] = ()
     """Those that its streams were published with."""
+    unstored: Sequence[UnstoredAlert] = ()

@@ -11,12 +11,14 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
+from monitor.alerts.unstored import UnstoredAlert
 from monitor.core.errors import FullError, InputError, NotFoundError, UnreachableError
-from monitor.core.streams import ConnectionState, Key, stream_name
+from monitor.core.streams import ConnectionState, Key, StreamSpec, stream_name
 from monitor.core.verdicts import Verdict
 from monitor.pipeline.session_registry import NOT_IN_A_CALL
 from monitor.pipeline.views import WHY_NO_VIDEO, CallView, Detail, ParticipantStatus, ParticipantView, Report
 from monitor.pipeline.worker import Worker, WorkerClient
+from monitor.store.database import Database
 from monitor.store.pulls import Pulls
 
 log = logging.getLogger(__name__)
@@ -28,8 +30,8 @@ _ASK_EVERY_S, _ASK_AT_LEAST_EVERY_S, _MOST_ASKS_A_SECOND = 0.4, 1.0, 600
 _ASKED_AT_ONCE = 16  # a request waits behind no more than these
 _LISTED_FOR_S = 60.0
 _URGENCY = {verdict: -verdict.severity for verdict in Verdict}
-_STALE = ConnectionState.STALE
-_GONE = (ConnectionState.LOST, _STALE)
+_STALE, _REFUSED = ConnectionState.STALE, ConnectionState.REFUSED
+_WITHOUT_VIDEO = (ConnectionState.LOST, _STALE, _REFUSED)
 
 
 @dataclass(eq=False)
@@ -73,12 +75,24 @@ class WorkerHandle:
     def takes_streams(self) -> bool:
         return self.report.has_room and not self.is_silent
 
+    @property
+    def problem(self) -> str | None:
+        if self.is_silent:
+            return "It does not answer."
+        if self.report.cut_off:
+            return "It cannot reach the store."
+        if self.report.unstored:
+            return "It has alerts that it could not store."
+        return "It is overloaded." if self.report.overloaded else None
+
 
 @dataclass(frozen=True)
 class Totals:
     calls: int
     participants: int
     verdicts: dict[Verdict, int]
+    alerting: int
+    """Participants whose verdict alerts, or who have an alert that no analyst has cleared."""
 
 
 def _stale(status: ParticipantStatus) -> ParticipantStatus:
@@ -91,18 +105,14 @@ def _stale_view(status: ParticipantStatus) -> ParticipantView:
 
 def _precedence(status: ParticipantStatus) -> tuple[bool, int]:
     """Between two workers that hold one participant: the one that has their video, and then the more severe verdict."""
-    return status.state not in _GONE, status.verdict.severity
+    return status.state not in _WITHOUT_VIDEO, status.verdict.severity
 
 
 class WorkerRegistry:
-    def __init__(self) -> None:
+    def __init__(self, database: Database) -> None:
+        self._database = database
         self.handles: dict[str, WorkerHandle] = {}
         self._everyone: dict[Key, tuple[WorkerHandle, ParticipantStatus]] | None = None
-        self._used_s: dict[int, float] = {}
-
-    def is_in_use(self, token_id: int) -> bool:
-        """Whether a stream that was published with the token is there, or has just broken."""
-        return time.monotonic() - self._used_s.get(token_id, -math.inf) < _LISTED_FOR_S
 
     async def refresh(self) -> None:
         """Of many workers only those that were just given a stream, or each request would cost a whole round."""
@@ -123,7 +133,6 @@ class WorkerRegistry:
                             tasks.create_task(self._ask(handle))
                     await asyncio.sleep(start_s + every_s * (turn + 1) / turns - time.monotonic())
                 self._everyone = None
-                self._used_s = {each: at_s for each, at_s in self._used_s.items() if self.is_in_use(each)}
 
     async def _ask(self, handle: WorkerHandle) -> None:
         handle.is_asked, asked_s, counted = True, time.monotonic(), handle.placed
@@ -143,7 +152,6 @@ class WorkerRegistry:
             elif handle.orphans and handle.is_silent:
                 handle.orphans.clear()  # it was only cut off, and knows best who is still there
             handle.report, handle.answered_s, handle.placed = report, asked_s, handle.placed - counted
-            self._used_s |= dict.fromkeys(report.token_ids, asked_s)
         finally:
             handle.is_asked = False
 
@@ -171,14 +179,35 @@ class WorkerRegistry:
     def totals(self) -> Totals:
         counts = Counter(status.verdict for _, status in self.everyone.values())
         calls = {call for call, _ in self.everyone}
-        return Totals(len(calls), len(self.everyone), {verdict: counts[verdict] for verdict in Verdict})
+        alerting = sum(status.is_alerting for _, status in self.everyone.values())
+        return Totals(len(calls), len(self.everyone), {verdict: counts[verdict] for verdict in Verdict}, alerting)
+
+    @property
+    def unstored(self) -> list[UnstoredAlert]:
+        return [each for handle in self.handles.values() for each in handle.report.unstored]
+
+    def problems(self) -> list[str]:
+        """Why the service is not ready, as sentences."""
+        problems = [self._database.problem]
+        if count := len(self.unstored):
+            problems.append(f"{count} {'alert is' if count == 1 else 'alerts are'} not stored yet.")
+        answering = [handle for handle in self.handles.values() if not handle.is_silent]
+        if not answering:
+            problems.append("No worker answers.")
+        elif all(handle.report.cut_off for handle in answering):
+            problems.append("No worker can reach the store.")
+        elif not any(handle.takes_streams and not handle.report.overloaded for handle in answering):
+            problems.append("The service can take no more streams.")
+        return [each for each in problems if each]
 
     async def calls(self, detail: Detail, call: str | None = None, most: int = MOST_SHOWN) -> list[CallView]:
         """Past `most` participants, those with the most severe verdicts."""
         await self._freshen()
         chosen = [each for key, each in self.everyone.items() if call in (None, key[0])]
         if len(chosen) > most:
-            chosen = heapq.nsmallest(most, chosen, key=lambda each: _URGENCY[each[1].verdict])
+            chosen = heapq.nsmallest(
+                most, chosen, key=lambda each: (not each[1].is_alerting, _URGENCY[each[1].verdict])
+            )
         wanted: dict[WorkerHandle, set[Key]] = {}
         for handle, status in chosen:
             if status.state is not _STALE:
@@ -220,7 +249,9 @@ class WorkerRegistry:
         answers = await asyncio.gather(*(handle.worker.call(Worker.statuses_in, call) for handle in asked))
         silent = (each for handle in self.handles.values() if handle not in asked for each in handle.report.statuses)
         stale = {*map(_stale, silent), *(each for _, each in self.everyone.values() if each.state is _STALE)}
-        return [each for statuses in (*answers, stale) for each in statuses if each.call == call]
+        found = [each for statuses in (*answers, stale) for each in statuses if each.call == call]
+        admitted = {each.participant for each in found if each.state is not _REFUSED}  # perhaps by another worker
+        return [each for each in found if each.state is not _REFUSED or each.participant not in admitted]
 
     def _choices(self, belongs: Callable[[Key], bool]) -> list[WorkerHandle]:
         """First a worker that knows the stream, since it has its incidents. Then the least loaded."""
@@ -228,11 +259,14 @@ class WorkerRegistry:
         known = {handle for key, (handle, each) in self.everyone.items() if belongs(key) and each.state is not _STALE}
         return sorted(usable, key=lambda each: (each not in known, not each.report.has_room, *each.expected_load))
 
-    async def assign(self, belongs: Callable[[Key], bool], start: Callable[[WorkerHandle], Awaitable[T]]) -> T:
-        """Has `start` begin a stream on the first worker that takes it."""
+    async def assign(
+        self, belongs: Callable[[Key], bool], start: Callable[[WorkerHandle], Awaitable[T]], spec: StreamSpec
+    ) -> T:
+        """Has `start` begin a stream on the first worker that takes it. If none does, `spec` is listed as refused."""
+        problem = await asyncio.to_thread(self._database.probe)
         await self._freshen()
-        refusal = FullError("No worker can take a stream now.")
-        for handle in self._choices(belongs):
+        refusal, choices = FullError(problem or "No worker can take a stream now."), self._choices(belongs)
+        for handle in [] if problem else choices:
             handle.starting += 1
             try:
                 started = await start(handle)
@@ -242,6 +276,9 @@ class WorkerRegistry:
                 refusal = error
             finally:
                 handle.starting -= 1
+        if lister := next((each for each in (*choices, *self.handles.values()) if not each.is_silent), None):
+            with suppress(UnreachableError):
+                await lister.worker.call(Worker.turn_away, spec, str(refusal))
         raise refusal
 
     async def assign_pull(self, key: Key) -> str:
@@ -251,7 +288,7 @@ class WorkerRegistry:
             await handle.worker.call(Worker.reserve_pull, key)
             return handle.name
 
-        return await self.assign(lambda other: (other[0], stream_name(other[1])) == key, start)
+        return await self.assign(lambda other: (other[0], stream_name(other[1])) == key, start, StreamSpec(*key))
 
     async def reassign_pulls(self, pulls: Pulls) -> None:
         """Those of lost and draining workers. Other nodes do the same, and the store lets one of them move each."""

@@ -6,14 +6,14 @@ from datetime import datetime
 from typing import Literal
 
 from pydantic import Field
-from sqlalchemy import Select, or_, select
+from sqlalchemy import Select, insert, or_, select
 
 from monitor.core.names import searchable
 from monitor.store.audit_summaries import summary_of
 from monitor.store.database import Database
 from monitor.store.pages import NewestFirst, Page
 from monitor.store.search import fitting
-from monitor.store.tables import AuditRow
+from monitor.store.tables import AuditRow, now
 
 siem = logging.getLogger("unmask.events")
 REFUSED = "refused"
@@ -58,10 +58,16 @@ class Audit:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def record(self, actor: str, action: str, detail: str = "") -> None:
-        with self._database.write(in_turn=False) as session:
-            session.add(AuditRow(actor=actor, action=action, detail=detail, words=words_of(actor, action, detail)))
-        siem.info("audit", extra={"fields": {"actor": actor, "action": action, "detail": detail}})
+    def record(self, actor: str, action: str, detail: str = "", *, may_wait: bool = False) -> None:
+        """An entry that `may_wait` is kept in memory while the store fails."""
+        entry = {"actor": actor, "action": action, "detail": detail}
+        adding = insert(AuditRow).values(**entry, at=now(), words=words_of(actor, action, detail))
+        if may_wait:
+            self._database.execute_soon(adding)
+        else:
+            with self._database.write(in_turn=False) as session:
+                session.execute(adding)
+        siem.info("audit", extra={"fields": entry})
 
     def page(self, search: AuditSearch) -> Page[AuditEntry]:
         with self._database.read() as session:

@@ -1,18 +1,18 @@
-"""The store that several nodes share. It also notifies them of each other's changes."""
+"""The store that several nodes share. Nothing outlasts a transaction, so a pooler may stand in between."""
 
-import asyncio
-from collections.abc import AsyncIterator, Iterator
+import ssl
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 
+import certifi
 from pydantic_core import to_json
-from sqlalchemy import URL, Connection, Engine, create_engine, event, func, make_url, select
-from sqlalchemy.exc import ArgumentError
+from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
+from sqlalchemy.exc import ArgumentError, OperationalError
 
 from monitor.core.errors import InputError, needs_extra
 from monitor.core.settings import LOOPBACK
 
-CHANNEL = "unmask"
 _LOCK = int.from_bytes(b"unmask")
 # A cut cable sends no reset, so without these a query would wait for a quarter of an hour.
 _PATIENCE = {
@@ -22,6 +22,7 @@ _PATIENCE = {
     "keepalives_interval": "1",
     "keepalives_count": "3",
 }
+_CONNECTION_ERRORS, _LOCK_TIMEOUT = ("08", "57P"), "55P03"
 _IDLE_WRITER = "10s"  # a node that is cut off inside a transaction holds its locks for this long
 
 
@@ -37,32 +38,51 @@ def checked_url(text: str) -> URL:
     hosts = url.normalized_query.get("host") or [url.host or "/"]
     is_near = all(host in LOOPBACK or host.startswith("/") for host in hosts)
     tls = {} if is_near or "sslmode" in url.query else {"sslmode": "verify-full", "sslrootcert": "system"}
-    return url.set(drivername="postgresql+psycopg", query=_PATIENCE | tls | dict(url.query))
+    query = _PATIENCE | tls | dict(url.query)
+    if query.get("sslrootcert") == "system":  # the OpenSSL inside psycopg's wheel looks for roots where there are none
+        query = {"sslmode": "verify-full"} | query
+        query["sslrootcert"] = ssl.get_default_verify_paths().cafile or certifi.where()
+    return url.set(drivername="postgresql+psycopg", query=query)
+
+
+def cause_of(error: BaseException) -> str:
+    """The server's own words, if it has said any."""
+    state = getattr(error, "sqlstate", None)
+    if not state or state.startswith(_CONNECTION_ERRORS):
+        return "the database cannot be reached"
+    return "it is locked" if state == _LOCK_TIMEOUT else str(error).splitlines()[0]
 
 
 def shown(url: URL) -> str:
     return f"postgresql://{url.host or ''}{f':{url.port}' if url.port else ''}/{url.database or ''}"
 
 
+def _set_locally(**values: object) -> str:
+    return "".join(f"SET LOCAL {name} = '{value}';" for name, value in values.items() if value is not None)
+
+
 def _begin(connection: Connection) -> None:
     options = connection.get_execution_options()
-    if not options.get("writes"):
-        return
+    statements = _set_locally(
+        lock_timeout=(wait_s := options.get("lock_wait_s")) and f"{wait_s}s",
+        idle_in_transaction_session_timeout=_IDLE_WRITER if options.get("writes") else None,
+    )
     # Writers take turns, as in SQLite, so revisions and ids become visible in their order.
-    lock = f", pg_advisory_xact_lock({_LOCK})" if options.get("in_turn") else ""
-    limit = f"set_config('idle_in_transaction_session_timeout', '{_IDLE_WRITER}', true)"
-    connection.exec_driver_sql(f"SELECT {limit}{lock}")
+    statements += f"SELECT pg_advisory_xact_lock({_LOCK})" if options.get("in_turn") else ""
+    if statements:
+        connection.exec_driver_sql(statements)
 
 
-def engine_of(url: URL) -> Engine:
+def engine_of(url: URL, kept_connections: int) -> Engine:
     if not find_spec("psycopg"):
         raise InputError(f"database_url: {needs_extra('cluster')}")
     engine = create_engine(
         url,
         isolation_level="REPEATABLE READ",  # a reader sees one moment
         pool_pre_ping=True,
-        pool_size=2,
+        pool_size=kept_connections,
         max_overflow=14,
+        connect_args={"prepare_threshold": None},  # a prepared statement belongs to one of a pooler's connections
         hide_parameters=True,
         json_serializer=lambda value: to_json(value, inf_nan_mode="null").decode(),
     )
@@ -73,30 +93,19 @@ def engine_of(url: URL) -> Engine:
 @contextmanager
 def claim(engine: Engine, *, is_in_cluster: bool) -> Iterator[None]:
     """A service with workers of its own would pull every stream a second time, and see only its own calls."""
-    with engine.connect() as connection:
+    # It is a transaction that stays open. At this level it holds no snapshot, so it does not hinder vacuuming.
+    with engine.connect().execution_options(isolation_level="READ COMMITTED") as connection:
+        connection.detach()  # it is not to take one of the pool's places
         # The server must notice soon that a machine has died with the claim.
-        connection.exec_driver_sql("SET tcp_keepalives_idle = 5; SET tcp_keepalives_interval = 1")
-        lock = func.pg_try_advisory_lock_shared if is_in_cluster else func.pg_try_advisory_lock
-        is_claimed = connection.scalar(select(lock(_LOCK + 1)))
-        connection.commit()
+        connection.exec_driver_sql(
+            _set_locally(tcp_keepalives_idle=5, tcp_keepalives_interval=1, idle_in_transaction_session_timeout=0)
+        )
+        lock = f"pg_try_advisory_xact_lock{'_shared' * is_in_cluster}({_LOCK + 1})"
         try:
-            if not is_claimed:
+            if not connection.exec_driver_sql(f"SELECT {lock}").scalar():
                 cause = "another service uses this store"
                 raise InputError(f"{shown(engine.url)}: {cause}. Several must all join one cluster.")
             yield
         finally:
-            connection.invalidate()
-
-
-async def changes(engine: Engine) -> AsyncIterator[str]:
-    """The names of the counters that any node bumps. Those of an outage are missed."""
-    import psycopg
-
-    address = engine.dialect.create_connect_args(engine.url)[1]
-    while True:
-        with suppress(psycopg.Error):
-            async with await psycopg.AsyncConnection.connect(**address, autocommit=True) as connection:
-                await connection.execute(f"LISTEN {CHANNEL}")
-                async for notice in connection.notifies():
-                    yield notice.payload
-        await asyncio.sleep(1)
+            with suppress(OperationalError):  # the server may have gone meanwhile
+                connection.rollback()

@@ -23,7 +23,8 @@ from monitor.store.tables import AlertRow, ApprovalRow, PersonRow, SpanRow, Tabl
 Row: TypeAlias = Mapping[Any, Any]
 NAMED_COLUMNS = {
     "audit": ("actor", "action", "detail"),
-    "outbox": ("body",),
+    "outbox": ("body", "problem"),
+    "claims": ("call", "stream"),
     "notes": ("text",),
     "findings": ("reason", "traced", "contributor"),
     "attendees": ("call", "name"),

@@ -5,6 +5,7 @@ from datetime import timedelta
 from monitor.core.settings import Settings
 from monitor.store.attendees import Attendees
 from monitor.store.audit import Audit
+from monitor.store.claims import Claims
 from monitor.store.customers import Customers
 from monitor.store.database import Database
 from monitor.store.erasure import Eraser
@@ -18,12 +19,12 @@ from monitor.store.watched import Watched
 
 
 class Store:
-    def __init__(self, settings: Settings) -> None:
-        self.database = database = Database(settings.data, settings.database_url)
+    def __init__(self, settings: Settings, *, is_worker: bool = False) -> None:
+        self.database = database = Database(settings.data, settings.database_url, is_worker=is_worker)
         self.people, self.watched = People(database), Watched(database)
         self.history, self.audit, self.eraser = History(database), Audit(database), Eraser(database)
         self.pulls, self.attendees = Pulls(database), Attendees(database)
-        self.customers = Customers(database)
+        self.customers, self.claims = Customers(database), Claims(database)
         self._kept_for = timedelta(days=settings.evidence_days)
 
     def expire(self) -> None:
@@ -32,6 +33,8 @@ class Store:
             self.database.scrub()
         evidence.remove_strays()
         self.attendees.expire()
+        if self.claims.expire():
+            self.database.scrub()
         self.finish_erasures()
 
     def finish_erasures(self) -> None:

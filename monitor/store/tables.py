@@ -163,6 +163,8 @@ class AlertRow(Table):
     closed_at: Mapped[datetime | None] = mapped_column(UtcTime, index=True)
     seen_at: Mapped[datetime | None] = mapped_column(UtcTime, index=True)
     """When a worker last saw the incident go on in a live call."""
+    origin: Mapped[str | None]
+    """A meeting's own id of the participant, which outlasts a change of name."""
 
 
 class FindingRow(Table):
@@ -265,6 +267,49 @@ class OutboxRow(Table):
     attempts: Mapped[int] = mapped_column(default=0)
     due_at: Mapped[Now]
     body: Mapped[str]
+    tried_at: Mapped[datetime | None] = mapped_column(UtcTime)
+    problem: Mapped[str | None]
+    is_given_up: Mapped[bool] = mapped_column(server_default=sa.false())
+
+
+class ReceiverRow(Table):
+    """A webhook that has asked for a pause, or said that it is gone."""
+
+    __tablename__ = "receivers"
+
+    hook: Mapped[str] = mapped_column(primary_key=True)
+    address: Mapped[str]
+    """The SHA-256 of the URL that said so."""
+    paused_until: Mapped[datetime] = mapped_column(UtcTime)
+    is_gone: Mapped[bool]
+
+
+class ChoiceRow(Table):
+    """What a cluster takes a setting of `auto` to mean."""
+
+    __tablename__ = "choices"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    value: Mapped[str]
+
+
+class ClaimRow(Table):
+    """An analyst's word on whom a participant claims to be. `store/claims.py` explains the columns."""
+
+    __tablename__ = "claims"
+    __table_args__ = _IDS_NEVER_REUSED
+
+    id: Mapped[Id]
+    call: Mapped[str]
+    stream: Mapped[str]
+    origin: Mapped[str | None]
+    models: Mapped[str | None]
+    identity: Mapped[bytes | None]
+    driver: Mapped[bytes | None]
+    person_id: Mapped[int | None] = mapped_column(sa.ForeignKey("people.id", ondelete="CASCADE"))
+    """None is nobody."""
+    asked_id: Mapped[int | None] = mapped_column(sa.ForeignKey("people.id", ondelete="SET NULL"))
+    used_at: Mapped[Now]
 
 
 class SpanRow(Table):

@@ -58,3 +58,9 @@ def test_open_notice_is_resumed_and_hides_no_alert(store, findings):
     assert [stored(store, each)[:2] for each in (notice, notice, findings())] == [(1, True), (1, False), (2, True)]
     change(store, store.alerts.save(notice, updating(1)), status="closed")
     assert stored(store, notice)[:2] == (3, True)
+
+
+def test_incident_is_resumed_under_a_new_name_in_the_same_meeting(store, findings):
+    assert stored(store, findings(), Incidents(origin="7"))[:2] == (1, True)
+    assert stored(store, findings(participant="renamed"), Incidents(origin="7"))[:2] == (1, False)
+    assert stored(store, findings(participant="another"), Incidents(origin="8"))[:2] == (2, True)

@@ -42,6 +42,8 @@ async def test_each_role_reaches_exactly_its_routes(engine):
         "GET /api/audit",
         "GET /api/audit.csv",
         "GET /api/pulls",
+        "GET /api/webhooks",
+        "GET /api/webhooks/deliveries",
     }
     reads, bots, own = reads - whip, {"POST /bots/attendee/{call}"}, own | {"POST /hooks/zoom"}
     work = {

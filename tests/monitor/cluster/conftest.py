@@ -5,6 +5,7 @@ import os
 import subprocess
 import time
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 
 import httpx
 import psutil
@@ -70,14 +71,16 @@ class Cluster:
     def __init__(self, held, folder, ffmpeg, clip):
         self._held, self._folder, self.there = held, folder, held.enter_context(far_machine())
         self.postgres, self.receiver = held.enter_context(Postgres(folder, NEAR)), held.enter_context(receiving())
-        media = MediaServer(folder, NEAR)
+        self._media = media = MediaServer(folder, NEAR)
         held.enter_context(media.running())
-        held.enter_context(media.playing(ffmpeg, clip, "camera"))
-        self.camera, self.head = media.url("rtsp", "camera"), f"{NEAR}:{free_ports(1)[0]}"
+        self.playing = partial(media.playing, ffmpeg, clip)
+        held.enter_context(self.playing("camera"))
+        self.head = f"{NEAR}:{free_ports(1)[0]}"
         self.environment = {
             "UNMASK_CLUSTER_TOKEN": "a-token-of-the-tests-cluster",
             "UNMASK_IDENTITY_MODEL": "builtin",
             "UNMASK_MODELS": "small",
+            "XDG_STATE_HOME": str(folder / "state"),
         }
         self.near = self._node([], NEAR, "--port", self.head.split(":")[1])
         self.start_far_node()
@@ -135,8 +138,8 @@ class Cluster:
     def enrol(self, name, photo):
         return self.api.post("/api/people", data={"name": name}, files={"photos": photo.read_bytes()}).json()["id"]
 
-    def pull(self, call, participant, claims):
-        wanted = {"url": self.camera, "call": call, "participant": participant, "claims": claims}
+    def pull(self, call, participant, claims, path="camera"):
+        wanted = {"url": self._media.url("rtsp", path), "call": call, "participant": participant, "claims": claims}
         return self.api.post("/api/pulls", json=wanted).raise_for_status().json()
 
 

@@ -142,21 +142,28 @@ def test_page_with_an_expired_link_connects_again_when_its_worker_is_killed(clus
 
 
 def test_restarted_database_verifies_nobody_meanwhile_and_then_stores_what_happened(cluster):
+    def sent():
+        return [each.json["type"] for each in cluster.receiver.taken if each.json["data"]["call"] == "database"]
+
     alert, before = begin(cluster, "database"), actors(cluster.far, "WorkerActor")
-    items(cluster.api, "/api/calls?call=database")  # the same look is not audited again, so it needs no database
+    until(lambda: sent() and not items(cluster.api, "/api/webhooks/deliveries"))
+    with cluster.only_far_takes_streams():
+        cluster.pull("database", "Late", "admiral", "late")
+    until(lambda: "Late" in status(cluster.api, "database"))
     cluster.postgres.crash()
     try:
         assert not is_verified(cluster.other_api, "database")
-        assert [cluster.api.get(each).status_code for each in ("/readyz", "/api/alerts")] == [503] * 2
+        assert cluster.api.put("/api/calls/database/Genuine/claim", json={"claims": "admiral"}).status_code == 503
         until(lambda: status(cluster.api, "database")["Genuine"] == ("live", "undecided"))
-        # The claim changes on the worker, although its answer cannot be audited.
-        cluster.api.put("/api/calls/database/Genuine/claim", json={"claims": "admiral"})
-        until(lambda: status(cluster.api, "database")["Genuine"] == ("live", "impostor"))
+        with cluster.playing("late"):
+            until(lambda: "cannot be reached. 1 alert is not stored yet." in cluster.other_api.get("/readyz").text)
+            until(lambda: "alert.unstored" in sent())
     finally:
         cluster.postgres.start()
-    until(lambda: len(items(cluster.other_api, "/api/alerts?call=database")) == 2)
-    until(lambda: sum(each.json["data"]["call"] == "database" for each in cluster.receiver.taken) == 2)
-    assert items(cluster.api, "/api/alerts?call=database")[1]["id"] == alert["id"]
+    until(lambda: len(sent()) >= 3 and all(each.get("/readyz").is_success for each in (cluster.api, cluster.other_api)))
+    stored = items(cluster.api, "/api/alerts?call=database&kind=impostor")
+    assert ([each["participant"] for each in stored], stored[1]["id"]) == (["Late", "Impostor"], alert["id"])
+    assert views(cluster.api)["Genuine"]["claims"] == "astronaut"
     assert actors(cluster.far, "WorkerActor") == before
 
 

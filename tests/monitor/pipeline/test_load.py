@@ -1,29 +1,46 @@
 from monitor.pipeline.load import Clocks, LoadMonitor
 
 
-def measured(use, *, cores=1, loop=0.0, wait_s=0.0, load=None, start_s=0):
-    load = load or LoadMonitor(cores)
-    for step in range(start_s, start_s + 10):
-        load.measure(Clocks(step, use * step, loop * step), wait_s)
-    return load
+class Measured(LoadMonitor):
+    clocks = Clocks(0, 0, 0)
+
+    def after(self, seconds, use, *, loop=0.0, wait_s=0.0, streams=10, newcomers=0):
+        for _ in range(round(2 * seconds)):
+            last = self.clocks
+            self.clocks = Clocks(last.wall_s + 0.5, last.process_s + use / 2, last.loop_s + loop / 2)
+            self.measure(self.clocks, wait_s, streams=streams, newcomers=newcomers)
+        return self
+
+
+def admitted_in_a_rush(load, settled):
+    """Two join each second, and their examinations take all of the processor."""
+    streams = settled
+    while load.has_room(streams):
+        streams += 1
+        load.after(0.5, 1, streams=streams, newcomers=streams - settled)
+    return streams
 
 
 def test_full_processors_a_full_event_loop_or_waiting_frames_each_refuse_and_ease():
-    full = [measured(0.9), measured(1, cores=8, loop=0.9), measured(0.1, wait_s=0.6)]
+    full = [Measured(1).after(10, 0.9), Measured(8).after(10, 1, loop=0.9), Measured(1).after(10, 0.1, wait_s=0.6)]
     assert [(each.has_room(10), each.is_eased, each.has_room(3)) for each in full] == [(False, True, True)] * 3
-    assert (measured(0.9, cores=2).has_room(10), measured(0.5).is_eased) == (True, False)
+    assert (Measured(2).after(10, 0.9).has_room(10), Measured(1).after(10, 0.5).is_eased) == (True, False)
 
 
-def test_rush_is_refused_before_its_cost_can_be_measured():
-    load, streams = measured(0.4), 5
-    while load.has_room(streams):
-        load.admitted(9)
-        streams += 1
-    assert 8 <= streams <= 14
+def test_newcomers_first_seconds_are_no_lasting_load():
+    load = Measured(1).after(10, 0.01, streams=0)
+    assert 15 <= admitted_in_a_rush(load, 0) <= 20
+    assert load.lasting_level < 0.5 < load.level
+
+
+def test_rush_is_refused_by_what_settled_streams_cost():
+    assert admitted_in_a_rush(Measured(1).after(10, 0.4, streams=5), 5) == 10
+
+
+def test_one_newcomer_does_not_hide_that_the_others_have_grown_costly():
+    assert not Measured(1).after(10, 0.2).after(10, 1, wait_s=0.6, newcomers=1).has_room(10)
 
 
 def test_easing_ends_only_well_below_where_it_began():
-    load = measured(0.9)
-    for step, use, is_eased in ((10, 0.7, True), (11, 0.7, True), (12, 0.7, True), (20, 0.1, False)):
-        load.measure(Clocks(step, load._last.process_s + use * (step - load._last.wall_s), 0), 0)
-        assert load.is_eased == is_eased
+    load = Measured(1).after(10, 0.9)
+    assert [load.after(5, use).is_eased for use in (0.7, 0.1)] == [True, False]

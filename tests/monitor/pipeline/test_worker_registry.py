@@ -1,5 +1,6 @@
 import asyncio
 
+from monitor.core.streams import StreamSpec
 from monitor.pipeline.views import Report
 from monitor.pipeline.worker_registry import WorkerHandle, WorkerRegistry
 from tests.serving import listed, serving
@@ -19,8 +20,8 @@ class Reporting:
         return report
 
 
-async def registry_of(**workers):
-    registry = WorkerRegistry()
+async def registry_of(store, **workers):
+    registry = WorkerRegistry(store.database)
     registry.handles = {name: WorkerHandle(name, each, is_remote=True) for name, each in workers.items()}
     await registry.refresh()
     return registry
@@ -31,21 +32,21 @@ async def assign(registry):
         handle.worker.streams += 1
         return handle.name
 
-    return await registry.assign(lambda _: False, start)
+    return await registry.assign(lambda _: False, start, StreamSpec("call", "a"))
 
 
-async def test_worker_that_is_busy_starting_up_still_gets_its_share():
-    registry = await registry_of(a=Reporting(0.02), b=Reporting(0.7))
+async def test_worker_that_is_busy_starting_up_still_gets_its_share(store):
+    registry = await registry_of(store, a=Reporting(0.02), b=Reporting(0.7))
     assert [await assign(registry) for _ in range(4)] == ["a", "b", "a", "b"]
 
 
-async def test_worker_with_costly_streams_gets_fewer():
-    registry = await registry_of(a=Reporting(0.7, streams=1), b=Reporting(0.15, streams=3))
+async def test_worker_with_costly_streams_gets_fewer(store):
+    registry = await registry_of(store, a=Reporting(0.7, streams=1), b=Reporting(0.15, streams=3))
     assert await assign(registry) == "b"
 
 
-async def test_report_from_before_a_placement_does_not_hide_it():
-    registry = await registry_of(a=(slow := Reporting(0)), b=Reporting(0))
+async def test_report_from_before_a_placement_does_not_hide_it(store):
+    registry = await registry_of(store, a=(slow := Reporting(0)), b=Reporting(0))
     slow.is_asked.clear()
     slow.may_answer.clear()
     refreshing = asyncio.create_task(registry.refresh())

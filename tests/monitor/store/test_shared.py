@@ -1,6 +1,5 @@
 """Several nodes on one PostgreSQL."""
 
-import asyncio
 import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -12,7 +11,6 @@ from pydantic import SecretStr
 from sqlalchemy import select
 
 from monitor.alerts.detail import load_detail
-from monitor.alerts.records import REVISION
 from monitor.alerts.search import Search, find
 from monitor.app import App
 from monitor.core.errors import InputError
@@ -21,7 +19,7 @@ from monitor.core.streams import StreamSpec
 from monitor.core.tasks import in_background, supervise
 from monitor.store.database import Database
 from monitor.store.moving import move
-from monitor.store.postgres import changes, checked_url
+from monitor.store.postgres import checked_url
 from monitor.store.sqlite import claim_folder
 from monitor.store.tables import Table
 from monitor.store.tokens import Role, Tokens
@@ -110,15 +108,6 @@ async def test_each_webhook_is_sent_by_one_node(nodes, findings):
         async with in_background(supervise(*(job for each in stores for job in each.outbox.jobs))):
             await eventually(lambda: not stores[0].outbox.waiting()["desk"])
     assert sorted(each.json["data"]["id"] for each in receiver.received) == ids
-
-
-async def test_node_is_notified_of_anothers_alert(nodes, findings):
-    one, other = nodes(2)
-    notices = changes(other.database.engine)
-    first = asyncio.create_task(anext(notices))
-    await eventually(lambda: one.alerts.save(replace(findings(), pictures=[])) and first.done())
-    await notices.aclose()
-    assert first.result() == REVISION
 
 
 async def test_second_service_outside_a_cluster_is_refused(in_postgres, engine, tmp_path):
