@@ -58,7 +58,6 @@ class App:
         parts = {"engine": engine, "metrics": metrics, "uploads": uploads, "broadcast": self.broadcast}
         parts |= {"people": people, "enroller": people.enroller, "watchlist": people.watchlist}
         parts |= {"writer": writer, "outbox": self.outbox, "approvals": approvals, "approver": approver}
-        self._application = create_app(settings, store, self.tokens, self.workers, **parts)
         self._jobs: list[Job] = [
             *writer.jobs,
             *people.jobs,
@@ -75,6 +74,12 @@ class App:
             (self._finish_erasures, _UPKEEP_EVERY_S),
             (self._expire, _EXPIRE_EVERY_S),
         ]
+        if settings.oidc:
+            from monitor.api.identity_provider import IdentityProvider  # Authlib is slow to import
+
+            parts["identity_provider"] = provider = IdentityProvider(settings.oidc, self.tokens, store.audit)
+            self._jobs += provider.jobs
+        self._application = create_app(settings, store, self.tokens, self.workers, **parts)
         if settings.cluster:
             from monitor.cluster.actors import ActorConfig
             from monitor.cluster.supervisor import ActorSupervisor

@@ -55,13 +55,13 @@ def create_app(settings: Settings, store: Store, tokens: Tokens, registry: Worke
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     if settings.oidc:
-        from monitor.api.openid import sign_in_routes  # Authlib is slow to import
+        from monitor.api import openid  # Authlib is slow to import
 
         is_https = bool(settings.tls_certificate) or (settings.public_url or "").startswith("https:")
         # The same on every node, since a sign-in may return to another than it began on.
         key = hmac.digest(settings.oidc.client_secret.get_secret_value().encode(), b"sign-in cookie", "sha256").hex()
         app.add_middleware(SessionMiddleware, key, "unmask_sign_in", _SIGN_IN_S, "/auth", https_only=is_https)
-        app.include_router(sign_in_routes(settings.oidc))
+        app.include_router(openid.router)
     app.add_middleware(AccessControl, tokens, store, settings)
     desk = calls, history, alerts, approvals, people, watchlist, recordings, access, audit
     for part in (*desk, whip, pulls, bots, zoom, workers, webhooks, health):

@@ -105,9 +105,13 @@ class OpenId(BaseModel):
     client_id: str
     client_secret: SecretStr
     scope: str = "openid email profile"
-    role_claim: str = "groups"
+    role_claim: str | Annotated[list[str], Field(min_length=1)] = "groups"
     roles: dict[str, Literal["viewer", "analyst", "admin"]] = Field(min_length=1)
     """By a value of the role claim. Whoever has none of them is refused."""
+
+    @property
+    def role_claims(self) -> list[str]:
+        return [self.role_claim] if isinstance(self.role_claim, str) else self.role_claim
 
 
 def _named_once(webhooks: list[Webhook]) -> list[Webhook]:

@@ -4,6 +4,7 @@ import re
 
 _SUMMARIES = {
     "sign-in": "Sign in",
+    "sign-in ended": "End a sign-in",
     "DELETE /api/me": "Sign out",
     "WATCH /api/events": "Watch live calls",
     "GET /api/calls": "List live calls",

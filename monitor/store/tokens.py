@@ -32,7 +32,7 @@ class Role(StrEnum):
     ADMIN = "admin"
 
 
-_WORK_ON_INCIDENTS = (Role.ANALYST, Role.ADMIN)
+WORK_ON_INCIDENTS = (Role.ANALYST, Role.ADMIN)
 
 
 @dataclass(frozen=True)
@@ -154,7 +154,7 @@ class Tokens:
                 raise InputError("Your token has just been revoked.")
             if kind == "session":
                 session.execute(delete(UserRow).filter_by(name=name))
-                session.add_all([UserRow(name=name)] if role in _WORK_ON_INCIDENTS else [])
+                session.add_all([UserRow(name=name)] if role in WORK_ON_INCIDENTS else [])
             session.add(row)
         self.refresh()
         return _holder(row), secret
@@ -187,7 +187,7 @@ class Tokens:
 
     def assignees(self) -> list[str]:
         """The analysts and admins who have a valid token, or have signed in lately."""
-        valid = TokenRow.role.in_(_WORK_ON_INCIDENTS), TokenRow.expires_at.is_(None) | (TokenRow.expires_at > now())
+        valid = TokenRow.role.in_(WORK_ON_INCIDENTS), TokenRow.expires_at.is_(None) | (TokenRow.expires_at > now())
         with self._database.read() as session:
             return sorted(session.scalars(select(TokenRow.name).where(*valid).union(select(UserRow.name))), key=fold)
 
@@ -203,6 +203,6 @@ class Tokens:
                 row.checked_at = now()
         return [SignIn(_holder(row), row.provider_grant, row.confirmed_at or row.created_at) for row in rows]
 
-    def confirm_sign_in(self, token_id: int, grant: bytes) -> None:
+    def update_sign_in(self, token_id: int, **columns: bytes | datetime) -> None:
         with self._database.write() as session:
-            session.execute(update(TokenRow).filter_by(id=token_id).values(provider_grant=grant, confirmed_at=now()))
+            session.execute(update(TokenRow).filter_by(id=token_id).values(columns))

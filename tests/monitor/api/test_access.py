@@ -1,7 +1,4 @@
-import socket
 import ssl
-import subprocess
-from urllib.parse import parse_qs, urlsplit
 
 import httpx
 import pytest
@@ -12,7 +9,6 @@ from monitor.alerts.records import Finding, Kind
 from monitor.core.errors import InputError
 from monitor.demo.meeting import api_client, enroll
 from monitor.demo.publisher import publishing
-from tests.conftest import ROOT
 from tests.serving import TOKEN, camera, eventually, has, listed, participant, serving
 
 
@@ -152,41 +148,3 @@ async def test_tls(engine, tmp_path):
         httpx.AsyncClient(verify=trust, trust_env=False) as client,
     ):
         assert server.url.startswith("https://") and (await client.get(f"{server.url}/healthz")).is_success
-
-
-@pytest.fixture
-def provider():
-    """The settings of a service that signs in through it."""
-    packages = ROOT / ".venv/openid"
-    if not packages.exists():
-        pytest.skip("no OpenID provider; `make test` installs one where there is npm")
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    command = ["node", ROOT / "tests/provider.mjs", packages, f"http://127.0.0.1:{port}/auth/callback"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-        issuer = next(line.strip() for line in process.stdout if line.startswith("http"))
-        roles = {"staff": "viewer", "fraud": "analyst"}
-        yield {
-            "port": port,
-            "oidc": {"issuer": issuer, "client_id": "unmask", "client_secret": "secret", "roles": roles},
-        }
-        process.terminate()
-
-
-async def test_openid_sign_in_gives_the_mapped_role_and_nothing_to_others(engine, provider):
-    async def sign_in(user, returning=None):
-        async with httpx.AsyncClient(trust_env=False, follow_redirects=True) as browser:
-            page = await browser.get(f"{server.url}/auth/login")
-            page = await browser.post(page.url, data={"prompt": "login", "login": user, "password": "any"})
-            step = await browser.post(page.url, data={"prompt": "consent"}, follow_redirects=False)
-            callback = (await browser.send(step.next_request, follow_redirects=False)).headers["location"]
-            back = await (returning or browser).get(callback, follow_redirects=False)
-            return parse_qs(urlsplit(back.headers["location"]).fragment)
-
-    async with serving(engine, **provider) as (server, other_browser):
-        refusals = [await sign_in("other"), await sign_in("fraud", other_browser)]
-        assert refusals == [{"problem": ["no-role"]}, {"problem": ["failed"]}]
-        async with api_client(server.url, (await sign_in("staff.fraud"))["token"][0]) as session:
-            assert (await session.get("/api/me")).json()["role"] == "analyst"
-            await session.delete("/api/me")
-            assert (await session.get("/api/me")).status_code == 401
