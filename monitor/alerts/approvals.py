@@ -22,6 +22,7 @@ from monitor.decision.features import Picture
 from monitor.store.database import Database
 from monitor.store.evidence import EvidenceStore, StoredFrame
 from monitor.store.keys import receipt_key
+from monitor.store.pages import NewestFirst, Page
 from monitor.store.tables import AlertRow, ApprovalRow, PersonRow, now
 from monitor.store.tokens import Holder
 
@@ -111,6 +112,14 @@ def _has_open_alert(session: Session, call: str) -> bool:
     """A notice that someone is not verified accuses nobody, and does not count."""
     is_open = AlertRow.closed_at.is_(None), AlertRow.recording_id.is_(None), AlertRow.kind != Kind.UNVERIFIED
     return bool(session.scalar(select(exists().where(AlertRow.call == call, *is_open))))
+
+
+class ApprovalSearch(NewestFirst):
+    """`q` is looked for in the purpose, participant, person and call."""
+
+    call: str | None = None
+    participant: str | None = None
+    status: ApprovalStatus | None = None
 
 
 class Approvals:
@@ -207,13 +216,15 @@ class Approvals:
         with self._database.read() as session:
             return _approval(_row(session, approval_id, token_id))
 
-    def newest(
-        self, limit: int, before: int | None = None, token_id: int | None = None, **equal: str | None
-    ) -> list[Approval]:
-        wanted = {name: value for name, value in (equal | {"token_id": token_id}).items() if value}
-        query = select(ApprovalRow).filter_by(**wanted).order_by(ApprovalRow.id.desc()).limit(limit)
+    def page(self, search: ApprovalSearch, token_id: int | None = None) -> Page[Approval]:
+        """The newest first. With a `token_id`, only those that this token asked for."""
+        equal = search.model_dump(include={"call", "participant", "status"}) | {"token_id": token_id}
+        names = select(
+            ApprovalRow.id, ApprovalRow.purpose, ApprovalRow.participant, ApprovalRow.person, ApprovalRow.call
+        )
+        names = names.filter_by(**{name: value for name, value in equal.items() if value})
         with self._database.read() as session:
-            return list(map(_approval, session.scalars(query.where(ApprovalRow.id < before) if before else query)))
+            return search.scan(session, ApprovalRow, names, _approval)
 
     def frames(self, approval_id: int) -> list[tuple[float, bytes]]:
         """Each PNG that is still whole, with its time in the stream."""

@@ -22,6 +22,7 @@ from monitor.api.common import (
     TheEngine,
     ThePeople,
     TheStore,
+    TheTokens,
     TheWorkers,
     TheWriter,
     attachment,
@@ -114,9 +115,17 @@ def export_evidence(store: TheStore, engine: TheEngine, caller: Caller, alert_id
 
 
 @router.patch("/alerts/{alert_id}")
-async def change_incident(request: Request, writer: TheWriter, caller: Caller, alert_id: Id, change: Change) -> Alert:
-    """With `revision`, a change of status since then gives 409."""
+async def change_incident(
+    request: Request, writer: TheWriter, tokens: TheTokens, caller: Caller, alert_id: Id, change: Change
+) -> Alert:
+    """With `revision`, a change of status since then gives 409, and the assignee must be one of `/api/assignees`."""
     if change.legal_hold is False and caller.role is not Role.ADMIN:
         raise HTTPException(403, "Only an admin may release a legal hold.")
+    if (
+        change.assignee
+        and change.revision is not None
+        and change.assignee not in await asyncio.to_thread(tokens.assignees)
+    ):
+        raise InputError(f"{change.assignee[:40]!r} is neither an analyst nor an admin.")
     request.state.audit_detail = "; ".join(deed(*step) for step in change.steps)
     return await writer.change(alert_id, change, caller.name)

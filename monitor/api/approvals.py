@@ -3,18 +3,19 @@
 import asyncio
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, ConfigDict, Field
 
-from monitor.alerts.approvals import AnalystDecision, Approval, ApprovalStatus
+from monitor.alerts.approvals import AnalystDecision, Approval, ApprovalSearch, ApprovalStatus
 from monitor.alerts.reports.exhibits import Exhibit, exhibits
-from monitor.api.common import Before, Caller, Id, Limit, Listing, TheApprovals, TheApprover, ThePeople, TheWorkers
+from monitor.api.common import Caller, Id, Listing, TheApprovals, TheApprover, ThePeople, TheWorkers
 from monitor.core.errors import NotFoundError
 from monitor.core.names import clean_name
 from monitor.pipeline.views import PromptView
 from monitor.pipeline.worker import Worker
+from monitor.store.pages import Page
 from monitor.store.tables import now
 from monitor.store.tokens import Holder, Role
 
@@ -60,15 +61,10 @@ async def request_approval(
 
 @router.get("/approvals")
 def list_approvals(
-    approvals: TheApprovals,
-    caller: Caller,
-    limit: Limit = 100,
-    before: Before = None,
-    call: str | None = None,
-    status: ApprovalStatus | None = None,
-) -> Listing[Approval]:
+    approvals: TheApprovals, caller: Caller, search: Annotated[ApprovalSearch, Query()]
+) -> Page[Approval]:
     """The newest first."""
-    return Listing(approvals.newest(limit, before, _only_own(caller), call=call, status=status))
+    return approvals.page(search, _only_own(caller))
 
 
 @router.get("/approvals/{approval_id}")

@@ -62,7 +62,6 @@ Caller = Annotated[Holder, _from_state("caller")]
 Id = Annotated[int, Path(ge=1, le=LARGEST_ID)]
 PathKey = Annotated[Key, Depends(_key)]
 Limit = Annotated[int, Query(ge=1, le=1000)]
-Before = Annotated[int | None, Query(ge=1, le=LARGEST_ID, description="Only those with a lower id.")]
 
 
 def attachment(name: str) -> dict[str, str]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import timedelta
 
-from monitor.alerts.approvals import OPEN_ALERT, Approval, Approvals, ApprovalStatus, Result
+from monitor.alerts.approvals import OPEN_ALERT, Approval, Approvals, ApprovalSearch, ApprovalStatus, Result
 from monitor.core.errors import InputError
 from monitor.core.streams import ConnectionState, Key
 from monitor.core.tasks import Job, StreamTasks
@@ -89,7 +89,8 @@ class Approver:
 
     async def why_unproven(self, key: Key, person: str) -> str | None:
         """None only if their last approval was given a moment ago, and all that it rested on is still true."""
-        latest = await asyncio.to_thread(self._approvals.newest, 1, call=key[0], participant=key[1])
+        search = ApprovalSearch(limit=1, call=key[0], participant=key[1])
+        latest = (await asyncio.to_thread(self._approvals.page, search)).items
         given = next((each for each in latest if (each.status, each.person) == (ApprovalStatus.APPROVED, person)), None)
         if not given or not given.finished_at or now() - given.finished_at > self._lasts:
             return _NO_CHALLENGE

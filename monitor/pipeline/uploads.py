@@ -160,14 +160,9 @@ class Uploads:
         return Review(**vars(outcome), id=row.id, name=row.name, claims=row.claims, created_at=row.created_at)
 
     def page(self, search: NewestFirst) -> Page[Review]:
-        names = select(RecordingRow.id, RecordingRow.name, RecordingRow.claims).order_by(RecordingRow.id.desc())
-        jobs = dict(self._jobs)
+        names, jobs = select(RecordingRow.id, RecordingRow.name, RecordingRow.claims), dict(self._jobs)
         with self._database.read() as session:
-            ids = search.scan(session, names.where(*search.bounds(RecordingRow.id, RecordingRow.created_at)))
-            rows = session.scalars(
-                select(RecordingRow).where(RecordingRow.id.in_(ids.items)).order_by(RecordingRow.id.desc())
-            )
-            return Page([replace(self._review(row, jobs), timeline=[]) for row in rows], ids.total)
+            return search.scan(session, RecordingRow, names, lambda row: replace(self._review(row, jobs), timeline=[]))
 
     def review(self, recording_id: int) -> Review:
         jobs = dict(self._jobs)
@@ -216,8 +211,7 @@ class Uploads:
         def on_frame(*_: object) -> None:
             if job.is_stopped:
                 raise InputError(_CUT_OFF.reason)
-            share = min(recording.seconds / recording.stated_seconds, 1) if recording.stated_seconds else None
-            job.outcome = replace(job.outcome, status="running", progress=share)
+            job.outcome = replace(job.outcome, status="running", progress=recording.progress)
             self._turns.share()
 
         def analyse() -> Followed:

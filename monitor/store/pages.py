@@ -10,8 +10,10 @@ from sqlalchemy import ColumnElement, Select, func, select
 from sqlalchemy.orm import Mapped, Session
 
 from monitor.core.names import fits
+from monitor.store.tables import ApprovalRow, RecordingRow
 
 T = TypeVar("T")
+Row = TypeVar("Row", ApprovalRow, RecordingRow)
 LARGEST_ID, MOST_ITEMS = 2**63 - 1, 1000
 RowId = Annotated[int, Field(ge=1, le=LARGEST_ID)]
 # At the very ends of the calendar, a time in another zone has no equal in UTC.
@@ -54,12 +56,6 @@ class Paging(BaseModel):
         """`fitting` is filtered and ordered already. `item` is given the columns of one row."""
         return Page([item(*row) for row in session.execute(self.part(fitting))], total_of(session, fitting))
 
-    def scan(self, session: Session, names: Select[*tuple[Any, ...]]) -> Page[int]:
-        """The ids of a page of a small table that has no column of words. `names` gives each id, then its texts."""
-        if not self.q:
-            return self.read(session, names, lambda row_id, *_: row_id)
-        return self.cut([row_id for row_id, *texts in session.execute(names) if fits(self.q, *texts)])
-
 
 class NewestFirst(Paging):
     """The query of a list of events."""
@@ -78,6 +74,18 @@ class NewestFirst(Paging):
             yield (start if end is None else end) >= self.since
         if self.until:
             yield start < self.until
+
+    def scan(
+        self, session: Session, table: type[Row], names: Select[*tuple[Any, ...]], item: Callable[[Row], T]
+    ) -> Page[T]:
+        """For a small table with no column of words. `names` gives each row's id, and then the texts to search."""
+        names = names.where(*self.bounds(table.id, table.created_at)).order_by(table.id.desc())
+        if self.q:
+            ids = self.cut([row_id for row_id, *texts in session.execute(names) if fits(self.q, *texts)])
+        else:
+            ids = self.read(session, names, lambda row_id, *_: row_id)
+        rows = session.scalars(select(table).where(table.id.in_(ids.items)).order_by(table.id.desc()))
+        return Page([item(row) for row in rows], ids.total)
 
     def batches(self, find: Callable[[Self], list[Event]]) -> Iterator[list[Event]]:
         """All that fit, whatever the page."""

@@ -54,7 +54,12 @@ def test_newcomer_is_verified_and_a_false_claim_alerts_on_the_dashboard(browser,
             expect(dashboard.locator("#alerts")).to_contain_text(f"Claims to be {MARKUP}")
             dashboard.reload()
 
+        webcam.get_by_role("button", name="Leave").click()
+        webcam.get_by_label("Claims to be").select_option("Newcomer")
+        webcam.get_by_role("button", name="Join").click()
         expect(dashboard.locator("#participants article")).to_have_count(1)
+        expect(dashboard.locator("#participants article")).to_contain_text("Open alert")
+        expect(dashboard.locator(".totals")).to_contain_text("1Alerting")
         service.kill()
         expect(dashboard.locator("#connection")).to_contain_text("Disconnected")
         expect(dashboard.locator("#participants article")).to_have_count(0)
@@ -103,12 +108,12 @@ def test_analyst_checks_a_guest_by_link_and_works_the_incident_by_keyboard(brows
         expect(dashboard.get_by_alt_text("Reference: Grace")).to_be_visible()
         expect(dashboard.get_by_role("row", name="Not the claimed person")).to_contain_text("Fired")
         assert dashboard.evaluate("[notified, rang]") == [["Guest in Board"], True]
-        for name in ("Acknowledge", "Take it", "Confirm fraud"):
+        for name, deed in (("Acknowledge", "acknowledged"), ("Take it", "to admin"), ("Confirm fraud", "confirmed")):
             dashboard.get_by_role("button", name=name).press("Enter")
+            expect(dashboard.locator(".activity")).to_contain_text(deed)
         dashboard.get_by_label("Comment").fill(MARKUP)
         dashboard.get_by_role("button", name="Add comment").press("Enter")
-        for text in ("marked it acknowledged", "assigned it to admin", "marked it confirmed", MARKUP):
-            expect(dashboard.locator(".activity")).to_contain_text(text)
+        expect(dashboard.locator(".activity")).to_contain_text(MARKUP)
         with dashboard.expect_download() as report:
             press(dashboard, "Export report")
         assert "Incident 1: Impostor" in report.value.path().read_text()
@@ -118,6 +123,7 @@ def test_analyst_checks_a_guest_by_link_and_works_the_incident_by_keyboard(brows
         dashboard.get_by_label("Recording", exact=True).set_input_files(media / "swap.mkv")
         dashboard.get_by_label("Claims to be").select_option("Ada")
         press(dashboard, "Upload")
+        dashboard.get_by_role("link", name="Open the review").click()
         expect(dashboard.get_by_role("row", name="Face 1")).to_contain_text("Face swap")
 
         dashboard.get_by_role("link", name="Access").click()
@@ -147,7 +153,9 @@ def test_dashboard_misses_no_alert_across_an_outage_and_a_viewer_pages_on_a_phon
             if len(notified := page.evaluate("notified")) < 230:
                 page.wait_for_timeout(100)
         assert len(set(notified)) == 230 and "earlier in call" not in notified
-        page.get_by_role("link", name="All alerts").click()
+        expect(page.locator(".totals")).to_contain_text("231Alerts waiting")
+        expect(page.locator("#alerts article").first).to_be_in_viewport()
+        page.get_by_role("link", name="See all 231").click()
         press(page, "Next")
         expect(page.locator("tbody tr").first).to_contain_text("missed 179")
         assert page.evaluate("document.documentElement.scrollWidth") <= 375
@@ -155,3 +163,7 @@ def test_dashboard_misses_no_alert_across_an_outage_and_a_viewer_pages_on_a_phon
         page.get_by_role("link", name="earlier").click()
         expect(page.get_by_role("heading", name="Decision")).to_be_visible()
         expect(page.get_by_role("button", name="Acknowledge")).to_have_count(0)
+        press(page, "Menu")
+        expect(page.get_by_role("navigation").get_by_role("group")).to_have_count(3)
+        page.goto(f"{url}/#/audit")
+        expect(page.get_by_text("This page is for the admin role.")).to_be_visible()

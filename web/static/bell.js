@@ -36,9 +36,13 @@ export function bell() {
     if (isReady()) ring(alert.severity === "high" ? [880, 660, 880] : [520]);
     if (window.Notification?.permission !== "granted") return;
     const body = `${alert.participant} in ${alert.call}`;
-    new Notification(VERDICTS[alert.kind].label, { body, tag: `alert-${alert.id}`, icon: "icon.svg" }).onclick = () => {
+    new Notification(VERDICTS[alert.kind].label, {
+      body,
+      tag: `alert-${alert.id ?? alert.key}`,
+      icon: "icon.svg",
+    }).onclick = () => {
       focus();
-      location.href = `/#/alerts/${alert.id}`;
+      location.href = alert.id ? `/#/alerts/${alert.id}` : "/#/live";
     };
   });
   return node;

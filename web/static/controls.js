@@ -1,5 +1,5 @@
 // Buttons, forms, dialogs and lists that talk to the service, and say so when that fails.
-import { box, element, empty, fill, problem } from "./dom.js";
+import { box, element } from "./dom.js";
 
 const toasts = element("div", { className: "toasts", role: "status" });
 document.body.append(toasts);
@@ -7,15 +7,18 @@ document.body.append(toasts);
 // The second click of a double click lands on whatever the first one put under the pointer, and a held key repeats.
 function ignoreRepeat(event) {
   const isRepeat = event.type === "click" ? event.detail > 1 : event.repeat && event.key === "Enter";
-  if (!isRepeat || !event.target.closest("button, a, input") || event.target.closest(".repeats, input[type=checkbox]")) return;
+  if (!isRepeat || !event.target.closest("button, a, input") || event.target.closest(".repeats, input[type=checkbox]"))
+    return;
   event.preventDefault();
   event.stopImmediatePropagation();
 }
 for (const type of ["click", "keydown"]) addEventListener(type, ignoreRepeat, { capture: true });
 
+/** It stays, whichever page is shown, until it is removed. */
+export const lastingToast = (...children) => toasts.appendChild(box("toast", ...children));
+
 export function toast(text, isProblem = false) {
-  const node = element("p", { className: isProblem ? "toast problem" : "toast" }, text);
-  toasts.append(node);
+  const node = lastingToast(element("p", { className: isProblem ? "problem" : "" }, text));
   setTimeout(() => node.remove(), isProblem ? 10000 : 5000);
 }
 
@@ -92,35 +95,6 @@ export function confirm(title, label, action, ...children) {
   send.after(cancel);
   cancel.focus();
   return node;
-}
-
-/** A list in pages. `load(last)` gives the page after the item `last`, or the first page. */
-export function paged({ size, load, render, nothing }) {
-  const list = box("list");
-  const back = button("Previous", () => show(starts.slice(0, -1)));
-  const next = button("Next", () => show([...starts, items.at(-1)]));
-  const pager = box("row pager", back, next);
-  let [starts, items, asked] = [[null], [], 0];
-
-  async function show(wanted) {
-    const turn = ++asked;
-    try {
-      const page = await load(wanted.at(-1), size + 1);
-      if (turn !== asked) return;
-      [starts, items] = [wanted, page.slice(0, size)];
-      [back.disabled, next.disabled] = [starts.length === 1, page.length <= size];
-      const focused = list.contains(document.activeElement) && document.activeElement.getAttribute("href");
-      fill(list, items.length ? render(items) : empty(nothing()));
-      [...list.querySelectorAll("a")].find((each) => each.getAttribute("href") === focused)?.focus();
-    } catch (error) {
-      if (turn === asked) fill(list, problem(error.message));
-    }
-    pager.hidden = back.disabled && next.disabled;
-  }
-
-  back.disabled = next.disabled = pager.hidden = true;
-  show(starts);
-  return { node: box("stack", list, pager), restart: () => show([null]), refresh: () => show(starts) };
 }
 
 /** Runs `action` at most once in `milliseconds`, after the wait. */

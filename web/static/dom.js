@@ -47,9 +47,43 @@ export function table(columns, rows) {
   return element("table", {}, element("thead", {}, head), element("tbody", {}, body));
 }
 
-export const when = (time) => new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium" });
+const SHOWN = {
+  year: "numeric",
+  month: "short",
+  day: "numeric",
+  hour: "numeric",
+  minute: "2-digit",
+  second: "2-digit",
+  timeZoneName: "short",
+};
+
+/** The reader's own time zone, in which every time is shown and exported. */
+export const ZONE = new Intl.DateTimeFormat().resolvedOptions().timeZone;
+export const when = (time) => new Date(time).toLocaleString(undefined, SHOWN);
 export const count = (number, noun) => `${number.toLocaleString()} ${noun}${number === 1 ? "" : "s"}`;
-export const time = (at) => element("time", { dateTime: at }, when(at));
+export const setText = (node, text) => node.textContent === text || (node.textContent = text);
+
+/** For a table: the time of day, with its date below it. */
+export function time(at) {
+  const { year, month, day, ...clock } = SHOWN;
+  const [hours, date] = [clock, { year, month, day }].map((parts) => new Date(at).toLocaleString(undefined, parts));
+  return element(
+    "time",
+    { dateTime: at },
+    element("span", {}, hours),
+    " ",
+    element("span", { className: "note" }, date),
+  );
+}
+
+export function figure(src, caption) {
+  return element(
+    "figure",
+    {},
+    element("img", { src, alt: caption }),
+    element("figcaption", { className: "note" }, caption),
+  );
+}
 
 /** Moves only what is out of place, and gives the focus back if that moved it. */
 export function arrange(parent, nodes) {

@@ -4,11 +4,13 @@ import { address, get, items, token } from "./session.js";
 const SILENCE_MS = 3000;
 const PAGE = 200;
 const known = new Map();
+const announced = new Set(); // the keys of alerts that the service could not store
 let cursor = null; // every change up to this revision has been seen
 let newestAtStart = 0;
 let [onlyCall, leave] = [null, null];
 
-export const feed = Object.assign(new EventTarget(), { calls: undefined, totals: null, overloaded: false });
+const UNKNOWN = { totals: null, overloaded: false, problems: [], unstored: [] };
+export const feed = Object.assign(new EventTarget(), { calls: undefined, ...UNKNOWN });
 const emit = (type, detail) => feed.dispatchEvent(new CustomEvent(type, { detail }));
 
 /** Until `signal` aborts. */
@@ -60,7 +62,7 @@ export function connect() {
 
   async function lost() {
     if (!close()) return;
-    Object.assign(feed, { calls: null, overloaded: false });
+    Object.assign(feed, { calls: null, ...UNKNOWN });
     emit("calls", null);
     setTimeout(connect, 1000);
     await get("/api/me").catch((error) => error.status === 401 && location.reload());
@@ -76,8 +78,11 @@ export function connect() {
     const event = JSON.parse(data);
     if (event.type === "alert") absorb(event.alert, true);
     if (event.type === "calls") {
-      Object.assign(feed, { calls: event.items, totals: event.totals, overloaded: event.overloaded, eased: event.eased });
-      emit("calls", event.items);
+      const { items: calls, totals, overloaded, eased, problems, unstored } = event;
+      Object.assign(feed, { calls, totals, overloaded, eased, problems, unstored });
+      for (const each of unstored) if (!announced.has(each.key)) emit("news", each);
+      for (const { key } of unstored) announced.add(key);
+      emit("calls", calls);
     }
   };
 }

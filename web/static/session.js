@@ -3,6 +3,7 @@ import { form } from "./controls.js";
 import { box, element, field, input, note } from "./dom.js";
 import { Refusal } from "./refusals.js";
 
+const UNREACHABLE = "The service cannot be reached.";
 const ROLES = ["ingest", "payments", "viewer", "analyst", "admin"];
 const SIGN_IN_PROBLEMS = {
   unreachable: "The identity provider cannot be reached.",
@@ -18,18 +19,22 @@ export const token = () => sessionStorage.getItem(STORED_AS) ?? "";
 export const me = {};
 export const may = (role) => ROLES.indexOf(me.role) >= ROLES.indexOf(role);
 
+const bearer = () => `Bearer ${token()}`;
+
 export async function request(path, options = {}) {
-  const headers = { ...options.headers, Authorization: `Bearer ${token()}` };
+  const headers = { ...options.headers, Authorization: bearer() };
   const response = await fetch(path, { ...options, headers }).catch(() => {
-    throw new Error("The service cannot be reached.");
+    throw new Error(UNREACHABLE);
   });
   if (response.ok) return response;
   throw new Refusal(response.status, await response.json().catch(() => null));
 }
 
-/** Leaves out the values that are empty. `values` is an object, or pairs. */
+/** Leaves out the values that are empty, and repeats the name of a list. */
 export function address(path, values = {}) {
-  const pairs = (Array.isArray(values) ? values : Object.entries(values)).filter(([, value]) => value || value === 0);
+  const pairs = Object.entries(values)
+    .flatMap(([name, value]) => [value].flat().map((each) => [name, each]))
+    .filter(([, value]) => value || value === 0);
   return pairs.length ? `${path}?${new URLSearchParams(pairs)}` : path;
 }
 
@@ -41,6 +46,21 @@ export async function send(method, path, body) {
   const content = isRaw ? { body } : { body: JSON.stringify(body), headers: { "Content-Type": "application/json" } };
   const response = await request(path, { method, ...content });
   return response.status === 204 ? null : response.json();
+}
+
+/** Posts a large file. `fetch` cannot say how much of it has gone, so `onProgress` gets that share from here. */
+export function sendFile(path, file, onProgress, signal) {
+  const post = Object.assign(new XMLHttpRequest(), { responseType: "json" });
+  return new Promise((resolve, reject) => {
+    post.upload.onprogress = ({ loaded, total }) => onProgress(loaded / total);
+    post.onload = () => (post.status < 300 ? resolve(post.response) : reject(new Refusal(post.status, post.response)));
+    post.onerror = () => reject(new Error(UNREACHABLE));
+    post.onabort = () => reject(signal.reason);
+    signal.onabort = () => post.abort();
+    post.open("POST", path);
+    post.setRequestHeader("Authorization", bearer());
+    post.send(file);
+  });
 }
 
 export const download = async (path, name) => save(await (await request(path)).blob(), name);

@@ -1,25 +1,12 @@
-// What every signed-in page has: the header, and the banner that says when verdicts cannot be trusted.
+// What every signed-in page has: the navigation, the header, and the banner that says when verdicts cannot be trusted.
 import { bell } from "./bell.js";
 import { VERDICTS } from "./cards.js";
 import { button } from "./controls.js";
-import { box, element, link } from "./dom.js";
+import { box, element, link, setText } from "./dom.js";
 import { connect, feed, on } from "./feed.js";
+import { GROUPS, here } from "./pages.js";
 import { may, me, signOut } from "./session.js";
 
-const PAGES = [
-  ["/#/live", "Live", "viewer"],
-  ["/meeting.html", "Meeting", "analyst"],
-  ["/#/alerts", "Alerts", "viewer"],
-  ["/#/approvals", "Approvals", "viewer"],
-  ["/#/history", "History", "viewer"],
-  ["/#/recordings", "Recordings", "viewer"],
-  ["/#/people", "People", "viewer"],
-  ["/#/watchlist", "Watchlist", "viewer"],
-  ["/#/pulls", "Streams", "admin"],
-  ["/webcam.html", "Webcam", "admin"],
-  ["/#/access", "Access", "admin"],
-  ["/#/audit", "Audit", "admin"],
-];
 const root = document.documentElement;
 root.style.colorScheme = localStorage.getItem("theme") ?? "";
 
@@ -30,8 +17,37 @@ function flipTheme() {
   localStorage.setItem("theme", (root.style.colorScheme = isDark ? "light" : "dark"));
 }
 
+/** On a narrow screen, `menu` opens it. */
+function navigation() {
+  const group = ([title, pages]) => {
+    const links = pages.filter(([, , role]) => may(role)).map(([href, label]) => link(href, label));
+    return links.length > 0 && element("div", { role: "group", ariaLabel: title }, element("span", {}, title), links);
+  };
+  const nav = element("nav", { ariaLabel: "Pages" }, Object.entries(GROUPS).map(group));
+  const setOpen = (isOpen) => (menu.ariaExpanded = `${nav.classList.toggle("open", isOpen)}`);
+  const menu = button("Menu", () => setOpen(menu.ariaExpanded !== "true"), "menu small repeats");
+  const mark = () => {
+    for (const each of nav.querySelectorAll("a"))
+      each.ariaCurrent = each.getAttribute("href") === here() ? "page" : null;
+    setOpen(false);
+  };
+  nav.onclick = ({ target }) => target.closest("a") && setOpen(false);
+  addEventListener("hashchange", mark);
+  mark();
+  return { nav, menu };
+}
+
+/** The word in the header, and the sentences of the banner. */
+function condition() {
+  if (!feed.calls)
+    return ["Disconnected", "Disconnected from the service; trying again. No verdict is shown until it is back."];
+  const overload = feed.overloaded ? ["The service is overloaded. Some participants are not being checked."] : [];
+  const word = feed.overloaded ? "Overloaded" : feed.problems.length ? "Not ready" : feed.eased ? "Busy" : "Connected";
+  return [word, [...feed.problems, ...overload].join(" ")];
+}
+
 export function openShell() {
-  const links = PAGES.filter(([, , role]) => may(role)).map(([href, label]) => link(href, label));
+  const { nav, menu } = navigation();
   const status = element("span", { id: "connection", className: "status" }, "Connecting");
   const banner = element("p", { id: "banner", className: "banner", role: "alert" });
   const spoken = element("p", { className: "unseen", role: "alert" });
@@ -42,33 +58,23 @@ export function openShell() {
     "row tools",
     status,
     bell(),
-    button("Theme", flipTheme, "quiet"),
+    button("Theme", flipTheme, "quiet repeats"),
     who,
     button("Sign out", signOut, "quiet"),
   );
-  document.body.prepend(
-    box("top", element("header", {}, skip, brand, element("nav", { ariaLabel: "Pages" }, links), tools), banner),
-    spoken,
-  );
+  const top = box("top", element("header", {}, skip, brand, tools, menu), banner);
+  document.body.prepend(top, nav, spoken);
   document.body.classList.add("signed-in");
+  // What the keyboard's focus scrolls to must end up below the header, whose height changes with the banner.
+  new ResizeObserver(() => root.style.setProperty("--top", `${top.offsetHeight}px`)).observe(top);
 
-  const mark = () => {
-    const here = location.pathname === "/" ? `/#/${location.hash.split(/[/?]/)[1] || "live"}` : location.pathname;
-    for (const each of links) each.ariaCurrent = each.getAttribute("href") === here ? "page" : null;
-    links.find((each) => each.ariaCurrent)?.scrollIntoView({ block: "nearest", inline: "nearest" });
-  };
-  addEventListener("hashchange", mark);
-  mark();
   on("news", (alert) => (spoken.textContent = `New alert: ${VERDICTS[alert.kind].label}, ${alert.participant}`));
-  on("calls", (calls) => {
-    const overload = feed.overloaded ? "The service is overloaded. Some participants are not being checked." : "";
-    const trouble = calls
-      ? overload
-      : "Disconnected from the service; trying again. No verdict is shown until it is back.";
-    if (banner.textContent !== trouble) banner.textContent = trouble;
-    status.textContent = calls ? (overload ? "Overloaded" : feed.eased ? "Busy" : "Connected") : "Disconnected";
-    status.title = calls && feed.eased ? "The service is near its limit, and checks steady faces half as often." : "";
-    status.classList.toggle("busy", Boolean(status.title));
+  on("calls", () => {
+    const [word, trouble] = condition();
+    setText(banner, trouble);
+    setText(status, word);
+    status.title = word === "Busy" ? "The service is near its limit, and checks steady faces half as often." : "";
+    status.classList.toggle("busy", word === "Busy");
     status.classList.toggle("lost", Boolean(trouble));
   });
   connect();

@@ -9,7 +9,7 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from sqlalchemy import update
 
-from monitor.alerts.approvals import OPEN_ALERT, AnalystDecision, Approvals, Result
+from monitor.alerts.approvals import OPEN_ALERT, AnalystDecision, Approvals, ApprovalSearch, Result
 from monitor.alerts.records import Finding, Kind
 from monitor.core import receipts
 from monitor.core.errors import InputError, NotFoundError
@@ -22,6 +22,7 @@ from monitor.pipeline.views import ParticipantStatus
 from monitor.store.backup import back_up, restore
 from monitor.store.database import Database
 from monitor.store.moving import copy_store
+from monitor.store.pages import Page
 from monitor.store.tables import ApprovalRow, now
 from tests.monitor.store.test_privacy import change, enrol, frames_kept
 from tests.stores import WiredStore
@@ -139,7 +140,8 @@ def test_receipt_that_was_changed_or_signed_by_another_key_is_refused(approvals)
 
 def test_token_sees_only_its_own(approvals):
     own = ask(approvals)
-    assert (approvals.newest(5, token_id=1), approvals.newest(5, token_id=2)) == ([own], [])
+    for words, token_id, found in (("", 1, [own]), ("", 2, []), (own.person.upper(), 1, [own]), ("another", 1, [])):
+        assert approvals.page(ApprovalSearch(q=words), token_id) == Page(found, len(found))
     with pytest.raises(NotFoundError):
         approvals.get(own.id, 2)
 

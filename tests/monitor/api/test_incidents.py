@@ -8,9 +8,8 @@ import pytest
 
 from monitor.alerts.records import Finding, Kind
 from monitor.cli.logs import JsonLines
-from monitor.demo.meeting import enroll
 from monitor.store.evidence import EvidenceStore, frame_names
-from tests.serving import eventually, listed, serving
+from tests.serving import listed, serving
 from tests.stores import updating
 
 pytestmark = pytest.mark.usefixtures("either_database")
@@ -75,28 +74,31 @@ async def test_dismissed_alert_stays_dismissed_until_it_grows_more_severe(engine
     assert len(incident["exhibits"]) == len(impostor.pictures) + len(findings().pictures)
 
 
-async def test_upload_is_reviewed_and_not_kept_and_a_playlist_opens_nothing(engine, cast, media):
-    async def review(name, content):
-        posted = (await client.post("/api/recordings", params={"name": name, "claims": "a"}, content=content)).json()
+async def test_decision_on_a_status_that_has_changed_is_refused_and_says_who_changed_it(engine, findings):
+    async def decide(status, **seen):
+        return await client.patch("/api/alerts/1", json={"status": status, **seen})
 
-        async def ended():
-            found = (await client.get(f"/api/recordings/{posted['id']}")).json()
-            return found["status"] in ("done", "failed") and found
-
-        return await eventually(ended)
-
-    video = (media / "swap.mkv").read_bytes()
     async with serving(engine) as (server, client):
-        await enroll(client, "A", cast.astronaut.photo)
-        done = await review("call.mkv", video)
-        (alert,) = await listed(client, f"/api/alerts?recording_id={done['id']}")
-        assert (done["verdict"], len(done["timeline"]), alert["kind"], alert["claims"]) == ("swap", 6, "swap", "A")
-        playlists = (
-            f"ffconcat version 1.0\nfile {media}/swap.mkv\n",
-            f"#EXTM3U\n#EXT-X-TARGETDURATION:3\n#EXTINF:3,\n{media}/swap.mkv\n#EXT-X-ENDLIST\n",
-        )
-        for name, content in (("a.txt", playlists[0]), ("a.m3u8", playlists[1]), ("empty.mp4", b"")):
-            failed = await review(name, content)
-            assert (failed["status"], failed["reason"].split(":")[0]) == ("failed", name)
-        files = [each for each in server.store.database.folder.rglob("*") if each.is_file()]
-        assert not any(video[20_000:20_064] in each.read_bytes() for each in files)
+        seen = (await server.writer.write(findings("admiral.mkv"))).revision
+        await server.writer.write(findings("admiral.mkv"), updating(1))
+        await client.patch("/api/alerts/1", json={"comment": "Calling her.", "legal_hold": True})
+        confirmed = await decide("confirmed", revision=seen)
+        refused = await decide("false_alert", revision=seen, comment="Lost with it.")
+        assert (confirmed.status_code, refused.status_code) == (200, 409)
+        assert "admin marked it confirmed" in refused.json()["detail"]
+        seen = (await decide("acknowledged", revision=confirmed.json()["revision"])).json()["revision"]
+        await server.writer.write(findings(), updating(1))
+        assert "more severe" in (await decide("false_alert", revision=seen)).json()["detail"]
+        assert (await decide("closed")).json()["status"] == "closed"
+        assert "Lost with it." not in (await client.get("/api/alerts/1")).text
+
+
+async def test_assignee_must_be_an_analyst_where_the_caller_gives_its_revision(engine):
+    async with serving(engine) as (server, client):
+        seen = {"revision": server.writer.save(Finding("call", "a", None, Kind.SWAP, "")).revision}
+        for change, status in (
+            (seen | {"assignee": "admn"}, 422),
+            (seen | {"assignee": "admin"}, 200),
+            ({"assignee": "Ticket 7"}, 200),
+        ):
+            assert (await client.patch("/api/alerts/1", json=change)).status_code == status

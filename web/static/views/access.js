@@ -1,8 +1,8 @@
 import { chip } from "../cards.js";
-import { ask, button, confirm, paged } from "../controls.js";
+import { ask, button, confirm } from "../controls.js";
 import { box, field, heading, input, note, select, table, time } from "../dom.js";
 import { listing, searchField } from "../listing.js";
-import { items, send } from "../session.js";
+import { send } from "../session.js";
 import { showSecret } from "./claims.js";
 
 const ROLES = [
@@ -61,23 +61,4 @@ export async function access(view) {
     everyMs: 10000,
   });
   return box("stack", heading("Access", button("New token", create, "primary")), list.node);
-}
-
-export function audit() {
-  const list = paged({
-    size: 100,
-    load: (last, limit) => items("/api/audit", { before: last?.id, limit }),
-    render: (entries) =>
-      table(
-        ["When", "Who", "What", "Detail"],
-        entries.map((each) => [time(each.at), each.actor, each.action, each.detail]),
-      ),
-    nothing: () => "Nothing has happened yet.",
-  });
-  return box(
-    "stack",
-    heading("Audit log"),
-    note("Who saw and changed what. The same look within a minute is one entry."),
-    list.node,
-  );
 }

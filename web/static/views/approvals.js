@@ -1,11 +1,26 @@
 // Approvals: asking for one, reading its prompts out, its evidence, and an analyst's own decision.
 import { chip, promptBox } from "../cards.js";
-import { ask, button, dialog, paged, toast } from "../controls.js";
-import { box, element, field, fill, heading, input, link, note, panel, select, table, time, when } from "../dom.js";
+import { ask, button, dialog, toast } from "../controls.js";
+import {
+  box,
+  element,
+  field,
+  figure,
+  fill,
+  heading,
+  input,
+  link,
+  note,
+  panel,
+  select,
+  table,
+  time,
+  when,
+} from "../dom.js";
 import { feed } from "../feed.js";
+import { listing, periodFields, searchField, withPeriod } from "../listing.js";
 import { get, items, may, save, send } from "../session.js";
 import { claimButton } from "./claims.js";
-import { filters } from "./filters.js";
 
 const STATUSES = { pending: "Pending", approved: "Approved", declined: "Declined", expired: "Expired" };
 const SKIPPED = {
@@ -100,9 +115,7 @@ export function participantActions(call, viewNow) {
   );
 }
 
-export function approvals({ query, signal }) {
-  const statuses = select("status", [["", "Any"], ...Object.entries(STATUSES)]);
-  const search = filters(query, () => list.restart(), field("Status", statuses));
+export async function approvals(view) {
   const row = (each) => [
     link(`#/approvals/${each.id}`, each.purpose),
     box("", each.participant, note(`As ${each.person}`)),
@@ -111,33 +124,33 @@ export function approvals({ query, signal }) {
     each.requested_by,
     time(each.created_at),
   ];
-  const list = paged({
-    size: 50,
-    load: (last, limit) => items("/api/approvals", { ...search.values(), before: last?.id, limit }),
+  const list = await listing(view, {
+    path: "/api/approvals",
+    fields: [
+      searchField("Purpose, participant, person or call"),
+      field("Outcome", select("status", [["", "Any"], ...Object.entries(STATUSES)])),
+      ...periodFields("date"),
+    ],
+    toQuery: withPeriod,
+    everyMs: LIST_MS,
     render: (all) => table(["Purpose", "Participant", "Call", "Outcome", "Asked by", "Asked"], all.map(row)),
-    nothing: () => (search.isSet() ? "No approval has this status." : "No approval has been asked for."),
+    nothing: "No approval has been asked for.",
+    noneFits: "No approval fits this search.",
   });
-  const timer = setInterval(() => (signal.aborted ? clearInterval(timer) : list.refresh()), LIST_MS);
   const claiming = () =>
     (feed.calls ?? []).flatMap(({ call, participants }) =>
       participants.filter(({ claims }) => claims).map((view) => [call, view]),
     );
   const start = may("analyst") && button("Ask for an approval", () => askForApproval(claiming()), "primary");
-  return box("stack", heading("Approvals", start), search.node, list.node);
+  return box("stack", heading("Approvals", start), list.node);
 }
 
 function evidence({ frames, skipped, models }, held) {
-  const figure = ({ image, at_s }, caption = `Live, at ${at_s.toFixed(1)} s`) =>
-    element(
-      "figure",
-      {},
-      element("img", { src: image, alt: caption }),
-      element("figcaption", { className: "note" }, caption),
-    );
+  const frame = ({ image, at_s }) => figure(image, `Live, at ${at_s.toFixed(1)} s`);
   const versions = Object.entries(models).map((pair) => pair.join(" "));
   return panel(
     "Evidence",
-    held.length ? box("figures", ...held.map((each) => figure(each))) : note("No frame is held."),
+    held.length ? box("figures", held.map(frame)) : note("No frame is held."),
     frames.length > held.length && element("p", { className: "problem" }, "A stored frame is missing or was altered."),
     skipped.length > 0 && element("p", {}, `They could not ${skipped.map((each) => SKIPPED[each]).join(" or ")}.`),
     note(`Models: ${versions.join(", ")}`),
@@ -172,11 +185,7 @@ export async function approval({ id, signal }) {
     fill(
       own,
       decision
-        ? [
-            element("b", {}, decided(decision)),
-            element("blockquote", {}, decision.reason),
-            note(when(decision.at)),
-          ]
+        ? [element("b", {}, decided(decision)), element("blockquote", {}, decision.reason), note(when(decision.at))]
         : note("No analyst has decided."),
       box(
         "row",

@@ -1,13 +1,21 @@
 // The dialogs that give a participant a claim: during a call, or in a link.
+import { NOBODY } from "../cards.js";
 import { ask, button, dialog, toast } from "../controls.js";
 import { element, field, input, note, select, when } from "../dom.js";
 import { items, may, send } from "../session.js";
 
-/** Those in `likely` come first. */
-export async function claimField(chosen = "", likely = []) {
+/** Those in `likely` come first, after the choices in `unnamed`. */
+export async function claimField(chosen = "", likely = [], unnamed = [["", "Nobody"]]) {
   const names = new Set([...likely, ...(await items("/api/people")).map(({ name }) => name)]);
-  return field("Claims to be", select("claims", [["", "Nobody"], ...[...names].map((name) => [name, name])], chosen));
+  return field("Claims to be", select("claims", [...unnamed, ...[...names].map((name) => [name, name])], chosen));
 }
+
+const UNNAMED = [
+  ["", "Whoever their name fits"],
+  [NOBODY, "Nobody"],
+];
+/** For a stream that has not begun, whose participant's name may fit an enrolled person. */
+export const streamClaimField = () => claimField("", [], UNNAMED);
 
 export async function changeClaim(call, { participant, claims, could_be }) {
   const path = `/api/calls/${encodeURIComponent(call)}/${encodeURIComponent(participant)}/claim`;
@@ -41,7 +49,7 @@ export async function invite() {
     issue,
     field("Call", call),
     field("Participant", participant),
-    await claimField(),
+    await streamClaimField(),
     galleryField("They are the host, and share the whole meeting instead"),
     about,
   );

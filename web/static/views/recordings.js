@@ -1,85 +1,102 @@
 import { alertTable, badge, chip, claimText } from "../cards.js";
-import { ask, button, paged } from "../controls.js";
-import { box, element, field, fill, heading, input, link, note, panel, table, time, when } from "../dom.js";
+import { button, confirm } from "../controls.js";
+import { box, element, fill, heading, link, note, panel, table, time, when } from "../dom.js";
+import { listing, searchField } from "../listing.js";
 import { fullPlot } from "../plot.js";
-import { address, get, items, may, send } from "../session.js";
-import { claimField, galleryField } from "./claims.js";
+import { get, items, may, send } from "../session.js";
+import { askForUpload } from "./upload.js";
 
-const MOST_BYTES = 2 ** 31;
 const isPending = ({ status }) => status === "waiting" || status === "running";
 
-function outcome({ status, verdict, progress }) {
+function outcome({ status, verdict, progress, cancelled }) {
   if (status === "running")
     return element("progress", { ariaLabel: "Reviewing", ...(progress !== null && { value: progress }) });
-  return verdict ? badge(verdict) : chip(status === "failed" ? "Failed" : "Waiting", status === "failed" ? "open" : "");
+  if (status === "failed") return cancelled ? chip("Cancelled") : chip("Failed", "open");
+  return verdict ? badge(verdict) : chip("Waiting");
 }
 
-async function upload() {
-  const submit = async (values) => {
-    const file = values.get("file");
-    if (file.size > MOST_BYTES) throw new Error(`${file.name}: it is past the limit of 2 GiB. Trim it.`);
-    const { id } = await send(
-      "POST",
-      address("/api/recordings", { name: file.name, claims: values.get("claims"), gallery: values.get("gallery") }),
-      file,
-    );
-    location.hash = `#/recordings/${id}`;
-  };
-  const file = field("Recording", input("file", { type: "file", required: true, accept: "video/*,image/*,.mkv" }));
-  ask(
-    "Review a recording",
-    "Upload",
-    submit,
-    file,
-    await claimField(),
-    galleryField(),
-    note("Up to 2 GiB. The video is deleted as soon as it is analysed."),
+function cancelButton({ id, name }, onDone) {
+  const cancel = () => send("POST", `/api/recordings/${id}/cancel`).then(onDone);
+  const effect = element("p", {}, "The video is deleted, and nothing that was found in it so far is kept.");
+  return (
+    may("analyst") && button("Stop", () => confirm(`Stop the review of ${name}?`, "Stop it", cancel, effect), "small")
   );
 }
 
-export function recordings({ signal }) {
+export async function recordings(view) {
   const row = (each) => [
     link(`#/recordings/${each.id}`, each.name),
-    each.claims ?? "–",
+    each.gallery ? "Many people" : (each.claims ?? "–"),
     outcome(each),
     each.reason,
     time(each.created_at),
+    isPending(each) && cancelButton(each, () => list.refresh()),
   ];
-  const list = paged({
-    size: 50,
-    load: (last, limit) => items("/api/recordings", { before: last?.id, limit }),
-    render(reviews) {
-      if (reviews.some(isPending)) setTimeout(() => signal.aborted || list.refresh(), 1000);
-      return table(["Recording", "Claim", "Verdict", "Reason", "Uploaded"], reviews.map(row));
-    },
-    nothing: () => "No recording has been reviewed.",
+  const list = await listing(view, {
+    path: "/api/recordings",
+    fields: [searchField("Recording or claim")],
+    everyMs: 1500,
+    render: (reviews) => table(["Recording", "Claim", "Verdict", "Reason", "Uploaded", ""], reviews.map(row)),
+    nothing: "No recording has been reviewed.",
+    noneFits: "No recording fits this search.",
   });
   return box(
     "stack",
-    heading("Recordings", may("analyst") && button("Upload a recording", upload, "primary")),
+    heading("Recordings", may("analyst") && button("Upload a recording", askForUpload, "primary")),
     list.node,
   );
 }
 
+/** A small screen, with a mark where the face was. */
+function place([left, top, right, bottom]) {
+  const [mark, share] = [element("span"), (value) => `${Math.round(100 * value)}%`];
+  Object.assign(mark.style, {
+    left: share(left),
+    top: share(top),
+    width: share(right - left),
+    height: share(bottom - top),
+  });
+  const ariaLabel = `${share((left + right) / 2)} from the left, ${share((top + bottom) / 2)} from the top`;
+  return element("div", { className: "place", role: "img", ariaLabel }, mark);
+}
+
+function faceTable(faces) {
+  const row = (each) => [
+    each.participant,
+    each.box && place(each.box),
+    each.person ?? "Nobody",
+    badge(each.verdict),
+    each.reason,
+  ];
+  return table(["Face", "Where", "Checked against", "Verdict", "Reason"], faces.map(row));
+}
+
 export async function recording({ id, signal }) {
-  const page = box("stack");
+  const [state, findings] = [box("row"), box("stack")];
 
   async function load() {
     const review = await get(`/api/recordings/${id}`);
     const alerts = isPending(review) ? [] : await items("/api/alerts", { recording_id: id });
-    const timeline = fullPlot(review.timeline, review.scores);
+    const timeline = !review.gallery && fullPlot(review.timeline, review.scores);
+    fill(state, outcome(review), note(`Uploaded ${when(review.created_at)}`));
     fill(
-      page,
-      box("row", outcome(review), note(`Uploaded ${when(review.created_at)}`)),
-      element("h1", {}, review.name),
-      element("p", {}, `${claimText(review.claims)}. ${review.reason}`),
+      findings,
+      element("p", {}, `${review.gallery ? "A view of many people" : claimText(review.claims)}. ${review.reason}`),
+      review.faces.length > (review.gallery ? 0 : 1) && [element("h2", {}, "Faces"), faceTable(review.faces)],
       timeline && panel("Timeline", timeline),
       alerts.length > 0 && [element("h2", {}, "Incidents"), alertTable(alerts)],
     );
-    if (isPending(review)) soon();
+    return review;
   }
 
-  const soon = () => setTimeout(() => signal.aborted || load().catch(soon), 700);
-  await load();
-  return page;
+  function follow(review) {
+    if (cancel) cancel.hidden = !isPending(review);
+    const again = () => signal.aborted || load().then(follow, () => follow(review));
+    if (isPending(review)) setTimeout(again, 700);
+  }
+
+  const first = await load();
+  const cancel = cancelButton(first, load);
+  follow(first);
+  return box("stack", state, heading(first.name, cancel), findings);
 }
