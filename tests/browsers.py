@@ -62,15 +62,30 @@ def site(folder):
 
 
 @contextmanager
-def _browser(name, *flags, folder, port=None):
+def _screen():
+    """Yields its name. Without a screen, Firefox has nothing to share."""
+    with running(
+        program("Xvfb"), *["-displayfd", "1", "-nolisten", "tcp", "-screen", "0", "800x600x24"], stdout=subprocess.PIPE
+    ) as server:
+        yield f":{int(server.stdout.readline())}"
+        server.terminate()  # so that it removes its socket
+        server.wait()
+
+
+@contextmanager
+def _browser(name, *flags, folder, port=None, **environment):
     needs_namespace()
-    environment = os.environ | {
-        "HOME": str(folder),
-        "MOZ_CRASHREPORTER_DISABLE": "1",
-        "MOZ_REMOTE_SETTINGS_DEVTOOLS": "1",
-    }
+    environment = (
+        os.environ
+        | environment
+        | {
+            "HOME": str(folder),
+            "MOZ_CRASHREPORTER_DISABLE": "1",
+            "MOZ_REMOTE_SETTINGS_DEVTOOLS": "1",
+        }
+    )
     options = {"env": environment, "stderr": subprocess.DEVNULL, "start_new_session": True, "port": port}
-    with running(program(name), "--headless", *flags, **options) as process:
+    with running(program(name), *flags, **options) as process:
         try:
             yield
         finally:
@@ -81,8 +96,9 @@ def _browser(name, *flags, folder, port=None):
 def chromium(folder, url):
     """With a test pattern for its camera."""
     flags = (
-        "--no-sandbox --disable-gpu --disable-background-networking --disable-component-update --no-proxy-server "
-        "--use-fake-device-for-media-stream=fps=5 --use-fake-ui-for-media-stream --remote-debugging-port=0"
+        "--headless --no-sandbox --disable-gpu --disable-background-networking --disable-component-update"
+        " --no-proxy-server --use-fake-device-for-media-stream=fps=5 --use-fake-ui-for-media-stream"
+        " --remote-debugging-port=0"
     )
     no_names = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
     return _browser("chromium", *flags.split(), no_names, f"--user-data-dir={folder / 'chromium'}", url, folder=folder)
@@ -96,7 +112,17 @@ def firefox(folder):
     (profile / "user.js").write_text("".join(lines))
     (port,) = free_ports(1)
     with (
-        _browser("firefox-esr", "--profile", profile, "--remote-debugging-port", port, folder=folder, port=port),
+        _screen() as display,
+        _browser(
+            "firefox-esr",
+            "--profile",
+            profile,
+            "--remote-debugging-port",
+            port,
+            folder=folder,
+            port=port,
+            DISPLAY=display,
+        ),
         connect(f"ws://127.0.0.1:{port}/session", proxy=None, open_timeout=60, ping_interval=None) as socket,
     ):
         yield Tab(socket)
@@ -125,12 +151,16 @@ class Tab:
         assert reply["type"] == "success", reply["exceptionDetails"]["text"]
         return reply["result"].get("value")
 
-    def wait_for_text(self, text, timeout_s=60):
+    def wait_for(self, is_done, timeout_s=60):
         deadline_s = time.monotonic() + timeout_s
-        while text not in (shown := self.evaluate("document.body.innerText")):
-            assert time.monotonic() < deadline_s, shown
+        while not is_done():
+            assert time.monotonic() < deadline_s, self.evaluate("document.body.innerText")
             time.sleep(0.2)
 
+    def wait_for_text(self, text):
+        self.wait_for(lambda: text in self.evaluate("document.body.innerText"))
+
     def press(self, label):
-        self.wait_for_text(label)
-        self.evaluate(f"[...document.querySelectorAll('button')].find((it) => it.innerText === {label!r}).click()")
+        button = f"[...document.querySelectorAll('button')].find((each) => each.innerText === {label!r})"
+        self.wait_for(lambda: self.evaluate(f"Boolean({button})"))
+        self.evaluate(f"{button}.click()")

@@ -52,7 +52,7 @@ class MediaServer:
 
     def __init__(self, folder, host="127.0.0.1", **more):
         self.host = host
-        names = ("rtsp", "rtsps", "rtmp", "srt", "webrtc", "webrtcLocalUDP")
+        names = ("rtsp", "rtsps", "rtmp", "rtmps", "srt", "webrtc", "webrtcLocalUDP")
         self.ports, self._folder = dict(zip(names, free_ports(len(names)), strict=True)), folder
         settings = {f"{name}Address": f"{host}:{port}" for name, port in self.ports.items()} | {
             "rtspTransports": ["tcp"],

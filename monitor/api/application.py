@@ -30,6 +30,7 @@ from monitor.api import (
     zoom,
 )
 from monitor.api.middleware import AccessControl
+from monitor.api.paths import KeepSegments
 from monitor.api.refusals import add_refusals
 from monitor.core.settings import Settings
 from monitor.pipeline.worker_registry import WorkerRegistry
@@ -63,6 +64,7 @@ def create_app(settings: Settings, store: Store, tokens: Tokens, registry: Worke
         app.add_middleware(SessionMiddleware, key, "unmask_sign_in", _SIGN_IN_S, "/auth", https_only=is_https)
         app.include_router(openid.router)
     app.add_middleware(AccessControl, tokens, store, settings)
+    app.add_middleware(KeepSegments)  # outermost, so that access is checked on the path that is routed
     desk = calls, history, alerts, approvals, people, watchlist, recordings, access, audit
     for part in (*desk, whip, pulls, bots, zoom, workers, webhooks, health):
         app.include_router(part.router)

@@ -1,35 +1,41 @@
 """Where meeting bots send their video. They can set no header, so their token is in the address."""
 
 import asyncio
+import hmac
 import secrets
 from contextlib import suppress
 
-from fastapi import APIRouter, WebSocket, WebSocketDisconnect
+from fastapi import APIRouter, HTTPException, Request, WebSocket, WebSocketDisconnect
 
 from monitor.api.common import TheStore, TheWorkers
 from monitor.api.middleware import token_of
+from monitor.api.paths import PathName
 from monitor.core.errors import FullError, InputError
 from monitor.core.names import NOBODY
 from monitor.core.streams import StreamSpec
 from monitor.pipeline.bots import KEEP_ALIVE_S, BotSocket, Platform
 from monitor.pipeline.worker import Worker, WorkerClient
 from monitor.pipeline.worker_registry import WorkerHandle
-from monitor.sources.attendee import Webhook
+from monitor.sources.attendee import Webhook, signature_of
 
 router = APIRouter(prefix="/bots")
 _NORMAL, _NOT_ALLOWED, _TRY_AGAIN = 1000, 1008, 1013
 
 
 @router.post("/attendee/{call}", status_code=204)
-def name_attendee(store: TheStore, call: str, webhook: Webhook) -> None:
+async def name_attendee(request: Request, store: TheStore, call: PathName, webhook: Webhook) -> None:
     """Attendee's `participant_events.join_leave` webhook, which alone has the participants' names."""
+    if secret := request.state.settings.attendee_webhook_secret:
+        expected = signature_of(await request.json(), secret.get_secret_value())
+        if not hmac.compare_digest(request.headers.get("x-webhook-signature", "").encode(), expected.encode()):
+            raise HTTPException(401, "The signature is wrong.")
     if row := webhook.row(StreamSpec.checked(call, "bot", None, False).call):
-        store.attendees.note(row)
+        await asyncio.to_thread(store.attendees.note, row)
 
 
 @router.websocket("/{platform}/{call}")
 @router.websocket("/{platform}/{call}/")  # Recall.ai wants a slash before the query
-async def listen(workers: TheWorkers, socket: WebSocket, platform: Platform, call: str) -> None:
+async def listen(workers: TheWorkers, socket: WebSocket, platform: Platform, call: PathName) -> None:
     async def start(handle: WorkerHandle) -> WorkerClient:
         await handle.worker.call(Worker.relay_bot, bot, None)
         return handle.worker

@@ -10,6 +10,7 @@ from monitor.alerts.approvals import Approvals
 from monitor.alerts.outbox import Outbox
 from monitor.alerts.writer import AlertWriter
 from monitor.api.broadcast import Broadcast
+from monitor.api.paths import PathName
 from monitor.core.metrics import Metrics
 from monitor.core.names import clean_name
 from monitor.core.streams import Key
@@ -32,7 +33,7 @@ class Listing(Generic[T]):
     items: list[T]
 
 
-async def _key(call: str, participant: str) -> Key:
+async def _key(call: PathName, participant: PathName) -> Key:
     return clean_name(call), clean_name(participant)
 
 

@@ -7,6 +7,7 @@ from urllib.parse import quote
 from fastapi import APIRouter, Depends, HTTPException, Request, Response
 
 from monitor.api.common import Caller, Listing, PathKey, ThePeople, TheWorkers
+from monitor.api.paths import PathName
 from monitor.core.errors import NotFoundError
 from monitor.core.streams import StreamSpec, stream_name
 from monitor.pipeline.views import PromptView
@@ -49,7 +50,7 @@ def _with_servers(request: Request, response: Response) -> Response:
     return response
 
 
-async def _asked(call: str, participant: str, claims: str = "", gallery: bool = False) -> StreamSpec:
+async def _asked(call: PathName, participant: PathName, claims: str = "", gallery: bool = False) -> StreamSpec:
     return StreamSpec.checked(call, participant, claims or None, gallery)
 
 
@@ -81,7 +82,7 @@ async def publish(
 ) -> Response:
     """Takes an SDP offer and returns the answer. `claims` is the enrolled person whom the participant says they are."""
     offer, asked = await _read(request, _SDP), _allowed(caller, asked)
-    spec = StreamSpec(*asked.key, await people.enrolled_name(asked.claims), asked.gallery)
+    spec = StreamSpec(*asked.key, await people.enrolled_name(asked.claims, asked.key), asked.gallery)
 
     session, answer = await workers.assign(
         lambda key: spec.key in (key, (key[0], stream_name(key[1]))),

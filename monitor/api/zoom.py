@@ -2,8 +2,8 @@
 
 import asyncio
 import hmac
+import logging
 import time
-from contextlib import suppress
 from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Request
@@ -11,11 +11,13 @@ from pydantic import BaseModel, Field, ValidationError
 
 from monitor.api.common import TheStore, TheWorkers
 from monitor.core.errors import InputError, NotFoundError
-from monitor.core.settings import Zoom, is_private
+from monitor.core.settings import Zoom
 from monitor.core.streams import StreamSpec, usable_name
 from monitor.pipeline.worker_registry import WorkerRegistry
+from monitor.sources.rtms import Stopped, websocket_url
 from monitor.store.store import Store
 
+log = logging.getLogger(__name__)
 router = APIRouter(prefix="/hooks")
 _MOST_AGE_S = 300
 _Id = Annotated[str, Field(pattern=r"^[!-~]{1,150}$")]
@@ -27,6 +29,7 @@ class _Payload(BaseModel):
     meeting_id: int | str | None = None
     rtms_stream_id: _Id | None = None
     server_urls: str = ""
+    stop_reason: int = 0
 
 
 class _Webhook(BaseModel):
@@ -69,15 +72,18 @@ async def _follow(store: Store, workers: WorkerRegistry, event: str, stream_id: 
     pulls = store.pulls
     known = await asyncio.to_thread(pulls.of_stream, stream_id)
     if event == "started":
-        if not payload.meeting_uuid or not is_private(payload.server_urls, "ws"):
-            raise InputError("The event needs a meeting_uuid, and server_urls that begin with wss://.")
+        if not payload.meeting_uuid:
+            raise InputError("The event needs a meeting_uuid.")
+        url = websocket_url(payload.server_urls)
         call = usable_name(f"Zoom {payload.meeting_id or payload.meeting_uuid}") or "Zoom"
         spec = known.spec if known else StreamSpec(call, stream_id)
         worker = known.worker if known else await workers.assign_pull(spec.key)
-        await asyncio.to_thread(pulls.put, spec, payload.server_urls, worker, meeting=payload.meeting_uuid)
+        await asyncio.to_thread(pulls.put, spec, url, worker, meeting=payload.meeting_uuid)
         await asyncio.to_thread(store.audit.record, "Zoom", "meeting.rtms_started", spec.call)
     elif known and event == "interrupted":
-        await asyncio.to_thread(pulls.put, known.spec, known.url, known.worker, meeting=known.meeting)
+        await asyncio.to_thread(pulls.restart, known, None)
     elif known and event == "stopped":
-        with suppress(NotFoundError):
-            await asyncio.to_thread(pulls.remove, known.id)
+        stopped = Stopped(payload.stop_reason)
+        if stopped.problem:
+            log.warning("Pull %d: %s", known.id, stopped.problem)
+        await asyncio.to_thread(pulls.restart if stopped.needs_restart else pulls.end, known, stopped.problem)

@@ -1,5 +1,6 @@
 """Settings. A flag beats the environment (UNMASK_*), which beats the file."""
 
+import base64
 import os
 import re
 import tomllib
@@ -60,6 +61,11 @@ def _private(url: str) -> str:
     return url
 
 
+def _base64(secret: SecretStr) -> SecretStr:
+    base64.b64decode(secret.get_secret_value(), validate=True)
+    return secret
+
+
 def _port_range(text: object) -> object:
     if isinstance(text, range):
         return text
@@ -75,6 +81,7 @@ class Zoom(BaseModel):
     client_id: str = Field(min_length=1)
     client_secret: SecretStr = Field(min_length=1)
     webhook_secret: SecretStr = Field(min_length=1)
+    video_streams: int = Field(4, ge=1, le=16)
 
 
 class Webhook(BaseModel):
@@ -131,6 +138,7 @@ class Settings(BaseSettings):
     public_address: IPv4Address | IPv6Address | None = None
     media_ports: Annotated[range, PlainValidator(_port_range)] | None = None
     zoom: Zoom | None = None
+    attendee_webhook_secret: Annotated[SecretStr, AfterValidator(_base64)] | None = None
     ffmpeg: str = "ffmpeg"
     max_streams: int = Field(64, ge=1)
     public_url: Annotated[str, AfterValidator(_private), AfterValidator(lambda url: url.rstrip("/"))] | None = None

@@ -19,7 +19,7 @@ class ConnectionState(StrEnum):
     STALLED = "stalled"
     """The sender answers, but sends no picture."""
     WAITING = "waiting"
-    """Its turn has not come, where a meeting gives one participant at a time."""
+    """Its turn has not come, where a meeting gives only a few participants at a time."""
     REFUSED = "refused"
     """The meeting sends its video, and there is no room for it."""
     LOST = "lost"
@@ -39,8 +39,8 @@ class StreamSpec:
     @classmethod
     def checked(cls, call: str, participant: str, claims: str | None, gallery: bool) -> "StreamSpec":
         spec = cls(clean_name(call), clean_name(participant), claims, gallery)
-        if any("/" in each or each in (".", "..") for each in spec.key):
-            raise InputError("A call's and a participant's name are parts of an address, so they can hold no slash.")
+        if any(each in (".", "..") for each in spec.key):
+            raise InputError("Neither a call nor a participant can be named '.' or '..', which addresses leave out.")
         if gallery and claims:
             raise InputError("A gallery claims nobody as a whole. Name its faces once they are listed.")
         if gallery and len(spec.participant) > (most := MOST_CHARACTERS - _ROOM_FOR_A_NUMBER):

@@ -7,10 +7,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
+import httpx
+from av import FFmpegError
 from sqlalchemy.exc import SQLAlchemyError
 from websockets import WebSocketException
 
-from monitor.core.errors import InputError, NotFoundError
+from monitor.core.errors import InputError
 from monitor.core.settings import Settings
 from monitor.core.streams import ConnectionState, Key
 from monitor.core.tasks import StreamTasks
@@ -19,7 +21,9 @@ from monitor.pipeline.session import StreamSession
 from monitor.pipeline.session_registry import SessionRegistry
 from monitor.pipeline.zoom import ZoomMeeting
 from monitor.sources.ice import Network
+from monitor.sources.rtms import Stopped
 from monitor.sources.streams import pull_stream
+from monitor.sources.unreachable import why_unreachable
 from monitor.sources.urls import WHEP_SCHEMES
 from monitor.sources.whep import pull_whep
 from monitor.store.pulls import Pull, Pulls
@@ -38,9 +42,24 @@ class _Pulling:
     """One stream, through any number of connections."""
 
     def __init__(self, pull: Pull, source: StreamSession | ZoomMeeting) -> None:
-        self.pull, self.source = pull, source
+        self.source, self.connected_s = source, time.monotonic()
         self.attempt: asyncio.Task[None] | None = None
-        self.problem = self.noted_problem = pull.problem
+        self.failure: str | None = None
+        """Why the last connection ended, until another works."""
+        self.restart(pull)
+
+    def restart(self, pull: Pull) -> None:
+        self.pull, self.noted = pull, (pull.link, pull.problem)
+        self.stop_cause = pull.problem if pull.meeting and pull.link is ConnectionState.LOST else None
+        """Why Zoom stopped the stream, which says more than the refusals that follow it."""
+
+    def check(self) -> tuple[ConnectionState, str | None]:
+        """Returns its link and its problem. A connection that works clears the earlier problems."""
+        if (link := self.source.shown_state) in (ConnectionState.LIVE, ConnectionState.STALLED):
+            self.failure, self.stop_cause, self.connected_s = None, None, time.monotonic()
+            return link, self.source.problem if isinstance(self.source, ZoomMeeting) else None
+        problem = self.stop_cause or self.failure
+        return ConnectionState.LOST if problem else link, problem
 
 
 @dataclass
@@ -60,7 +79,7 @@ class Puller:
             if pull and pull.restarts == pulling.pull.restarts:
                 await self._note(pulling)
             elif pull and pull.meeting and pulling.attempt:  # the meeting keeps its participants
-                pulling.pull = pull
+                pulling.restart(pull)
                 pulling.attempt.cancel()
             else:
                 task.cancel()
@@ -85,16 +104,15 @@ class Puller:
         return session
 
     async def _note(self, pulling: _Pulling) -> None:
-        if pulling.source.state is ConnectionState.LIVE:
-            pulling.problem = None
-        if pulling.problem != pulling.noted_problem:
-            if pulling.problem:
-                log.warning("Pull %d: %s It is tried again.", pulling.pull.id, pulling.problem)
-            await asyncio.to_thread(self._pulls.note, pulling.pull, problem := pulling.problem)
-            pulling.noted_problem = problem
+        link, problem = status = pulling.check()
+        if status != pulling.noted:
+            if problem and link is ConnectionState.LOST:
+                log.warning("Pull %d: %s It is tried again.", pulling.pull.id, problem)
+            await asyncio.to_thread(self._pulls.note, pulling.pull, link, problem)
+            pulling.noted = status
 
     async def _keep(self, pulling: _Pulling) -> None:
-        source, failures, sound_s = pulling.source, 0, time.monotonic()
+        source, failures = pulling.source, 0
         try:
             while True:
                 started_s = time.monotonic()
@@ -103,11 +121,9 @@ class Puller:
                 if isinstance(source, StreamSession):
                     source.connect(ConnectionState.LOST)
                 if time.monotonic() - started_s > _SOUND_AFTER_S:
-                    failures, sound_s = 0, time.monotonic()
-                is_given_up = time.monotonic() - sound_s > _ZOOM_WAITS_FOR_S
-                if isinstance(source, ZoomMeeting) and (source.has_ended or is_given_up):
-                    with suppress(NotFoundError, SQLAlchemyError):
-                        await asyncio.to_thread(self._pulls.remove, pulling.pull.id)
+                    failures = 0
+                if isinstance(source, ZoomMeeting):
+                    await self._end_if_over(pulling, source.stopped)
                 await asyncio.sleep(_WAITS_S[min(failures, len(_WAITS_S) - 1)])
                 failures += 1
         finally:
@@ -115,6 +131,15 @@ class Puller:
                 source.close()
             else:
                 self._sessions.leave(source, ConnectionState.LEFT)
+
+    async def _end_if_over(self, pulling: _Pulling, stopped: Stopped | None) -> None:
+        if stopped:
+            pulling.stop_cause = stopped.problem
+        if (stopped and not stopped.needs_restart) or time.monotonic() - pulling.connected_s > _ZOOM_WAITS_FOR_S:
+            if problem := stopped.problem if stopped else pulling.stop_cause or pulling.failure:
+                log.warning("Pull %d: %s %r is no longer checked.", pulling.pull.id, problem, pulling.pull.spec.call)
+            with suppress(SQLAlchemyError):
+                await asyncio.to_thread(self._pulls.end, pulling.pull, problem)
 
     async def _attempt(self, pulling: _Pulling) -> None:
         pull, source, problem = pulling.pull, pulling.source, "The stream has ended."
@@ -127,9 +152,9 @@ class Puller:
                 await source.follow(pull_stream(pull.url, self._settings.ffmpeg))
         except* InputError as errors:
             problem = str(_first(errors))
-        except* (OSError, WebSocketException) as errors:
-            problem = f"The server cannot be reached ({type(_first(errors)).__name__})."
+        except* (OSError, WebSocketException, FFmpegError, httpx.HTTPError) as errors:
+            problem = why_unreachable(_first(errors))
         except* Exception:
             log.exception("Pull %d failed.", pull.id)
             problem = "The pull failed. The service's log has the cause."
-        pulling.problem = problem
+        pulling.failure = problem

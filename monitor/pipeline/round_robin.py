@@ -1,6 +1,7 @@
-"""Whose turn it is, where a meeting gives one participant's video at a time."""
+"""Whose turn it is, where a meeting gives only a few participants' video at a time."""
 
 import math
+from collections.abc import Container
 from dataclasses import dataclass
 
 _SILENT_TURN_S, _SHORTEST_TURN_S, _LONGEST_TURN_S = 2.5, 6.0, 10.0
@@ -36,9 +37,9 @@ class RoundRobin:
     def remove(self, origin: str) -> None:
         self.shown_at_s.pop(origin, None)
 
-    def next(self, asked_at_s: dict[str, float]) -> str | None:
-        """Whoever has waited longest. One who was asked about since may jump the queue, but not every turn."""
-        queue = sorted(self.shown_at_s, key=self.shown_at_s.__getitem__)
+    def next(self, asked_at_s: dict[str, float], taken: Container[str] = ()) -> str | None:
+        """Whoever has waited longest and is not `taken`. One asked about since may jump the queue, but not always."""
+        queue = sorted((each for each in self.shown_at_s if each not in taken), key=self.shown_at_s.__getitem__)
         asked = [each for each in queue if asked_at_s.get(each, -math.inf) > self.shown_at_s[each]]
         self._last_jumped = bool(asked) and not self._last_jumped and asked[0] != queue[0]
         return asked[0] if self._last_jumped else next(iter(queue), None)

@@ -1,6 +1,7 @@
-"""Gives each participant of a Zoom meeting a turn at its one video stream."""
+"""Gives each participant of a Zoom meeting a turn at one of its few video channels."""
 
 import asyncio
+import math
 import time
 from contextlib import aclosing, suppress
 
@@ -11,86 +12,134 @@ from monitor.core.verdicts import Verdict
 from monitor.pipeline.meeting import Meeting
 from monitor.pipeline.round_robin import RoundRobin, Turn
 from monitor.pipeline.views import Detail
-from monitor.sources.events import CameraOff, EncodedPicture, Joined, Left
-from monitor.sources.zoom import ZoomStream, connect
+from monitor.sources.events import EncodedPicture, Joined
+from monitor.sources.rtms import Stopped
+from monitor.sources.zoom import Channel, Paused, Refused, Signal, ZoomStream, connect
 from monitor.store.pulls import Pull
 
-_ASKED_LASTS_S = 5.0
+_ASKED_LASTS_S, _STALLED_AFTER_S = 5.0, 5.0
+_PAUSED = "Someone in the meeting has paused the stream, so nobody is checked."
+_NOBODY = "Zoom has named no participant yet. Someone is listed once they join, speak or turn their camera on."
 
 
 class ZoomMeeting:
     def __init__(self, meeting: Meeting) -> None:
-        self.state, self.has_ended = ConnectionState.CONNECTING, False
+        self.stopped: Stopped | None = None
+        """How Zoom ended the last connection, if it did."""
         self._meeting, self._turns = meeting, RoundRobin()
-        self._shown: str | None = None
+        self._channels: list[Channel] = []
+        self._refusals: dict[str | None, str] = {}
+        self._picture_s, self._is_paused, self._has_met = -math.inf, False, False
+
+    @property
+    def shown_state(self) -> ConnectionState:
+        if not any(each.media for each in self._channels):
+            return ConnectionState.CONNECTING
+        is_live = time.monotonic() - self._picture_s < _STALLED_AFTER_S
+        return ConnectionState.LIVE if is_live else ConnectionState.STALLED
+
+    @property
+    def problem(self) -> str | None:
+        """Why somebody goes unchecked although the connection holds."""
+        if self._is_paused and self.shown_state is not ConnectionState.LIVE:  # another user's session may go on
+            return _PAUSED
+        return next(iter(self._refusals.values()), None if self._has_met else _NOBODY)
 
     async def follow(self, pull: Pull, app: Zoom | None) -> None:
         """Until the signalling socket ends."""
+        self.stopped, self._is_paused, self._refusals = None, False, {}
         try:
             async with connect(pull, app) as stream, asyncio.TaskGroup() as tasks:
-                video = tasks.create_task(self._follow_video(stream))
-                async for event in stream.participants():
-                    self._handle(event)
-                self.has_ended = True
+                self._channels = stream.channels
+                video = tasks.create_task(self._follow_further_channel(stream))
+                async for signal in stream.signals():
+                    self._handle(signal)
                 video.cancel()
         finally:
-            self._lose_video()
+            self._channels = []
+            self._pause_unshown(ConnectionState.LOST)
 
-    def _handle(self, event: Joined | CameraOff | Left) -> None:
-        with suppress(InputError):
-            self._meeting.handle(event)
-            if not isinstance(event, Joined):
-                self._turns.remove(event.origin)
-                return
-            # A camera that was on before we came may never be announced, so everyone gets a first turn.
-            self._turns.add(event.origin)
-            if event.origin != self._shown:
-                self._meeting.pause(event.origin, ConnectionState.WAITING)
+    def _handle(self, signal: Signal) -> None:
+        match signal:
+            case Stopped():
+                self.stopped = signal
+            case Paused(is_paused):
+                self._is_paused = is_paused
+            case Refused(None, status):
+                self._refusals[None] = f"Zoom refused a request ({status})."
+            case Refused(origin, status):
+                if origin in self._shown and origin in self._turns.shown_at_s:
+                    name = self._meeting.participant(origin).name
+                    self._refusals[origin] = f"Zoom refused the video of {name} ({status})."
+            case Joined(origin):
+                with suppress(InputError):
+                    self._meeting.handle(signal)
+                    # A camera that was on before we came may never be announced, so everyone gets a first turn.
+                    self._turns.add(origin)
+                    self._has_met = True
+                    if origin not in self._shown:
+                        self._meeting.pause(origin, ConnectionState.WAITING)
+            case _:
+                self._meeting.handle(signal)
+                self._turns.remove(signal.origin)
+                self._refusals.pop(signal.origin, None)
 
-    async def _follow_video(self, stream: ZoomStream) -> None:
+    @property
+    def _shown(self) -> set[str]:
+        return {each.origin for each in self._channels if each.origin}
+
+    def _pause_unshown(self, state: ConnectionState) -> None:
+        for origin in self._turns.shown_at_s.keys() - self._shown:
+            self._meeting.pause(origin, state)
+
+    async def _follow_further_channel(self, stream: ZoomStream) -> None:
+        """Each channel opens the next once it works, so that the first finds out whether Zoom gives several."""
+        if not (channel := stream.add_channel()):
+            return
         rotating = None
-        async with asyncio.TaskGroup() as tasks, aclosing(stream.video()) as events:
+        async with asyncio.TaskGroup() as tasks, aclosing(stream.video(channel)) as events:
             async for event in events:
                 if isinstance(event, EncodedPicture):
-                    if event.origin == self._shown and event.origin in self._turns.shown_at_s:
-                        self._meeting.handle(event)
+                    self._receive(channel, event)
                 elif event.is_reachable:
-                    self.state, rotating = ConnectionState.LIVE, tasks.create_task(self._rotate(stream))
-                else:
-                    if rotating:
-                        rotating.cancel()
-                    self._lose_video()
+                    self._pause_unshown(ConnectionState.WAITING)
+                    rotating = tasks.create_task(self._rotate(stream, channel))
+                    tasks.create_task(self._follow_further_channel(stream))
+                elif rotating:
+                    rotating.cancel()
+                    rotating = channel.origin = None
+                    has_others = any(each.media for each in self._channels)
+                    self._pause_unshown(ConnectionState.WAITING if has_others else ConnectionState.LOST)
 
-    def _lose_video(self) -> None:
-        self.state, self._shown = ConnectionState.LOST, None
-        for origin in self._turns.shown_at_s:
-            self._meeting.pause(origin, ConnectionState.LOST)
+    def _receive(self, channel: Channel, picture: EncodedPicture) -> None:
+        if picture.origin == channel.origin and picture.origin in self._turns.shown_at_s:
+            self._picture_s = time.monotonic()
+            for refused in (picture.origin, None):
+                self._refusals.pop(refused, None)
+            self._meeting.handle(picture)
 
-    async def _rotate(self, stream: ZoomStream) -> None:
+    async def _rotate(self, stream: ZoomStream, channel: Channel) -> None:
         turns, meeting = self._turns, self._meeting
-        for origin in turns.shown_at_s:
-            meeting.pause(origin, ConnectionState.WAITING)
         while True:
-            chosen = turns.next({each: meeting.participant(each).asked_at_s for each in turns.shown_at_s})
+            before, taken = channel.origin, self._shown - {channel.origin}
+            chosen = turns.next({each: meeting.participant(each).asked_at_s for each in turns.shown_at_s}, taken)
             if chosen is None:
-                self._shown = None
                 await asyncio.sleep(0.2)
                 continue
-            shown = meeting.participant(self._shown) if self._shown in turns.shown_at_s else None
-            is_live = shown is not None and shown.shown_state is ConnectionState.LIVE
-            if chosen != self._shown or not is_live:
-                if self._shown and is_live:
-                    meeting.pause(self._shown, ConnectionState.WAITING)
-                self._shown = chosen
-                await stream.choose(chosen)
+            is_live = before in turns.shown_at_s and meeting.participant(before).shown_state is ConnectionState.LIVE
+            if chosen != before or not is_live:
+                if before and is_live:
+                    meeting.pause(before, ConnectionState.WAITING)
+                await stream.choose(channel, chosen)
             await self._take_turn(chosen)
 
     async def _take_turn(self, origin: str) -> None:
-        participant, started_s = self._meeting.participant(origin), time.monotonic()
+        started_s = time.monotonic()
         while True:
             await asyncio.sleep(0.2)
             if origin not in self._turns.shown_at_s:
                 return
+            participant = self._meeting.participant(origin)
             now_s, (view,) = time.monotonic(), participant.views(Detail.VERDICTS)
             is_asked_about = now_s - participant.asked_at_s < _ASKED_LASTS_S
             has_video, is_decided = view.link is ConnectionState.LIVE, view.verdict is not Verdict.UNDECIDED

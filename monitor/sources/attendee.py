@@ -1,5 +1,8 @@
 """The messages of Attendee's per-participant video websocket, and of its webhook."""
 
+import base64
+import hmac
+import json
 from collections.abc import Iterator
 from typing import Annotated, Literal
 
@@ -10,6 +13,13 @@ from monitor.sources.events import EncodedPicture, Joined, Left, MeetingEvent
 from monitor.store.tables import AttendeeRow
 
 _Id = Annotated[str, Field(pattern=r"^[ -~]{1,300}$")]
+
+
+def signature_of(body: object, secret: str) -> str:
+    """Attendee signs a canonical form of a webhook's JSON, not the bytes that it sends."""
+    canonical = json.dumps(body, sort_keys=True, ensure_ascii=False, separators=(",", ":"))
+    digest = hmac.digest(base64.b64decode(secret), canonical.encode(errors="replace"), "sha256")
+    return base64.b64encode(digest).decode()
 
 
 class _Frame(BaseModel):

@@ -1,8 +1,10 @@
 """Pulls RTSP, RTMP and SRT through FFmpeg, which is allowed the one format and no file."""
 
 import asyncio
+import errno
 import math
 import shutil
+import socket
 import ssl
 import subprocess
 import threading
@@ -21,6 +23,7 @@ from monitor.sources.events import MOST_PIXELS, VideoEvent
 
 _OPEN_S, _READ_S = 8.0, 4.0
 _MOST_LAG_S = 5.0
+_PORTS = {"rtsp": 554, "rtsps": 322, "rtmp": 1935, "rtmps": 443}
 _PROBING = {"analyzeduration": "500000", "fpsprobesize": "0"}
 
 
@@ -57,7 +60,24 @@ def _open(url: str) -> InputContainer:
     options |= {"rtsp_transport": "tcp", "allowed_media_types": "video"} if is_rtsp else {}
     options |= {"ca_file": trusted} if trusted else {}
     kind = "rtsp" if is_rtsp else "flv"
-    return av.open(url, format=kind, container_options=options, timeout=(_OPEN_S, _READ_S), metadata_errors="ignore")
+    limits_s, started_s = (_OPEN_S, _READ_S), time.monotonic()
+    try:
+        return av.open(url, format=kind, container_options=options, timeout=limits_s, metadata_errors="ignore")
+    except av.FFmpegError as error:
+        # FFmpeg reports silence as invalid data, and a bad certificate as an I/O error.
+        if time.monotonic() - started_s >= _OPEN_S:
+            raise TimeoutError from None
+        if error.errno == errno.EIO:
+            _shake_hands(url)
+        raise
+
+
+def _shake_hands(url: str) -> None:
+    """Raises what is wrong with the server's name or its TLS."""
+    parts = urlsplit(url)
+    with socket.create_connection((parts.hostname, parts.port or _PORTS[parts.scheme]), _READ_S) as connection:
+        if parts.scheme.endswith("s"):
+            ssl.create_default_context().wrap_socket(connection, server_hostname=parts.hostname).close()
 
 
 def _decode(container: InputContainer, deliver: Callable[[av.VideoFrame], None], stopping: threading.Event) -> None:
@@ -86,7 +106,7 @@ def _decode(container: InputContainer, deliver: Callable[[av.VideoFrame], None],
 
 
 async def pull_stream(url: str, program: str) -> AsyncGenerator[VideoEvent, None]:
-    """Until the stream ends."""
+    """Until the stream ends. The text of FFmpeg's errors holds the URL, so it must not be shown."""
     loop, stopping, room = asyncio.get_running_loop(), threading.Event(), threading.Semaphore()
     newest: asyncio.Queue[av.VideoFrame | None] = asyncio.Queue()
 
@@ -96,11 +116,8 @@ async def pull_stream(url: str, program: str) -> AsyncGenerator[VideoEvent, None
             loop.call_soon_threadsafe(newest.put_nowait, picture)
 
     def read() -> None:
-        try:
-            with _relayed(url, program) if urlsplit(url).scheme == "srt" else _open(url) as container:
-                _decode(container, deliver, stopping)
-        except av.FFmpegError as error:
-            raise InputError(f"The stream cannot be read ({error.strerror}).") from None  # its text holds the URL
+        with _relayed(url, program) if urlsplit(url).scheme == "srt" else _open(url) as container:
+            _decode(container, deliver, stopping)
 
     thread = ThreadPoolExecutor(1, "pull")
     reading = loop.run_in_executor(thread, read)

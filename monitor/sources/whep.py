@@ -16,6 +16,7 @@ from monitor.sources.events import VideoEvent
 from monitor.sources.ice import Network
 from monitor.sources.offers import without_mdns
 from monitor.sources.rtc import SDP_ERRORS, RtcVideo
+from monitor.sources.unreachable import why_refused
 
 _TIMEOUT_S, _GIVE_UP_AFTER_S = 5.0, 5.0
 _MOST_ANSWER_BYTES = 64 * 2**10
@@ -34,7 +35,7 @@ async def _negotiate(client: httpx.AsyncClient, url: str, offer: str) -> tuple[s
     """Returns the answer, and where to end the session."""
     async with client.stream("POST", url, content=offer, headers={"Content-Type": "application/sdp"}) as reply:
         if reply.status_code != 201:
-            raise InputError(f"The server answered {reply.status_code}, where WHEP has 201.")
+            raise InputError(why_refused(reply.status_code))
         answer = b""
         async for chunk in reply.aiter_bytes():
             if len(answer := answer + chunk) > _MOST_ANSWER_BYTES:
@@ -67,11 +68,12 @@ async def pull_whep(url: str, token: str | None, network: Network) -> AsyncGener
             async with asyncio.timeout(2 * _TIMEOUT_S):
                 answer, session = await _negotiate(client, url, offer)
             await _accept(peer, answer)
+            event = None
             async with aclosing(RtcVideo(peer, _GIVE_UP_AFTER_S).events()) as events:
                 async for event in events:
                     yield event
-        except httpx.HTTPError as error:
-            raise InputError(f"The server cannot be reached ({type(error).__name__}).") from error
+            if event is None:
+                raise InputError("The server answered, but its video did not arrive. A firewall may block UDP.")
         finally:
             await peer.close()
             if session:

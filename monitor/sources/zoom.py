@@ -1,71 +1,153 @@
-"""One Zoom meeting over RTMS: who is in it, and the video of one chosen participant."""
+"""One Zoom meeting over RTMS: who is in it, and a few channels that each carry one chosen participant's video."""
 
 import asyncio
 import time
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator
 from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from typing import TypeAlias
 
 import websockets
 
 from monitor.core.errors import InputError
 from monitor.core.settings import Zoom
 from monitor.sources.events import CameraOff, EncodedPicture, Joined, Left, Reachability
-from monitor.sources.rtms import Happening, Kind, Socket, opened
+from monitor.sources.rtms import DuplicateError, Event, EventCode, Kind, RefusedError, Socket, Stopped, User, opened
 from monitor.store.pulls import Pull
 
-# Raw video, as JPEG at 720p, of one chosen participant. JPEG needs no key frame after a switch.
-_VIDEO = {"content_type": 3, "codec": 5, "resolution": 2, "data_opt": 4, "fps": 5}
-_VIDEO_ONLY, _TERMINATED = 2, 4
+# Raw video, as JPEG at 720p. JPEG needs no key frame after a switch.
+_VIDEO = {"content_type": 3, "codec": 5, "resolution": 2, "fps": 5}
+_VIDEO_ONLY, _ONE_CHANNEL, _MANY_CHANNELS = 2, 4, 6
+_ACTIVE, _TERMINATED = (Kind.STREAM_STATE, 1), (Kind.STREAM_STATE, 4)
+_PAUSED = (Kind.STREAM_STATE, 5), (Kind.SESSION_STATE, 3)
+_RESUMED = (Kind.STREAM_STATE, 6), (Kind.SESSION_STATE, 4)
 _MOST_MEDIA_FAILURES = 3
 
 
-class ZoomStream:
-    def __init__(self, signalling: Socket, media_url: str, pull: Pull, app: Zoom) -> None:
-        self._signalling, self._media_url, self._pull, self._app = signalling, media_url, pull, app
-        self._media: Socket | None = None
+@dataclass(frozen=True)
+class Paused:
+    is_paused: bool
 
-    async def participants(self) -> AsyncIterator[Joined | CameraOff | Left]:
-        """Until the meeting ends."""
+
+@dataclass(frozen=True)
+class Refused:
+    """A request: for one participant's video, or with no `origin` for something else."""
+
+    origin: str | None
+    status: str
+
+
+Signal: TypeAlias = Joined | CameraOff | Left | Paused | Refused | Stopped
+
+
+@dataclass(eq=False)
+class Channel:
+    """One media socket, through any number of connections."""
+
+    media: Socket | None = None
+    connection_id: str | None = None
+    origin: str | None = None
+    """Whose video it is subscribed to."""
+
+
+@dataclass
+class ZoomStream:
+    _signalling: Socket
+    _media_url: str
+    _pull: Pull
+    _app: Zoom
+    channels: list[Channel] = field(default_factory=list, init=False)
+
+    def __post_init__(self) -> None:
+        self._most_channels = self._app.video_streams
+        self._known: set[str] = set()
+
+    def add_channel(self) -> Channel | None:
+        """While Zoom may give another."""
+        if len(self.channels) >= self._most_channels:
+            return None
+        self.channels.append(channel := Channel())
+        return channel
+
+    async def signals(self) -> AsyncIterator[Signal]:
+        """Until Zoom ends the stream."""
         while True:
             message = await self._signalling.receive()
-            if message.msg_type == Kind.STREAM_STATE and message.state == _TERMINATED:
+            state = message.msg_type, message.state
+            if state == _TERMINATED:
+                yield Stopped(message.reason if isinstance(message.reason, int) else 0)
                 return
-            if message.msg_type != Kind.EVENT or not (event := message.event):
-                continue
-            if event.event_type == Happening.MEDIA_INTERRUPTED and self._media:
-                await self._media.connection.close()
-            for user in event.participants:
-                origin = f"zoom {user.user_id}"
-                if event.event_type == Happening.LEAVE:
-                    yield Left(origin)
-                elif event.event_type == Happening.VIDEO_OFF:
-                    yield CameraOff(origin)
-                elif event.event_type in (Happening.JOIN, Happening.VIDEO_ON):
-                    yield Joined(origin, user.user_name)
+            if state == _ACTIVE:
+                await self._subscribe_to_events()
+            elif state in _PAUSED or state in _RESUMED:
+                yield Paused(state in _PAUSED)
+            elif message.msg_type in (Kind.VIDEO_SUBSCRIPTION, Kind.REQUEST_ERROR) and message.status_code:
+                yield Refused(User(user_id=message.user_id).origin if message.user_id else None, message.status)
+            elif message.event and message.event.event_code == EventCode.MEDIA_INTERRUPTED:
+                for channel in self.channels:
+                    if channel.media and message.event.connection_id in (None, channel.connection_id):
+                        await channel.media.connection.close()
+            elif message.event:
+                for each in self._participants(message.event):
+                    yield each
 
-    async def video(self) -> AsyncGenerator[EncodedPicture | Reachability, None]:
-        """Zoom asks that a dropped media socket alone be opened again."""
+    def _participants(self, event: Event) -> Iterator[Joined | CameraOff | Left]:
+        """Zoom does not promise to announce those who were there before us, so any mention of someone counts."""
+        for user in event.users:
+            is_new = user.origin not in self._known
+            self._known.add(user.origin)
+            if event.event_code == EventCode.LEAVE:
+                yield Left(user.origin)
+                continue
+            if is_new or event.event_code in (EventCode.JOIN, EventCode.VIDEO_ON):
+                yield Joined(user.origin, user.user_name)
+            if event.event_code == EventCode.VIDEO_OFF:
+                yield CameraOff(user.origin)
+
+    async def _subscribe_to_events(self) -> None:
+        wanted = [{"event_code": each, "subscribe": True} for each in EventCode if each >= EventCode.SPEAKER]
+        await self._signalling.send(Kind.SUBSCRIBE_TO_EVENTS, events=wanted)
+
+    async def video(self, channel: Channel) -> AsyncGenerator[EncodedPicture | Reachability, None]:
+        """Zoom asks that a dropped media socket alone be opened again. It ends if Zoom gives no further channel."""
         failures = 0
-        wanted = {"media_type": _VIDEO_ONLY, "payload_encryption": False, "media_params": {"video": _VIDEO}}
         while True:
+            video = _VIDEO | {"data_opt": _MANY_CHANNELS if self._most_channels > 1 else _ONE_CHANNEL}
+            wanted = {"media_type": _VIDEO_ONLY, "payload_encryption": False, "media_params": {"video": video}}
             try:
-                async with opened(self._media_url, self._pull, self._app, Kind.MEDIA_HANDSHAKE, **wanted) as (media, _):
+                async with opened(self._media_url, self._pull, self._app, Kind.MEDIA_HANDSHAKE, **wanted) as opening:
+                    media, answer = opening
+                    channel.media, channel.connection_id, failures = media, answer.connection_id, 0
                     await self._signalling.send(Kind.READY, rtms_stream_id=self._pull.spec.participant)
-                    self._media, failures = media, 0
+                    # Now as well as when the stream turns active, which one that is active already does not do.
+                    await self._subscribe_to_events()
                     yield Reachability(True)
                     while True:
-                        if video := (await media.receive()).content:
-                            yield EncodedPicture(f"zoom {video.user_id}", video.user_name, "mjpeg", video.data)
-            except (OSError, websockets.WebSocketException):
-                if (failures := failures + 1) > _MOST_MEDIA_FAILURES:
-                    raise
-            self._media = None
+                        if picture := (await media.receive()).content:
+                            yield EncodedPicture(picture.origin, picture.user_name, "mjpeg", picture.data)
+            except (OSError, websockets.WebSocketException, DuplicateError, RefusedError) as error:
+                failures += 1
+                if isinstance(error, RefusedError) and len(self.channels) == 1 < self._most_channels:
+                    self._most_channels = 1  # Zoom gives several only to accounts that have asked for that
+                    continue
+                if failures > _MOST_MEDIA_FAILURES:
+                    if channel is self.channels[0]:
+                        raise
+                    return
+            channel.media = None
             yield Reachability(False)
             await asyncio.sleep(failures)
 
-    async def choose(self, origin: str) -> None:
-        user_id, stamp_ms = int(origin.split()[1]), time.time_ns() // 10**6
-        await self._signalling.send(Kind.SUBSCRIBE_TO_VIDEO, user_id=user_id, subscribe=True, timestamp=stamp_ms)
+    async def choose(self, channel: Channel, origin: str) -> None:
+        before, channel.origin = channel.origin, origin
+        if before and self._most_channels > 1:  # with one channel, a subscription replaces the last
+            await self._subscribe(channel, before, subscribe=False)
+        await self._subscribe(channel, origin, subscribe=True)
+
+    async def _subscribe(self, channel: Channel, origin: str, *, subscribe: bool) -> None:
+        wanted = {"user_id": int(origin.split()[1]), "subscribe": subscribe, "timestamp": time.time_ns() // 10**6}
+        where = {"connection_id": channel.connection_id} if self._most_channels > 1 else {}
+        await self._signalling.send(Kind.SUBSCRIBE_TO_VIDEO, **wanted, **where)
 
 
 @asynccontextmanager
@@ -74,6 +156,6 @@ async def connect(pull: Pull, app: Zoom | None) -> AsyncIterator[ZoomStream]:
         raise InputError("The [zoom] settings are missing.")
     async with opened(pull.url, pull, app, Kind.SIGNALLING_HANDSHAKE, buffer_data=False) as (signalling, answer):
         urls = answer.media_server.server_urls if answer.media_server else {}
-        wanted = [{"event_type": each, "subscribe": True} for each in Happening if each != Happening.MEDIA_INTERRUPTED]
-        await signalling.send(Kind.SUBSCRIBE_TO_EVENTS, events=wanted)
-        yield ZoomStream(signalling, urls.get("video") or urls.get("all", ""), pull, app)
+        if not (url := urls if isinstance(urls, str) else urls.get("video") or urls.get("all")):
+            raise InputError("Zoom offers no video. Give the app the scope meeting:read:meeting_video.")
+        yield ZoomStream(signalling, url, pull, app)

@@ -1,14 +1,17 @@
 """The streams that the service fetches. They are stored, so that they outlast a restart or a worker."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from sqlalchemy import ColumnElement, delete, select, true, update
 
-from monitor.core.errors import NotFoundError
-from monitor.core.streams import Key, StreamSpec
+from monitor.core.errors import ConflictError, NotFoundError
+from monitor.core.streams import ConnectionState, Key, StreamSpec
 from monitor.store.database import Database
 from monitor.store.tables import PullRow
+
+_IS_WANTED = PullRow.link != ConnectionState.LEFT
 
 
 @dataclass(frozen=True)
@@ -23,12 +26,15 @@ class Pull:
     worker: str
     restarts: int
     """A change makes its worker connect again."""
+    link: ConnectionState = field(compare=False)
+    """`left` once Zoom has ended a stream for good. It is then kept only to show its problem."""
     problem: str | None = field(compare=False)
 
 
 def _pull(row: PullRow) -> Pull:
     spec = StreamSpec(row.call, row.participant, row.claims, row.gallery)
-    return Pull(row.id, spec, row.url, row.secret, row.meeting, row.worker, row.restarts, row.problem)
+    link = ConnectionState(row.link)
+    return Pull(row.id, spec, row.url, row.secret, row.meeting, row.worker, row.restarts, link, row.problem)
 
 
 def _at(key: Key) -> ColumnElement[bool]:
@@ -40,16 +46,33 @@ class Pulls:
         self._database = database
 
     def put(
-        self, spec: StreamSpec, url: str, worker: str, *, secret: str | None = None, meeting: str | None = None
+        self,
+        spec: StreamSpec,
+        url: str,
+        worker: str,
+        *,
+        secret: str | None = None,
+        meeting: str | None = None,
+        may_replace: bool = True,
     ) -> Pull:
-        """It replaces what was pulled under that call and name."""
+        """The same pull again changes nothing. A meeting's new stream replaces its earlier ones."""
         with self._database.write() as session:
-            row = session.scalar(select(PullRow).where(_at(spec.key)))
+            before = (row := session.scalar(select(PullRow).where(_at(spec.key)))) and _pull(row)
+            if before and not may_replace:
+                if (before.spec, before.url, before.secret) != (spec, url, secret):
+                    raise ConflictError(
+                        f"{spec.participant} in {spec.call} is being pulled already, as pull {before.id}."
+                    )
+                return before
+            if meeting:
+                session.execute(delete(PullRow).where((PullRow.meeting == meeting) & ~_at(spec.key)))
             row = row or PullRow(call=spec.call, participant=spec.participant, worker=worker, restarts=-1)
             row.claims, row.gallery = spec.claims, spec.gallery
             row.url, row.secret, row.meeting = url, secret, meeting
-            row.restarts, row.problem = row.restarts + 1, None
+            row.restarts, row.link, row.problem = row.restarts + 1, ConnectionState.CONNECTING, None
             session.add(row)
+        if before and not meeting:
+            self._database.scrub()  # of the old password
         return _pull(row)
 
     def _where(self, which: ColumnElement[bool]) -> list[Pull]:
@@ -60,10 +83,10 @@ class Pulls:
         return self._where(true())
 
     def of(self, worker: str) -> list[Pull]:
-        return self._where(PullRow.worker == worker)
+        return self._where(_IS_WANTED & (PullRow.worker == worker))
 
     def outside(self, workers: Sequence[str]) -> list[Pull]:
-        return self._where(PullRow.worker.not_in(workers))
+        return self._where(_IS_WANTED & PullRow.worker.not_in(workers))
 
     def of_stream(self, stream_id: str) -> Pull | None:
         return next(iter(self._where(PullRow.meeting.is_not(None) & (PullRow.participant == stream_id))), None)
@@ -75,13 +98,31 @@ class Pulls:
     def move(self, pull: Pull, worker: str) -> None:
         self._change((PullRow.id == pull.id) & (PullRow.worker == pull.worker), worker=worker)
 
-    def note(self, pull: Pull, problem: str | None) -> None:
-        self._change(PullRow.id == pull.id, problem=problem)
+    def note(self, pull: Pull, link: ConnectionState, problem: str | None) -> None:
+        """Unless it has been restarted or ended since it was read."""
+        self._change(
+            (PullRow.id == pull.id) & (PullRow.restarts == pull.restarts) & _IS_WANTED, link=link, problem=problem
+        )
+
+    def restart(self, pull: Pull, problem: str | None) -> None:
+        self._change(PullRow.id == pull.id, restarts=PullRow.restarts + 1, link=ConnectionState.LOST, problem=problem)
+
+    def end(self, pull: Pull, problem: str | None) -> None:
+        """With a problem it stays listed, until an admin removes it."""
+        if problem:
+            self._change(PullRow.id == pull.id, link=ConnectionState.LEFT, problem=problem)
+        else:
+            with suppress(NotFoundError):
+                self.remove(pull.id)
 
     def set_claim(self, key: Key, claims: str | None) -> None:
         self._change(_at(key) & ~PullRow.gallery, claims=claims)
 
-    def remove(self, pull_id: int) -> None:
+    def remove(self, pull_id: int) -> Pull:
         with self._database.write() as session:
-            if not session.scalar(delete(PullRow).where(PullRow.id == pull_id).returning(PullRow.id)):
+            if not (row := session.get(PullRow, pull_id)):
                 raise NotFoundError("There is no such pull.")
+            session.delete(row)
+        if not row.meeting:
+            self._database.scrub()  # of the password
+        return _pull(row)

@@ -361,6 +361,7 @@ class PullRow(Table):
     meeting: Mapped[str | None]
     worker: Mapped[str] = mapped_column(index=True)
     restarts: Mapped[int]
+    link: Mapped[str] = mapped_column(server_default="connecting")
     problem: Mapped[str | None]
 
 

@@ -1,5 +1,7 @@
 // Where a participant's link leads. It shows no verdict: a fraudster could tune a swap against one.
 import { closeCamera, openCamera, openScreen } from "./camera.js";
+import { NOBODY } from "./cards.js";
+import { showConnection } from "./connection.js";
 import { whatIsAnalysed } from "./consent.js";
 import { form } from "./controls.js";
 import { box, byId, element, empty, fill } from "./dom.js";
@@ -13,28 +15,29 @@ let stream = null;
 const EXPIRED = "This link has expired. Ask for a new one.";
 const agreement = () => (spec.gallery ? "Agree and share the meeting" : "Agree and turn the camera on");
 
-function show(own, text) {
-  if (!stream) closeCamera(preview);
+function show(own, ending = "") {
+  if (!stream) {
+    closeCamera(preview);
+    Object.assign(status, { className: "", textContent: `${ending}Nothing is being sent.` });
+  }
   preview.hidden = !stream;
-  status.textContent = text;
   own.querySelector("button").textContent = stream ? "Stop" : agreement();
 }
 
 async function startOrStop(own) {
   if (stream) return stream.stop();
   const sending = `${spec.gallery ? "The meeting" : "Your camera"} is being sent. Keep this page open during the call.`;
-  const onstate = (state) =>
-    (status.textContent = state === "connected" ? sending : "The connection broke. Trying again.");
+  const onstate = showConnection(status, sending);
   try {
     stream = await tap(await (spec.gallery ? openScreen : openCamera)(preview), { ...spec, token: token(), onstate });
   } catch (error) {
     throw error.status === 401 ? new Error(EXPIRED) : error;
   } finally {
-    show(own, stream ? sending : "Nothing is being sent.");
+    show(own);
   }
   stream.ended.then((error) => {
     stream = null;
-    show(own, `${error ? "The connection has ended. " : ""}Nothing is being sent.`);
+    show(own, error ? "The connection has ended. " : "");
   });
 }
 
@@ -52,7 +55,7 @@ const content = spec && [
         "You are joining ",
         element("b", {}, spec.call),
         " as ",
-        element("b", {}, spec.claims ?? spec.participant),
+        element("b", {}, spec.claims && spec.claims !== NOBODY ? spec.claims : spec.participant),
         ".",
       ),
   whatIsAnalysed(spec.gallery),

@@ -1,6 +1,7 @@
 // An analyst shares a meeting's tab or window, and sees a verdict on each face.
 import { closeCamera, openScreen } from "./camera.js";
 import { VERDICTS, participantTiles } from "./cards.js";
+import { showConnection } from "./connection.js";
 import { whatIsAnalysed } from "./consent.js";
 import { button, form, toast } from "./controls.js";
 import { box, byId, element, empty, field, fill, heading, input, note, panel } from "./dom.js";
@@ -61,8 +62,7 @@ function show(calls) {
 async function share(values) {
   const call = values.get("call").normalize().trim().replace(/\s+/g, " ");
   const wanted = { call, participant: `View ${Math.random().toString(36).slice(2, 5)}`, gallery: true };
-  const onstate = (state) =>
-    (status.textContent = state === "connected" ? "Click a face to say who it claims to be." : "Connecting again.");
+  const onstate = showConnection(status, "Click a face to say who it claims to be.");
   try {
     stream = await tap(await openScreen(preview), { ...wanted, token: token(), onstate, onprompts: null });
   } catch (error) {

@@ -3,7 +3,7 @@
 
 const WAITS_MS = [500, 1000, 2000, 3000];
 const DISCONNECTED_FOR_MS = 2000;
-const REQUEST_MS = 10000;
+const [REQUEST_MS, CONNECT_MS] = [10000, 10000];
 const [IDLE_POLL_MS, PROMPT_POLL_MS] = [1000, 200];
 
 function iceServers(links) {
@@ -30,19 +30,26 @@ async function request(url, token, { headers, ...options }) {
   throw Object.assign(new Error(detail[0]?.msg ?? detail), { status: response.status });
 }
 
-function whenBroken(peer) {
+/** Resolves to "blocked" if the media never got through, and else to "reconnecting". */
+function whenBroken(peer, onstate) {
   return new Promise((resolve) => {
-    let timer;
+    let outcome = "blocked";
+    const broken = () => resolve(outcome);
+    let timer = setTimeout(broken, CONNECT_MS);
     peer.onconnectionstatechange = () => {
+      if (peer.connectionState === "connecting") return;
       clearTimeout(timer);
-      if (peer.connectionState === "failed") resolve();
-      if (peer.connectionState === "disconnected") timer = setTimeout(resolve, DISCONNECTED_FOR_MS);
+      if (peer.connectionState === "failed") broken();
+      if (peer.connectionState === "disconnected") timer = setTimeout(broken, DISCONNECTED_FOR_MS);
+      if (peer.connectionState !== "connected") return;
+      outcome = "reconnecting";
+      onstate?.("connected");
     };
-    peer.getSenders()[0].transport.onstatechange = ({ target }) => target.state === "closed" && resolve();
+    peer.getSenders()[0].transport.onstatechange = ({ target }) => target.state === "closed" && broken();
   });
 }
 
-async function connect(track, endpoint, token, { maxFramerate, maxBitrate, configuration }) {
+async function connect(track, endpoint, token, { maxFramerate, maxBitrate, configuration, onstate }) {
   const servers = iceServers((await request(endpoint, token, { method: "OPTIONS" })).headers.get("Link"));
   const peer = new RTCPeerConnection({ iceServers: servers, ...configuration });
   try {
@@ -78,7 +85,7 @@ async function connect(track, endpoint, token, { maxFramerate, maxBitrate, confi
       await patch().catch(() => {}); // the monitor also learns an address from the checks that come from it
     };
     await peer.setRemoteDescription({ type: "answer", sdp: await (await answered).text() });
-    return { peer, session: await session, broken: whenBroken(peer) };
+    return { peer, session: await session, broken: whenBroken(peer, onstate) };
   } catch (error) {
     peer.close();
     throw error;
@@ -132,7 +139,8 @@ async function followPrompts(sessionNow, token, show) {
 
 /**
  * Resolves once the monitor has accepted the track, to `stop()` and to `ended`, a promise of the error that ended it for
- * good, or of null. It leaves the track itself running. `onstate` is called with "connected" and "reconnecting".
+ * good, or of null. It leaves the track itself running. `onstate` is called with "connecting", with "connected" once
+ * video gets through, with "blocked" while it does not, and with "reconnecting".
  * A challenge's prompts appear in a banner, or go to `onprompts`. If that is null, they are not fetched.
  */
 export async function tap(track, options) {
@@ -141,10 +149,12 @@ export async function tap(track, options) {
   const { maxFramerate = 10, maxBitrate = gallery ? 8e6 : 2.5e6, configuration } = options;
   const { onprompts = promptBanner(gallery) } = options;
   if (track.kind !== "video") throw new Error("Only a video track can be checked.");
+  if ([call, participant].some((name) => /^\s*\.{0,2}\s*$/.test(name)))
+    throw new Error("A call and a participant each need a name that is more than dots or spaces.");
   const endpoint = new URL(`/whip/${encodeURIComponent(call)}/${encodeURIComponent(participant)}`, monitor);
   if (claims) endpoint.searchParams.set("claims", claims);
   if (gallery) endpoint.searchParams.set("gallery", "true");
-  const open = () => connect(track, endpoint, token, { maxFramerate, maxBitrate, configuration });
+  const open = () => connect(track, endpoint, token, { maxFramerate, maxBitrate, configuration, onstate });
 
   let [link, isStopped, wake] = [await open(), false];
   const stopped = new Promise((resolve) => (wake = resolve));
@@ -161,15 +171,15 @@ export async function tap(track, options) {
     await hangUp(link);
   }
 
-  async function reconnect() {
+  async function reconnect(state) {
     link.peer.close();
-    onstate?.("reconnecting");
+    onstate?.(state);
     // Two pages under one name would otherwise take the stream from each other for ever.
     await request(link.session, token, {}).catch((error) => error.status === 409 && Promise.reject(error));
     for (let tries = 0; !isStopped; tries++) {
       try {
         link = await open();
-        return isStopped ? hangUp(link) : onstate?.("connected");
+        return isStopped && hangUp(link);
       } catch (error) {
         if (error.status < 500 && error.status !== 429) throw error;
         await new Promise((resolve) => setTimeout(resolve, WAITS_MS[tries] ?? WAITS_MS.at(-1)));
@@ -178,13 +188,13 @@ export async function tap(track, options) {
   }
 
   async function keep() {
-    while ((await Promise.race([link.broken, stopped]), !isStopped)) await reconnect();
+    for (let state; (state = await Promise.race([stopped, link.broken])); ) await reconnect(state);
     return null;
   }
 
   track.addEventListener("ended", stop);
   addEventListener("pagehide", stop);
-  onstate?.("connected");
+  onstate?.("connecting");
   if (onprompts) followPrompts(() => !isStopped && link.session, token, onprompts);
   return { stop, ended: keep().catch((error) => stop().then(() => error)) };
 }

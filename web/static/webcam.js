@@ -1,6 +1,7 @@
 // An admin tries the monitor on their own face.
 import { openCamera, snapshot } from "./camera.js";
 import { participantCard } from "./cards.js";
+import { showConnection } from "./connection.js";
 import { whatIsAnalysed } from "./consent.js";
 import { form, toast } from "./controls.js";
 import { box, byId, element, field, fill, heading, input, panel } from "./dom.js";
@@ -16,6 +17,7 @@ openShell();
 const [call, participant] = ["Webcam", `Camera ${Math.random().toString(36).slice(2, 6)}`];
 const preview = element("video", { muted: true, playsInline: true });
 const [claims, result] = [box("", await claimField()), element("div", { id: "result" })];
+const status = element("p", { role: "status" });
 const card = participantCard(call, participant);
 let stream = null;
 
@@ -32,10 +34,12 @@ async function joinOrLeave(values, own) {
     own.querySelector("select").disabled = Boolean(stream);
   };
   if (stream) return stream.stop();
-  stream = await tap(await openCamera(preview), { call, participant, claims: values.get("claims"), token: token() });
+  const wanted = { call, participant, claims: values.get("claims"), onstate: showConnection(status, "") };
+  stream = await tap(await openCamera(preview), { ...wanted, token: token() });
   show();
   stream.ended.then((error) => {
     stream = null;
+    fill(status);
     show();
     if (error) toast(error.message, true);
   });
@@ -45,7 +49,7 @@ const name = field("Enrol your face under a name", input("name", { required: tru
 const steps = box(
   "stack",
   panel("1. Enrol", form("Enrol", enrol, name)),
-  panel("2. Join a call", form("Join", joinOrLeave, claims)),
+  panel("2. Join a call", form("Join", joinOrLeave, claims), status),
   result,
 );
 fill(

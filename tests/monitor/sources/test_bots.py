@@ -3,6 +3,7 @@ import base64
 import json
 
 import cv2
+import httpx
 import numpy as np
 import pytest
 import websockets
@@ -13,7 +14,15 @@ from monitor.core.names import clean_name
 from monitor.core.streams import StreamSpec, usable_name
 from monitor.demo.meeting import enroll
 from tests.heads import talking
-from tests.hosted import attendee_frame, bot, encoded, ingest_token, recall_event, send_attendee_webhook
+from tests.hosted import (
+    ATTENDEE_SECRET,
+    attendee_frame,
+    bot,
+    encoded,
+    ingest_token,
+    recall_event,
+    send_attendee_webhook,
+)
 from tests.serving import TOKEN, eventually, has, listed, participant, serving
 
 
@@ -57,12 +66,15 @@ async def has_left(client, name):
     return name not in await names(client)
 
 
-async def test_attendee_names_come_by_webhook_late_and_out_of_order(engine, cast):
+async def test_attendee_names_come_by_signed_webhook_late_and_out_of_order(engine, cast):
     people = {7: (None, talking(cast.astronaut))}
-    async with serving(engine) as (server, client):
+    async with serving(engine, attendee_webhook_secret=ATTENDEE_SECRET) as (server, client):
         await enroll(client, "Ana", cast.astronaut.photo)
         token = await ingest_token(client)
         async with bot(server.url, token, "attendee", people) as socket:
+            await send_attendee_webhook(client, token, "8", "Zoë 山田", "leave")
+            with pytest.raises(httpx.HTTPStatusError, match="401"):
+                await send_attendee_webhook(client, token, "7", "Forged", secret="b3RoZXI=")
             await socket.send(attendee_frame("7", cast.admiral.photo, "screenshare"))
             await participant(client, "Participant 7", has(verdict="clear"))
             await send_attendee_webhook(client, token, "7", "Ana", stamp_ms=5)

@@ -51,6 +51,14 @@ async def grown(client, names):
         raise AssertionError(f"no video from {waiting}") from None
 
 
+async def connections(client, zoom):
+    """How often each has connected, of those that may do so again before they are ever seen as lost."""
+    audit = json.dumps(await listed(client, "/api/audit?limit=1000"))
+    counts = {name: audit.count(f"POST /whip/call/{name}") for name in PUBLISHERS} | {"zoom": len(zoom.handshakes)}
+    assert all(counts.values())
+    return counts
+
+
 async def test_every_way_in_lasts_without_connecting_again(engine, ffmpeg, tmp_path, monkeypatch):
     monkeypatch.setattr(LoadMonitor, "has_room", lambda *_: True)  # the browsers' start would count as load
     clip = for_streaming(ffmpeg, film(tmp_path / "a.mkv", pattern, seconds=10), tmp_path)
@@ -78,8 +86,9 @@ async def test_every_way_in_lasts_without_connecting_again(engine, ffmpeg, tmp_p
         zoom = await held.enter_async_context(hosted.Zoom({3: ("zoom", pattern)}).running())
         await zoom.start(client)
         await grown(client, names)
+        await eventually(lambda: len(zoom.media) == zoom.streams)
 
-        breaks, connections = {}, len(zoom.handshakes)
+        breaks, at_first = {}, await connections(client, zoom)
         started_s, started_bytes = time.monotonic(), psutil.Process().memory_info().rss
         while time.monotonic() - started_s < HOLD_S:
             await asyncio.sleep(0.4)  # a pull that breaks waits longer than this before it connects again
@@ -90,7 +99,5 @@ async def test_every_way_in_lasts_without_connecting_again(engine, ffmpeg, tmp_p
         grown_mb = (psutil.Process().memory_info().rss - started_bytes) / 1e6
         frames = {name: view["frames_analysed"] for name, view in now.items()}
         print(f"Held for {HOLD_S:g} s. Memory grew by {grown_mb:.0f} MB. Frames analysed: {frames}")
-        audit = json.dumps(await listed(client, "/api/audit?limit=1000"))
-        assert (breaks, len(zoom.handshakes)) == ({}, connections)
-        assert {name: audit.count(f"POST /whip/call/{name}") for name in PUBLISHERS} == dict.fromkeys(PUBLISHERS, 1)
+        assert (breaks, await connections(client, zoom)) == ({}, at_first)
         await grown(client, names)

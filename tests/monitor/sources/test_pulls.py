@@ -1,14 +1,17 @@
 import asyncio
 import json
+import socket
 
+import httpx
 import psutil
 import pytest
 import trustme
 
 from monitor.core.errors import InputError
 from monitor.demo.meeting import enroll
+from monitor.pipeline.load import LoadMonitor
 from monitor.sources.urls import check_url
-from tests.peers import MediaServer
+from tests.peers import MediaServer, free_ports
 from tests.serving import eventually, has, listed, participant, serving
 
 PASSPHRASE = "a-long-passphrase"
@@ -60,20 +63,86 @@ async def test_pulls_outlast_their_server_and_the_service_and_keep_their_secrets
         assert await listed(client, "/api/alerts") == []
 
 
-async def test_server_with_an_unknown_certificate_is_not_trusted(engine, ffmpeg, long_clip, tmp_path, monkeypatch):
-    authority, pem = trustme.CA(), str(tmp_path / "server.pem")
-    authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(pem)
+async def test_pull_over_tls_needs_a_trusted_certificate_for_the_servers_name(
+    engine, ffmpeg, long_clip, tmp_path, monkeypatch
+):
+    authority = trustme.CA()
     authority.cert_pem.write_to_path(tmp_path / "authority.pem")
-    media = MediaServer(tmp_path, rtspEncryption="optional", rtspServerKey=pem, rtspServerCert=pem)
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "authority.pem"))
+    monkeypatch.setattr(LoadMonitor, "has_room", lambda *_: True)
+    certificates = {
+        "good": authority.issue_cert("127.0.0.1", "localhost"),
+        "untrusted": trustme.CA().issue_cert("127.0.0.1", "localhost"),
+        "misnamed": authority.issue_cert("media.example.com"),
+    }
+    async with serving(engine, frames_per_second=1) as (_, client):
+        for kind, certificate in certificates.items():
+            certificate.private_key_and_cert_chain_pem.write_to_path(pem := str(tmp_path / f"{kind}.pem"))
+            files = {f"{way}Server{part}": pem for way in ("rtsp", "rtmp", "webrtc") for part in ("Key", "Cert")}
+            media = MediaServer(
+                tmp_path, rtspEncryption="optional", rtmpEncryption="optional", webrtcEncryption=True, **files
+            )
+            urls = [media.url(way, "a").replace("http:", "https:") for way in ("rtsps", "rtmps", "whep")]
+            urls += [each.replace("127.0.0.1", "localhost") for each in urls]
+            with media.running(), media.playing(ffmpeg, long_clip, "a"):
+                await pull(client, media.url("rtsp", "a"), f"{kind} plain")
+                await participant(client, f"{kind} plain", has(link="live"))
+                for number, url in enumerate(urls):
+                    await pull(client, url, f"{kind} {number}")
+                outcomes = await eventually(lambda: settled(client))
+                for each in await listed(client, "/api/pulls"):
+                    await client.delete(f"/api/pulls/{each['id']}")
+            del outcomes[f"{kind} plain"]
+            expected = "live" if kind == "good" else "certificate"
+            assert [(name, each) for name, each in outcomes.items() if expected not in each] == []
+
+
+async def settled(client):
+    """Once each is live or has a problem."""
+    found = {each["participant"]: each["problem"] or each["link"] for each in await listed(client, "/api/pulls")}
+    return not {"connecting", "stalled", "lost"} & set(found.values()) and found
+
+
+async def test_problems_are_said_in_plain_words(engine, tmp_path, monkeypatch):
+    monkeypatch.setattr(LoadMonitor, "has_room", lambda *_: True)
+    monkeypatch.setattr("monitor.sources.streams._OPEN_S", 3)
+    users = [{"user": "ana", "pass": "right", "permissions": [{"action": "read"}]}]
+    media = MediaServer(tmp_path, authInternalUsers=users)
+    with media.running(), socket.create_server(("127.0.0.1", 0)) as silent:
+        causes = {
+            f"rtsp://127.0.0.1:{silent.getsockname()[1]}/a": "did not answer in time",
+            f"rtmp://127.0.0.1:{free_ports(1)[0]}/a": "refused the connection",
+            f"http://127.0.0.1:{free_ports(1)[0]}/a": "refused the connection",
+            media.url("rtsp", "a").replace("//", "//ana:wrong@"): "refused the user",
+            media.url("whep", "a"): "refused the user",
+            media.url("rtsp", "a").replace("//", "//ana:right@"): "no stream at this address",
+        }
+        async with serving(engine) as (_, client):
+            for number, url in enumerate(causes):
+                assert (await pull(client, url, str(number)))["link"] == "connecting"
+
+            async def are_said():
+                found = await problems(client, len(causes)) or {}
+                return all(words in found.get(str(number), "") for number, words in enumerate(causes.values()))
+
+            await eventually(are_said)
+
+
+async def test_pull_is_replaced_only_on_request_and_its_password_is_then_overwritten(engine, tmp_path):
+    def is_readable(password):
+        return any(password.encode() in each.read_bytes() for each in (tmp_path / "data").glob("unmask.db*"))
+
+    old, new = (f"rtsp://ana:{each}-password@127.0.0.1:{free_ports(1)[0]}/a" for each in ("old", "new"))
     async with serving(engine) as (_, client):
-        with media.running(), media.playing(ffmpeg, long_clip, "a"):
-            await pull(client, media.url("rtsp", "a"), "plain")
-            await participant(client, "plain", has(link="live"))
-            await pull(client, media.url("rtsps", "a"), "tls")
-            await eventually(lambda: problems(client, 1))
-            await participant(client, "tls", has(link="lost", frames_analysed=0))
-            monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "authority.pem"))
-            await participant(client, "tls", has(link="live"))
+        first = await pull(client, old, "a")
+        assert (await pull(client, old, "a"))["id"] == first["id"]
+        with pytest.raises(httpx.HTTPStatusError, match="409"):
+            await pull(client, new, "a")
+        assert (is_readable("old-password"), is_readable("new-password")) == (True, False)
+        await pull(client, new, "a", replace=True)
+        assert (is_readable("old-password"), is_readable("new-password")) == (False, True)
+        await client.delete(f"/api/pulls/{first['id']}")
+        assert not is_readable("new-password")
 
 
 async def test_server_cannot_lead_the_service_to_a_file_by_a_playlist_or_a_redirect(engine, long_clip):

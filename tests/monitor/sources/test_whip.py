@@ -4,6 +4,7 @@ import re
 import subprocess
 import threading
 from contextlib import AsyncExitStack, suppress
+from urllib.parse import quote
 
 import httpx
 import psutil
@@ -23,6 +24,7 @@ from monitor.demo.publisher import publishing
 from monitor.sources import rtc_internals
 from monitor.sources.offers import read_fragment
 from tests.browsers import network_interface
+from tests.hosted import ingest_token, recall_event
 from tests.peers import running
 from tests.serving import TOKEN, camera, eventually, has, listed, participant, serving
 
@@ -166,6 +168,25 @@ async def offer(cast):
 
 async def post(client, sdp):
     return await client.post("/whip/call/a", headers={"Content-Type": "application/sdp"}, content=sdp)
+
+
+async def test_names_with_slashes_and_percent_signs_work_in_every_path(engine, offer):
+    call, name = "Q3/Q4 review", "50%2F/50"
+    path = f"{quote(call, safe='')}/{quote(name, safe='')}"
+    async with serving(engine) as (server, client):
+        link = (await client.post("/api/links", json={"call": call, "participant": name})).json()["token"]
+        headers = {"Content-Type": "application/sdp", "Authorization": f"Bearer {link}"}
+        session = (await client.post(f"/whip/{path}", headers=headers, content=offer)).headers["Location"]
+        claimed = await client.put(f"/api/calls/{path}/claim", json={"claims": None})
+        assert (claimed.json()["participant"], await listed(client, f"{session}/prompts")) == (name, [])
+        address = f"ws{server.url[4:]}/bots/recall/{quote(call, safe='')}/?token={await ingest_token(client)}"
+        async with websockets.connect(address, proxy=None) as bot:
+            await bot.send(recall_event("participant_events.join", 1, "Ana"))
+            await participant(client, "Ana", bool)
+            assert [(each["call"], len(each["participants"])) for each in await listed(client, "/api/calls")] == [
+                (call, 2)
+            ]
+        assert (await client.delete(session)).status_code == 200
 
 
 async def test_offer_without_a_usable_codec_is_refused(engine, offer):

@@ -1,9 +1,11 @@
 import hmac
 
+import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
 from monitor.demo.meeting import enroll
+from monitor.pipeline.load import LoadMonitor
 from monitor.pipeline.round_robin import RoundRobin
 from tests.heads import talking
 from tests.hosted import ZOOM, Zoom, zoom_webhook
@@ -27,44 +29,126 @@ async def test_webhook_must_be_signed_and_fresh_even_for_the_challenge(engine):
     assert answer == {"plainToken": "abc", "encryptedToken": hmac.new(b"webhook secret", b"abc", "sha256").hexdigest()}
 
 
-async def test_everyone_gets_a_turn_through_dropped_sockets_until_the_meeting_ends(engine, cast):
+async def pull_with(client, words=None, **wanted):
+    async def fitting():
+        return [
+            each
+            for each in await listed(client, "/api/pulls")
+            if has(**wanted)(each) and (words or "") in str(each["problem"])
+        ]
+
+    return (await eventually(fitting))[0]
+
+
+async def links(client):
+    return {
+        each["participant"]: each["link"]
+        for call in await listed(client, "/api/calls")
+        for each in call["participants"]
+    }
+
+
+def blank(_):
+    return np.zeros((120, 160, 3), np.uint8)
+
+
+async def test_with_one_stream_everyone_gets_a_turn_through_dropped_sockets_until_the_meeting_ends(engine, cast):
     real, fake = (talking(actor) for actor in (cast.astronaut, cast.admiral))
     async with (
         serving(engine, zoom=ZOOM) as (_, client),
-        Zoom({1: ("Ana", real), 2: ("Ana (Guest)", fake)}).running() as zoom,
+        Zoom({1: ("Ana", real)}, streams=1).running() as zoom,
     ):
         await enroll(client, "Ana", cast.astronaut.photo)
         await zoom.start(client)
         await participant(client, "Ana", has(verdict="verified"))
-        await participant(client, "Ana (Guest)", has(link="waiting"))
-        for socket in zoom.sockets.values():
+        for socket in (zoom.signalling, *zoom.media.values()):
             await socket.send('{"msg_type": 15, "content": {"user_id": 1, "data": "?"}, "event": 3}')
+        zoom.people[2] = "Ana (Guest)", fake
+        await zoom.send_event(Zoom.JOIN, 2)
         await participant(client, "Ana (Guest)", has(verdict="impostor"))
         await participant(client, "Ana", has(link="waiting", verdict="undecided"))
 
-        await zoom.send_event(4, 2)
         del zoom.people[2]
-        for which, handshakes in (("media", 3), ("signalling", 5)):
+        await zoom.send_event(Zoom.LEAVE, 2)
+        for sockets, handshakes in ((zoom.media.values, 3), (lambda: [zoom.signalling], 5)):
             await participant(client, "Ana", has(verdict="verified"))
-            zoom.sockets[which].transport.abort()
+            next(iter(sockets())).transport.abort()
             await eventually(lambda handshakes=handshakes: len(zoom.handshakes) == handshakes)
         await participant(client, "Ana", has(verdict="verified"))
         assert zoom.handshakes == ["signalling", "media", "media", "signalling", "media"]
         assert zoom.kept_alive == {"signalling", "media"}
 
         assert [call["call"] for call in await listed(client, "/api/calls")] == ["Zoom 123"]
-        await zoom_webhook(client, "meeting.rtms_stopped", **Zoom.IDS)
-        await zoom.sockets["signalling"].wait_closed()
+        await zoom_webhook(client, "meeting.rtms_stopped", stop_reason=6, **Zoom.IDS)
+        await eventually(lambda: not zoom.signalling)
         assert (await listed(client, "/api/pulls"), len(await listed(client, "/api/alerts"))) == ([], 1)
 
 
-async def test_wrong_client_secret_is_shown_to_the_admin(engine):
-    async def problem():
-        return (await listed(client, "/api/pulls"))[0]["problem"]
+async def test_four_are_seen_at_once_and_a_fifth_gets_a_turn(engine, monkeypatch):
+    async def waiting():
+        now = await links(client)
+        return sorted(now.values()) == ["live"] * 4 + ["waiting"] and min(now, key=lambda name: now[name] == "live")
 
+    monkeypatch.setattr(LoadMonitor, "has_room", lambda *_: True)
+    people = {number: (f"P{number}", blank) for number in range(1, 6)}
+    async with serving(engine, zoom=ZOOM) as (_, client), Zoom(people).running() as zoom:
+        await zoom.start(client)
+        fifth = await eventually(waiting)
+        monkeypatch.setattr("monitor.pipeline.round_robin._LONGEST_TURN_S", 2)
+        await participant(client, fifth, has(link="live"))
+        next(iter(zoom.media.values())).transport.abort()
+        await eventually(lambda: len(zoom.handshakes) == 6 and len(zoom.subscribed) == 4)
+        assert zoom.handshakes == ["signalling"] + ["media"] * 5
+
+
+async def test_admin_is_told_why_a_connected_meeting_gives_no_video(engine, monkeypatch):
+    monkeypatch.setattr("monitor.pipeline.zoom._STALLED_AFTER_S", 1)
+    async with serving(engine, zoom=ZOOM) as (_, client), Zoom({1: ("Ana", blank)}).running() as zoom:
+        zoom.is_silent, zoom.refused_users = True, {1}
+        await zoom.start(client)
+        await pull_with(client, "named no participant", link="stalled")
+        zoom.is_silent = False
+        await pull_with(client, "refused the video of Ana (status 4, No)")
+        zoom.refused_users.clear()
+        await pull_with(client, link="live", problem=None)
+        zoom.is_paused = True
+        await zoom.signal(msg_type=9, state=3, rtms_session_id="session")
+        await pull_with(client, "paused", link="stalled")
+        zoom.is_paused = False
+        await zoom.signal(msg_type=9, state=4, rtms_session_id="session")
+        await pull_with(client, link="live", problem=None)
+
+
+async def test_failed_stream_is_restarted_and_one_that_stays_stopped_is_listed_with_its_cause(engine, monkeypatch):
+    async with serving(engine, zoom=ZOOM) as (_, client), Zoom({1: ("Ana", blank)}).running() as zoom:
+        zoom.refusals = [8] * 99
+        await zoom.start(client)
+        assert "settings" not in (await pull_with(client, "earlier connection", link="lost"))["problem"]
+        zoom.refusals.clear()
+        await pull_with(client, link="live")
+
+        await zoom.signal(msg_type=8, state=4, reason=24)
+        await eventually(lambda: zoom.handshakes.count("signalling") == 2)
+        await participant(client, "Ana", has(link="live"))
+
+        zoom.refusals = [2] * 99
+        await zoom_webhook(client, "meeting.rtms_stopped", stop_reason=18, **Zoom.IDS)
+        await participant(client, "Ana", has(link="lost"))
+        with monkeypatch.context() as impatient:
+            impatient.setattr("monitor.pipeline.pulls._ZOOM_WAITS_FOR_S", 0)
+            await pull_with(client, "Authentication failed", link="left")
+
+        zoom.refusals.clear()
+        await zoom.start(client)
+        await pull_with(client, link="live")
+        await zoom.signal(msg_type=8, state=4, reason=5)
+        await pull_with(client, "host has disabled", link="left")
+
+
+async def test_wrong_client_secret_is_shown_to_the_admin(engine):
     async with serving(engine, zoom=ZOOM | {"client_secret": "wrong"}) as (_, client), Zoom({}).running() as zoom:
         await zoom.start(client)
-        assert "Check the [zoom] settings" in await eventually(problem)
+        await pull_with(client, "Check the [zoom] settings", link="lost")
 
 
 @given(st.integers(1, 8), st.lists(st.integers(0, 7), min_size=16, max_size=16))

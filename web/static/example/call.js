@@ -18,9 +18,10 @@ async function join(name, token) {
     say(`You are talking to ${other}.`);
     if (!token) return;
     // The received track: what this side sees is what is checked, and the other side has no say in it.
-    tap(track, { token, call: "Example call", participant: other }).then(
-      () => say(`You are talking to ${other}, whose video is being checked.`),
-      (error) => say(`${other} is not being checked. ${error.message}`),
+    const onstate = (state) =>
+      say(`You are talking to ${other}, whose video is ${state === "connected" ? "being" : "not being"} checked.`);
+    tap(track, { token, call: "Example call", participant: other, onstate }).catch((error) =>
+      say(`${other} is not being checked. ${error.message}`),
     );
   };
 
