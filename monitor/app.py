@@ -43,7 +43,9 @@ class App:
             else:
                 held.callback(claim_folder(settings.data).release)
             metrics, self.outbox, self.workers = Metrics(), Outbox(database, settings), WorkerRegistry(database)
-            self.writer = writer = AlertWriter(database, engine, self.outbox, metrics)
+            self.writer = writer = AlertWriter(
+                database, engine, self.outbox, metrics, keeps_full_frames=settings.keep_full_frames
+            )
             self.people = people = PeopleCache(store, engine, writer.drivers)
             self.broadcast = Broadcast(database, self.workers, writer.changed, self.outbox)
             uploads = Uploads(database, engine, people, writer, settings.frames_per_second)

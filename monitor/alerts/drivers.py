@@ -63,7 +63,10 @@ class Drivers:
                 self._revision = int(revisions.max())
 
     def _heads(self, frames: list[dict[str, Any]]) -> list[Image]:
-        evidence, live = EvidenceStore(self._database), (each for each in frames if each["at_s"] is not None)
+        evidence, live = (
+            EvidenceStore(self._database),
+            (each for each in frames if each["at_s"] is not None and not each.get("is_full")),
+        )
         return [from_png(png) for each in live if (png := evidence.read(StoredFrame(**each)))]
 
     def _embed_again(self) -> None:

@@ -3,16 +3,16 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
-from typing import Literal
+from typing import Literal, Self
 
+import cv2
 from sqlalchemy import Select, select, update
 from sqlalchemy.orm import Session
 
-from models.arrays import Floats
+from models.arrays import Floats, Image
 from monitor.core.errors import NotFoundError
-from monitor.core.frames import Frame
 from monitor.core.names import searchable
-from monitor.core.pictures import data_url
+from monitor.core.pictures import data_url, to_png
 from monitor.core.verdicts import Checked, Scores
 from monitor.decision.calibration import Limits
 from monitor.decision.face import Face
@@ -25,6 +25,7 @@ from monitor.tracing.leads import Leads, most_blended
 from monitor.tracing.watchlist import Lead
 
 REVISION = "alerts"
+_FULL_FRAME_PX = 1280
 
 
 class Kind(StrEnum):
@@ -69,6 +70,17 @@ class Status(StrEnum):
 
 
 @dataclass(frozen=True)
+class FullFrame:
+    png: bytes
+    at_s: float
+
+    @classmethod
+    def of(cls, image: Image, at_s: float) -> Self:
+        scale = min(_FULL_FRAME_PX / max(image.shape), 1)
+        return cls(to_png(cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)), at_s)
+
+
+@dataclass(frozen=True)
 class Finding:
     """What an incident looks like now."""
 
@@ -88,7 +100,7 @@ class Finding:
     recording_id: int | None = None
     incident: IncidentKey = (0, 0)
     """Which of its stream's incidents it is."""
-    full_frame: Frame | None = None
+    full_frame: FullFrame | None = None
     """The whole picture, where one may be kept."""
 
     @property

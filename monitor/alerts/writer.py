@@ -1,7 +1,7 @@
 """The one writer of alerts. It stores an alert with its evidence, driver group and webhook messages, all or none."""
 
 import asyncio
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import datetime
 
 from sqlalchemy import select, update
@@ -34,7 +34,10 @@ def _log(alert: Alert, event: str = "alert.updated") -> None:
 
 
 class AlertWriter:
-    def __init__(self, database: Database, engine: Engine, outbox: Outbox, metrics: Metrics) -> None:
+    def __init__(
+        self, database: Database, engine: Engine, outbox: Outbox, metrics: Metrics, *, keeps_full_frames: bool = False
+    ) -> None:
+        self.keeps_full_frames = keeps_full_frames
         self._database, self._engine, self._outbox, self._metrics = database, engine, outbox, metrics
         self._evidence, self.drivers = EvidenceStore(database), Drivers(database, engine, outbox)
         self.changed = asyncio.Event()
@@ -144,6 +147,8 @@ class AlertWriter:
         if finding.kind is Kind.MORPH:
             reference = select(PortraitRow.head_png).where(PortraitRow.id == finding.portrait_id)
             frames += [self._evidence.write(session, png, None) for png in session.scalars(reference).all()]
+        if full := finding.full_frame:
+            frames.append(replace(self._evidence.write(session, full.png, full.at_s), is_full=True))
         likeness.frames = [*map(asdict, frames), *likeness.frames]
         likeness.thumbnail_jpeg = thumbnail_jpeg(finding.pictures[0].head)
         session.add(likeness)

@@ -161,6 +161,7 @@ class Settings(BaseSettings):
     challenge_attempts: int = Field(3, ge=1, le=20)
     challenge_lasts_s: float = Field(180, ge=1, le=900)
     evidence_days: float = Field(30, ge=0, le=36500)
+    keep_full_frames: bool = False
 
     identity_model: str = "auto"
     models: Literal["auto", "small", "base", "large"] = "auto"

@@ -76,7 +76,7 @@ class StreamSession(ABC):
         self.asked_at_s = -math.inf
         """When a system last asked whether it is verified."""
         self._timeline, self._sampler = Timeline(), Sampler(self._frames_per_second)
-        self._alerts = SessionAlerts(self.spec.call, self._writer, self._people, self._engine.limits)
+        self._alerts = SessionAlerts(self.spec, self._writer, self._people, self._engine.limits)
         self._state, self._has_failed = State(), False
         self._seen: list[Snapshot] = []
         self._thumbnails: dict[int, tuple[float, str]] = {}
@@ -192,7 +192,7 @@ class StreamSession(ABC):
     def review(self, arrival: Arrival) -> None:
         present = self.analyser.present()
         for face in present:
-            self._alerts.review(face, *self._account_of(face), arrival.at_s)
+            self._alerts.review(face, *self._account_of(face), arrival)
         for participant, challenge in self.challenges.items():
             own = [face for face in present if self._account_of(face)[0] == participant]
             if arrival.received_s >= self._connected_s:  # a frame of the last connection begins nothing

@@ -3,24 +3,26 @@
 from dataclasses import replace
 
 from monitor.alerts.incidents import Incidents
-from monitor.alerts.records import Finding, finding_of
+from monitor.alerts.records import Finding, FullFrame, finding_of
 from monitor.alerts.uncleared import Accused
 from monitor.alerts.writer import AlertWriter
-from monitor.core.streams import stream_name
+from monitor.core.streams import StreamSpec, stream_name
 from monitor.core.verdicts import Verdict
 from monitor.decision.analyser import StreamAnalyser
 from monitor.decision.calibration import Limits
 from monitor.decision.face import Face
 from monitor.decision.observations import IncidentKey, Reviewed
 from monitor.decision.score_history import ScoreHistory
+from monitor.inference.batching import Arrival
 from monitor.pipeline.people_cache import PeopleCache
 
 _UPDATE_EVERY_S, _FOLLOW_FOR_S = 5.0, 30.0  # an alert's timeline goes on this long; later only changes are stored
 
 
 class SessionAlerts:
-    def __init__(self, call: str, writer: AlertWriter, people: PeopleCache, limits: Limits) -> None:
-        self._call, self._writer, self._people, self._limits = call, writer, people, limits
+    def __init__(self, spec: StreamSpec, writer: AlertWriter, people: PeopleCache, limits: Limits) -> None:
+        self._call, self._writer, self._people, self._limits = spec.call, writer, people, limits
+        self._keeps_full_frames = writer.keeps_full_frames and not spec.gallery
         self.incidents = Incidents()
         self._last: dict[IncidentKey, tuple[Finding, float]] = {}
         """Each incident's latest finding, and its time."""
@@ -64,15 +66,19 @@ class SessionAlerts:
             for face in analyser.present()
         }
 
-    def review(self, face: Face, participant: str, score_history: ScoreHistory, at_s: float) -> None:
+    def review(self, face: Face, participant: str, score_history: ScoreHistory, arrival: Arrival) -> None:
         """Traces a face that has alerted, and notes what `submit` must store. It runs on the analysis thread."""
         if not (incident := face.incident) or (key := incident.key) in self._due:
             return
+        at_s = arrival.at_s
         last, last_s = self._last.get(key, (None, at_s))
         if last and last.kind.value == incident.decision.verdict and at_s - last_s < _UPDATE_EVERY_S:
             return
         leads, timeline = self._people.leads_of(face), list(score_history.moments)
         finding = replace(finding_of(face, self._call, participant, timeline, leads, self._limits), incident=key)
+        stored = self.incidents.stored.get(key)
+        if self._keeps_full_frames and not (stored and stored.kind.severity >= finding.kind.severity):
+            finding = replace(finding, full_frame=FullFrame.of(arrival.picture.to_ndarray(format="rgb24"), at_s))
         is_young = at_s - incident.at_s <= _FOLLOW_FOR_S and key not in self.incidents.resumed
         is_same = last and (last.kind, last.matches) == (finding.kind, finding.matches)
         (self._last if is_same and not is_young and self.alert_id(face) else self._due)[key] = finding, at_s

@@ -15,14 +15,17 @@ from sqlalchemy import select
 from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import Session
 
-from monitor.alerts.records import finding_of
+from monitor.alerts.records import FullFrame, finding_of
 from monitor.alerts.wording import label
 from monitor.alerts.writer import AlertWriter
 from monitor.core.errors import ConflictError, FullError, InputError, NotFoundError
+from monitor.core.frames import Frame
 from monitor.core.verdicts import Scores, Verdict
+from monitor.decision.analyser import StreamAnalyser
 from monitor.decision.face import Face
 from monitor.decision.features import Claim
 from monitor.decision.gallery_claims import GalleryAssigner
+from monitor.decision.observations import IncidentKey
 from monitor.decision.score_history import Moment
 from monitor.inference.engine import Engine
 from monitor.pipeline.following import Claims, Followed, follow
@@ -207,11 +210,16 @@ class Uploads:
 
     async def _examine(self, job: _Job, threads: ThreadPoolExecutor) -> Outcome:
         recording = Recording(Path(job.name), job.file)
+        full_frames: dict[object, FullFrame] = {}
 
-        def on_frame(*_: object) -> None:
+        def on_frame(_: Recording, frame: Frame, analyser: StreamAnalyser) -> None:
             if job.is_stopped:
                 raise InputError(_CUT_OFF.reason)
             job.outcome = replace(job.outcome, status="running", progress=recording.progress)
+            if self._writer.keeps_full_frames and not analyser.is_gallery:
+                for key in map(_key_of, analyser.present()):
+                    if key and key not in full_frames:
+                        full_frames[key] = FullFrame.of(frame.image, frame.at_s)
             self._turns.share()
 
         def analyse() -> Followed:
@@ -222,7 +230,7 @@ class Uploads:
         for face in followed.alerting:
             leads = await asyncio.to_thread(self._people.leads_of, face)
             finding = finding_of(face, job.name, _name_of(face), followed.timeline, leads, self._engine.limits)
-            await self._writer.write(replace(finding, recording_id=job.id))
+            await self._writer.write(replace(finding, recording_id=job.id, full_frame=full_frames.get(_key_of(face))))
         decision, faces = (
             followed.decision,
             [_result_of(face) for face in sorted(followed.faces, key=lambda face: face.track)],
@@ -246,6 +254,11 @@ def _row(session: Session, recording_id: int) -> RecordingRow:
     if row := session.get(RecordingRow, recording_id):
         return row
     raise NotFoundError("There is no such recording.")
+
+
+def _key_of(face: Face) -> tuple[IncidentKey, Verdict] | None:
+    """It changes when the face's incident begins or grows more severe."""
+    return (face.incident.key, face.incident.decision.verdict) if face.incident else None
 
 
 def _name_of(face: Face) -> str:

@@ -12,9 +12,11 @@ import pytest
 from monitor.alerts.records import Finding, Kind
 from monitor.cli.receipt import check_receipt
 from monitor.core.errors import InputError
+from monitor.core.pictures import from_png
 from monitor.core.streams import ConnectionState
 from monitor.core.verdicts import Scores, Verdict
 from monitor.demo.meeting import api_client
+from monitor.demo.publisher import publishing
 from monitor.pipeline.recorder import Recorder
 from monitor.pipeline.views import ParticipantView
 from monitor.store.audit_summaries import summary_of
@@ -22,7 +24,9 @@ from monitor.store.history import Span
 from monitor.store.tables import now
 from monitor.tracing.leads import Leads
 from monitor.tracing.watchlist import Lead
-from tests.serving import listed, serving
+from tests.heads import talking
+from tests.monitor.api.test_recordings import review
+from tests.serving import camera, eventually, listed, serving
 
 NOON = datetime(2026, 7, 1, 12, tzinfo=UTC)
 
@@ -121,3 +125,22 @@ async def test_export_has_the_call_names_only_a_match_and_shows_any_change(engin
             checked(files | change)
     (tmp_path / "receipt.jws").write_bytes(files["receipt.jws"])
     assert check_receipt(tmp_path / "receipt.jws", tmp_path / "key.pem") == 1, "it must not pass for an approval"
+
+
+@pytest.mark.parametrize("is_set", [False, True])
+async def test_whole_picture_is_kept_only_where_it_is_set_and_never_of_a_gallery(engine, cast, media, is_set):
+    async def sizes_kept(alert_id):
+        with ZipFile(io.BytesIO((await client.get(f"/api/alerts/{alert_id}/export")).content)) as archive:
+            return [from_png(archive.read(each)).shape for each in archive.namelist() if "/frame-" in each]
+
+    async with serving(engine, keep_full_frames=is_set, evidence_days=0) as (server, client):
+        for gallery in (False, True):
+            await review(client, "a.mkv", (media / "swap.mkv").read_bytes(), gallery=gallery)
+        async with publishing(client, camera(cast.swap), "call", "a"):
+            await eventually(lambda: listed(client, "/api/alerts?call=call&kind=swap"))
+        whole = [talking(cast.swap)(0).shape] * is_set
+        assert [await sizes_kept(each) for each in (1, 2, 3)] == [whole, [], whole]
+        for each in (1, 2, 3):
+            await client.patch(f"/api/alerts/{each}", json={"status": "closed"})
+        server.store.expire()
+        assert not list(server.store.database.folder.rglob("*.png"))
