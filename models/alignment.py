@@ -92,6 +92,11 @@ class Crop:
         return Crop(self.window, self.matrix * ((-1,), (1,)) + ((0, 0, HEAD_PX - 1), (0, 0, 0)))
 
 
+def lower_face(crop: Crop) -> Image:
+    """From the eyes to the chin, at 32 px."""
+    return cv2.resize(crop.part(48, 80, 128, 2), (32, 32), interpolation=cv2.INTER_AREA)
+
+
 def align(image: Image, points: Points) -> tuple[Image, Points]:
     """The upright head of the face at `points`, and where the points lie in it."""
     crop, head_points = Crop.at(image, points)

@@ -10,6 +10,8 @@ from models.alignment import HEAD_PX
 SHIPPED_WEIGHTS = Path(__file__).parent / "weights"
 TRAINING_RECORD = "training.json"
 DETECTOR_STAGES = ("pnet", "rnet", "onet")
+CLEANER, COVER = "cleaner", "cover"
+"""Two tiny networks that stay in floating point, and on the CPU."""
 DRIVER_WIDTH = 256
 PATCH_PX = 14
 

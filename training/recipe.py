@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from models.catalogue import Size
+from models.catalogue import CLEANER, COVER, Size
 from monitor.core.errors import InputError
 
 SIGLIP = "siglip"
@@ -20,6 +20,8 @@ _KINDS_AND_LOSSES: dict[str, tuple[set[str], set[str]]] = {
     ),
     "driver": ({"real", *_SWAPS}, {"scale", "margin", "labels", "pairs", "similarities"}),
     "generator": ({"real"}, {"edges"}),
+    CLEANER: ({"real"}, set()),
+    COVER: ({"real"}, set()),
     "identity": ({"real"}, {"scale", "margin", "teacher"}),
     "tracer": ({"real", *_SWAPS}, {"scale", "margin", "plain", "references", "pairs"}),
     "morph": ({"real"}, {"scale", "teacher", "appearance", "landmarks"}),

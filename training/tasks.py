@@ -5,11 +5,15 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from models.catalogue import Network
+from models.catalogue import CLEANER, COVER, Network
+from models.cleaner import Cleaner
+from models.cover import CoverNet
 from models.morph import MorphNet
 from models.resnet import FaceResNet
 from models.tracer import Tracer
+from training.cover.task import CoverObjective, CoverSamples
 from training.data.workspace import Workspace, load_weights
+from training.documents.task import CleanObjective, LinedSamples
 from training.identity.task import PersonObjective, PersonSamples
 from training.loop import Objective
 from training.members import build_member
@@ -31,6 +35,10 @@ from training.tracing.samples import EmbeddedSamples, TracerSamples, frozen_size
 def task(recipe: Recipe, workspace: Workspace, pool: FacePool) -> tuple[Objective, Samples]:
     if recipe.network == "generator":
         return RedrawObjective(FaceAutoencoder(), **recipe.loss), FaceSamples(pool, recipe)
+    if recipe.network == CLEANER:
+        return CleanObjective(Cleaner()), LinedSamples(pool, recipe)
+    if recipe.network == COVER:
+        return CoverObjective(CoverNet()), CoverSamples(pool, recipe)
     samples: NamedSamples
     if recipe.members:
         network = Network(recipe.network)
