@@ -82,7 +82,7 @@ def node(
 @app.command()
 def enroll(
     name: str,
-    files: Annotated[list[Path], Argument(metavar="PHOTO_OR_VIDEO...")],
+    files: Annotated[list[Path], Argument(metavar="PHOTO_PDF_OR_VIDEO...")],
     watchlist: Annotated[bool, Option("--watchlist", help="Trace swaps against this person.")] = False,
     data: Data = None,
     config: Config = None,
@@ -98,7 +98,7 @@ def enroll(
 
 @app.command()
 def replay(
-    clip: Annotated[Path | None, Argument(metavar="VIDEO_OR_PHOTO")] = None,
+    given: Annotated[list[Path] | None, Argument(metavar="VIDEO_PHOTO_OR_FOLDER...")] = None,
     reference: Annotated[
         list[Path] | None, Option(metavar="PHOTO", help="The claimed person; may be repeated.")
     ] = None,
@@ -113,29 +113,34 @@ def replay(
     watchlist: Watchlist = None,
     report: Annotated[Path | None, Option(metavar="FILE.html", help="Also write a self-contained report.")] = None,
     video: Annotated[Path | None, Option(metavar="FILE.mp4", help="Also write the frames with their verdicts.")] = None,
+    require_verified: Annotated[bool, Option("--require-verified", help="Exit 1 unless all are verified.")] = False,
     as_json: Json = False,
     config: Config = None,
     identity_model: IdentityModel = None,
     models: Models = None,
 ) -> None:
-    """Check a recording, a still or a batch. Exits 0 with no alert, 1 with an alert, 2 on bad input."""
-    from monitor.cli.replay import Outputs, replay_batch, replay_gallery, replay_one
+    """Check recordings, stills or a batch. Exits 0 with no alert, 1 with an alert, 2 on bad input."""
+    from monitor.cli.replay import Outputs, clips_in, replay_batch, replay_gallery, replay_many, replay_one
 
     settings, outputs = (
         settings_from(config, data=data, identity_model=identity_model, models=models),
-        Outputs(report, video, as_json),
+        Outputs(report, video, as_json, require_verified),
     )
-    check_output(report, clip, batch, video, *reference or [])
-    check_output(video, clip, *reference or [])
+    clips = clips_in(given or [])
+    clip = clips[0] if len(clips) == 1 else None
+    check_output(report, *clips, batch, video, *reference or [])
+    check_output(video, *clips, *reference or [])
     if (claim or data) and not gallery:
         raise InputError("--claim and --data are for a --gallery. Name one person's photo with --reference.")
     if clip and gallery and not batch:
         raise Exit(replay_gallery(clip, reference or [], claim or [], watchlist, settings, outputs))
     if clip and not batch:
         raise Exit(replay_one(clip, reference or [], watchlist, settings, outputs))
-    if batch and not (clip or reference or video or gallery):
+    if clips and not (batch or video or gallery):
+        raise Exit(replay_many(clips, reference or [], watchlist, settings, outputs))
+    if batch and not (clips or reference or video or gallery):
         raise Exit(replay_batch(batch, watchlist, settings, outputs))
-    raise InputError("Name either one recording, with any --reference, --gallery or --video, or a --batch file.")
+    raise InputError("Name either recordings, with any --reference, or a --batch file. --gallery and --video take one.")
 
 
 @app.command()
@@ -153,7 +158,10 @@ def receipt(
 def evaluate(
     calls: Annotated[Path, Argument(metavar="CALLS.csv", help="A batch with a truth column.")],
     watchlist: Watchlist = None,
-    report: Annotated[Path | None, Option(metavar="FILE.html", help="Also write the figures and the mistakes.")] = None,
+    report: Annotated[
+        Path | None, Option(metavar="FILE.html", help="Also write figures, a plot and the mistakes.")
+    ] = None,
+    trade_off: Annotated[bool, Option("--trade-off", help="Also say what each error-rate setting would give.")] = False,
     as_json: Json = False,
     config: Config = None,
     identity_model: IdentityModel = None,
@@ -162,9 +170,21 @@ def evaluate(
     """Measure the error rates on labelled calls."""
     from monitor.cli.evaluate import evaluate
 
-    evaluate(
-        calls, watchlist, report, settings_from(config, identity_model=identity_model, models=models), as_json=as_json
-    )
+    settings = settings_from(config, identity_model=identity_model, models=models)
+    evaluate(calls, watchlist, report, settings, as_json=as_json, with_trade_off=trade_off)
+
+
+@app.command()
+def calibrate(
+    calls: Annotated[Path, Argument(metavar="CALLS.csv", help="Genuine calls: id, clip, reference, claimed.")],
+    config: Config = None,
+    identity_model: IdentityModel = None,
+    models: Models = None,
+) -> None:
+    """Refit the alert limits on your own genuine calls, and print the setting that applies them."""
+    from monitor.cli.calibrate import calibrate
+
+    calibrate(calls, settings_from(config, identity_model=identity_model, models=models))
 
 
 @app.command()

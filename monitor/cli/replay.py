@@ -3,22 +3,25 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-
-from pydantic_core import to_json
 
 from monitor.alerts.reports.pages import render
 from monitor.alerts.reports.video import annotated_video
-from monitor.cli.terminal import BAD_INPUT, err, out, plain, progress
+from monitor.cli.terminal import BAD_INPUT, err, out, progress
+from monitor.core.errors import InputError
 from monitor.core.frames import Frame
+from monitor.core.names import printable
 from monitor.core.settings import Settings
+from monitor.core.verdicts import Verdict
 from monitor.decision.analyser import StreamAnalyser
 from monitor.inference.engine import Engine
+from monitor.pipeline.call_reports import CallReport, FaceReport
 from monitor.pipeline.following import OnFrame
-from monitor.pipeline.replay import BATCH_COLUMNS, CallReport, FaceReport, Replayer
-from monitor.sources.batch import Row, read_batch
-from monitor.sources.recordings import Recording
+from monitor.pipeline.replay import BATCH_COLUMNS, Replayer
+from monitor.sources.batch import read_batch
+from monitor.sources.photos import visible_files
+from monitor.sources.recordings import VIDEO_SUFFIXES, Recording
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,7 @@ class Outputs:
     page: Path | None
     video: Path | None
     as_json: bool
+    requires_verified: bool
 
 
 def replayer_for(
@@ -36,7 +40,7 @@ def replayer_for(
     if watchlist:
         replayer.watch(watchlist)
     for refusal in sorted(replayer.refused_photos):
-        err.print(plain(refusal))
+        err.print(printable(refusal))
     return replayer
 
 
@@ -56,7 +60,7 @@ def _following(video: Path | None) -> Iterator[OnFrame]:
 def replay_one(clip: Path, references: list[Path], watchlist: Path | None, settings: Settings, outputs: Outputs) -> int:
     replayer = replayer_for(settings, watchlist, detailed=bool(outputs.page), every_frame=bool(outputs.video))
     with _following(outputs.video) as on_frame:
-        report = replayer.replay(plain(clip.stem), clip, references, on_frame)
+        report = replayer.replay(printable(clip.stem), clip, references, on_frame)
     return _show([report], replayer, outputs)
 
 
@@ -68,19 +72,46 @@ def replay_gallery(
     replayer = replayer_for(settings, watchlist, detailed=bool(outputs.page), every_frame=bool(outputs.video))
     expected = expected_people(references, claims, replayer, settings)
     with expected as (assigner, photo_of), _following(outputs.video) as on_frame:
-        report = replayer.replay_gallery(plain(clip.stem), clip, assigner, photo_of, on_frame)
+        report = replayer.replay_gallery(printable(clip.stem), clip, assigner, photo_of, on_frame)
     return _show([report], replayer, outputs)
 
 
 def replay_batch(file: Path, watchlist: Path | None, settings: Settings, outputs: Outputs) -> int:
     rows = read_batch(file, BATCH_COLUMNS)
     replayer = replayer_for(settings, watchlist, detailed=bool(outputs.page))
-    return _show(with_progress(replayer, rows), replayer, outputs)
+    return _show(with_progress(replayer.replay_rows(rows), len(rows)), replayer, outputs)
 
 
-def with_progress(replayer: Replayer, rows: Sequence[Row]) -> Iterator[CallReport]:
+def clips_in(given: Sequence[Path]) -> list[Path]:
+    """A folder stands for the videos in it and in its subfolders."""
+    clips = []
+    for path in given:
+        files = visible_files(path) if path.is_dir() else []
+        videos = [each for each in files if each.suffix.lower() in VIDEO_SUFFIXES]
+        if path.is_dir() and not videos:
+            raise InputError(f"{path}: there is no video in this folder.")
+        if others := sorted(set(files) - set(videos)):
+            err.print(
+                printable(f"{path}: {len(others)} of its files are not videos and are left out, as {others[0]} is.")
+            )
+        clips += videos or [path]
+    return list(dict.fromkeys(clips))
+
+
+def replay_many(
+    clips: Sequence[Path], references: list[Path], watchlist: Path | None, settings: Settings, outputs: Outputs
+) -> int:
+    replayer, stems = (
+        replayer_for(settings, watchlist, detailed=bool(outputs.page)),
+        Counter(each.stem for each in clips),
+    )
+    by_id = {printable(each.stem if stems[each.stem] == 1 else str(each)): each for each in clips}
+    return _show(with_progress(replayer.replay_clips(by_id, references), len(clips)), replayer, outputs)
+
+
+def with_progress(reports: Iterable[CallReport], total: int) -> Iterator[CallReport]:
     with progress() as bars:
-        yield from bars.track(replayer.replay_rows(rows), total=len(rows), description="Replaying")
+        yield from bars.track(reports, total=total, description="Replaying")
 
 
 def _show(reports: Iterable[CallReport], replayer: Replayer, outputs: Outputs) -> int:
@@ -90,14 +121,13 @@ def _show(reports: Iterable[CallReport], replayer: Replayer, outputs: Outputs) -
     for report in reports:
         kept += [report] if page else []
         if problem := report.error or report.warning:
-            err.print(plain(problem))
+            err.print(printable(problem))
         if as_json:
-            public = vars(replace(report, details=None, suspect=None))
-            fields = {name: value for name, value in public.items() if value is not None}
-            print(to_json(fields, ensure_ascii=True).decode(), flush=True)
+            print(report.to_json(), flush=True)
         elif not report.error:
             _describe(report)
-        status = max(status, BAD_INPUT if report.error else int(report.verdict.alerts))
+        fails = report.verdict is not Verdict.VERIFIED if outputs.requires_verified else report.verdict.alerts
+        status = max(status, BAD_INPUT if report.error else int(fails))
         outcomes["unreadable" if report.error else report.verdict] += 1
     if page:
         page.write_text(render("replay", calls=kept, models=replayer.engine.versions), encoding="utf-8")
@@ -110,17 +140,19 @@ def _show(reports: Iterable[CallReport], replayer: Replayer, outputs: Outputs) -
 def _describe(report: CallReport) -> None:
     length = f"{report.seconds:.1f} s" if report.seconds else "a still"
     style = "bold red" if report.verdict.alerts else "bold"
-    out.print(f"{plain(report.id)} ({length}): {report.verdict.upper()}. {report.reason}", style=style)
+    out.print(f"{printable(report.id)} ({length}): {report.verdict.upper()}. {report.reason}", style=style)
     for face in report.faces:
         out.print(f"  Face {face.track}: {', '.join(_details(face))}")
 
 
 def _details(face: FaceReport) -> Iterator[str]:
-    yield f"{face.verdict}, against {plain(face.person)}" if face.person else face.verdict
+    yield f"{face.verdict}, against {printable(face.person)}" if face.person else face.verdict
     yield from (f"alert at {alert.at_s:.1f} s" for alert in face.alerts)
     yield from (f"{name} {score:.2f}" for name, score in vars(face.scores).items() if score is not None)
     if face.traced:
         best = face.traced[0]
-        yield f"watchlist lead {plain(best.person)} ({best.score:.2f})" if best.match else "no match on the watchlist"
+        yield (
+            f"watchlist lead {printable(best.person)} ({best.score:.2f})" if best.match else "no match on the watchlist"
+        )
     if face.contributor and face.contributor.match:
-        yield f"the reference seems blended with {plain(face.contributor.person)}"
+        yield f"the reference seems blended with {printable(face.contributor.person)}"

@@ -18,7 +18,7 @@ from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDic
 
 from models.catalogue import SHIPPED_WEIGHTS
 from monitor.core.errors import InputError
-from monitor.core.rates import ErrorRates
+from monitor.core.rates import ErrorRates, OwnLimits
 
 Folder = Annotated[Path, AfterValidator(Path.expanduser)]
 LOOPBACK = ("127.0.0.1", "::1", "localhost")
@@ -176,6 +176,7 @@ class Settings(BaseSettings):
     false_trace_rate: float = Field(ErrorRates.false_trace, ge=1e-5, le=0.1)
     missed_forgery_rate: float = Field(ErrorRates.missed_forgery, ge=1e-3, le=0.5)
     false_recognition_rate: float = Field(ErrorRates.false_recognition, ge=1e-5, le=0.1)
+    own_limits: OwnLimits | None = None
 
     @pydantic.field_validator("most_workers")
     @classmethod

@@ -4,11 +4,11 @@ import bisect
 import math
 import operator
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
-from monitor.core.rates import ErrorRates
+from monitor.core.rates import ErrorRates, OwnLimits
 
 ORDINARY_RATE = 0.05
 """A mismatch that this share of genuine people have is no sign of an impostor."""
@@ -33,6 +33,9 @@ class SurvivalCurve:
             return self.rates[-1 if above else 0]
         (low, high), (common, rare) = self.scores[above - 1 : above + 1], self.rates[above - 1 : above + 1]
         return common * math.pow(rare / common, (score - low) / (high - low))
+
+    def shifted(self, by: float) -> "SurvivalCurve":
+        return replace(self, scores=tuple(each + by for each in self.scores))
 
     def score(self, rate: float) -> float:
         """The score that this share of cases reach in a perfect picture."""
@@ -160,6 +163,11 @@ class Limits:
 
     def genuine(self, *, has_claim: bool) -> SurvivalCurve:
         return self.forgery.genuine if has_claim else self.forgery.unclaimed
+
+    def shifted(self, own: OwnLimits) -> "Limits":
+        """The limits on what an attack must not pass stay as they are: genuine calls say nothing of those."""
+        genuine, unclaimed = self.forgery.genuine.shifted(own.claimed), self.forgery.unclaimed.shifted(own.unclaimed)
+        return replace(self, forgery=replace(self.forgery, genuine=genuine, unclaimed=unclaimed))
 
     @cached_property
     def swap_limit(self) -> float:

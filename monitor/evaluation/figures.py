@@ -7,9 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from monitor.core.errors import InputError
+from monitor.core.names import name_key
 from monitor.core.verdicts import Verdict
 from monitor.evaluation.statistics import Estimate, auc, by_person, equal_error_rate, event_rate, separation, share
-from monitor.pipeline.replay import BATCH_COLUMNS, CallReport, FaceReport
+from monitor.pipeline.call_reports import CallReport, FaceReport
+from monitor.pipeline.replay import BATCH_COLUMNS
 from monitor.sources.batch import Row, read_batch
 from monitor.tracing.watchlist import Watchlist
 
@@ -32,11 +34,21 @@ def truth_of(row: Row) -> str:
     return truth
 
 
+def key_of(row: Row, column: str) -> str:
+    """Equal for names that differ only in case or Unicode form, and empty where the row has none."""
+    try:
+        return name_key(name) if (name := row.cells.get(column)) else ""
+    except InputError as error:
+        raise InputError(f"{row.file}, line {row.line}: {error}") from error
+
+
 def read_labelled_calls(file: Path) -> list[Row]:
-    """A mistaken truth is refused before any call is replayed."""
+    """A mistaken truth or name is refused before any call is replayed."""
     rows = read_batch(file, (*BATCH_COLUMNS, "truth"))
     for row in rows:
         truth_of(row)
+        for column in ("set", "claimed", "driver"):
+            key_of(row, column)
     return rows
 
 
@@ -51,7 +63,7 @@ class Case:
 
     @property
     def person(self) -> str:
-        return self.row.cells.get("driver") or self.row.cells.get("claimed") or self.row.cells["clip"]
+        return key_of(self.row, "driver") or key_of(self.row, "claimed") or self.row.cells["clip"]
 
     @property
     def face(self) -> FaceReport | None:
@@ -85,7 +97,7 @@ def _passed(case: Case) -> bool:
 
 
 def _traced(case: Case) -> bool:
-    return bool(case.face and case.face.traced and case.face.traced[0].person == case.row.cells["driver"])
+    return bool(case.face and case.face.traced and name_key(case.face.traced[0].person) == case.person)
 
 
 def _driver_is_match(case: Case) -> bool:
@@ -94,11 +106,11 @@ def _driver_is_match(case: Case) -> bool:
 
 def _trace_figures(of: dict[str, list[Case]], watchlist: Watchlist) -> dict[str, Estimate | None]:
     def names_another(case: Case) -> bool:
-        return any(lead.match for lead in watchlist.trace(case.report.suspect, [case.row.cells["driver"]]))
+        return any(lead.match for lead in watchlist.trace(case.report.suspect, [people[case.person]]))
 
-    people = watchlist.people
+    people = {name_key(name): name for name in watchlist.people}
     swaps, genuine = (
-        [case for case in of[truth] if case.row.cells.get("driver") in people] for truth in ("swap", "genuine")
+        [case for case in of[truth] if key_of(case.row, "driver") in people] for truth in ("swap", "genuine")
     )
     return {
         "trace top-1": _share(swaps, _traced),
@@ -149,8 +161,9 @@ def figures(cases: Sequence[Case], watchlist: Watchlist) -> dict[str, Estimate |
 
 
 def figures_by_set(cases: Sequence[Case], watchlist: Watchlist) -> dict[str, dict[str, Estimate | None]]:
-    sets: dict[str, list[Case]] = {}
+    """A set goes by the first spelling of its name."""
+    sets: dict[str, tuple[str, list[Case]]] = {}
     for case in cases:
-        if name := case.row.cells.get("set"):
-            sets.setdefault(name, []).append(case)
-    return {name: figures(group, watchlist) for name, group in (sets | {ALL_SETS: list(cases)}).items()}
+        if key := key_of(case.row, "set"):
+            sets.setdefault(key, (case.row.cells["set"], []))[1].append(case)
+    return {name: figures(group, watchlist) for name, group in [*sets.values(), (ALL_SETS, list(cases))]}

@@ -17,7 +17,7 @@ from models.arrays import Floats, Image
 from models.catalogue import SHIPPED_WEIGHTS, Size, model_id, weights_file
 from monitor.core.errors import InputError, needs_extra
 from monitor.core.frames import Frame
-from monitor.core.rates import ErrorRates
+from monitor.core.rates import ErrorRates, OwnLimits
 from monitor.core.rolling import unit
 from monitor.core.settings import Settings
 from monitor.decision.analyser import StreamAnalyser
@@ -83,9 +83,11 @@ class Engine:
         trunks: Path | None = None,
         device: Device = "auto",
         rates: ErrorRates | None = None,
+        own_limits: OwnLimits | None = None,
     ) -> None:
         cv2.setNumThreads(1)
         self.device, self._weights, self._rates = _pick_device(device), weights, rates or ErrorRates()
+        self._own_limits = own_limits
         self.detector = Mtcnn(SHIPPED_WEIGHTS)
         self.identity = identity.choose(identity_model, weights)
         self.identities = [self.identity, identity.builtin(weights)] if self.identity.manifest else [self.identity]
@@ -117,6 +119,7 @@ class Engine:
             trunks=settings.trunks,
             device=settings.device,
             rates=rates,
+            own_limits=settings.own_limits,
         )
 
     def _choose_size(self, choice: str, trunks: Path | None) -> tuple[Size, list[Path]]:
@@ -160,7 +163,15 @@ class Engine:
         forgery = identity.read_json(ForgeryCalibration, calibration_file(self._weights, self.size))
         if forgery.models != self.forgery_models:
             raise InputError(f"{self._weights}: the calibration is for other weights. Run `unmask-train make`.")
-        return Limits(self.identity.checked(), self.identities[-1].checked(), forgery, self._rates)
+        shipped, own = (
+            Limits(self.identity.checked(), self.identities[-1].checked(), forgery, self._rates),
+            self._own_limits,
+        )
+        if own and own.models != self.id:
+            raise InputError(
+                "own_limits: they were fitted for other models. Run `unmask calibrate` again, or remove them."
+            )
+        return shipped.shifted(own) if own else shipped
 
     @cached_property
     def tracer(self) -> TracerModel:

@@ -1,7 +1,7 @@
 """Runs recordings through the pipeline."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import TypeAlias
@@ -11,74 +11,23 @@ from monitor.alerts.reports.exhibits import Exhibit, exhibits
 from monitor.core.errors import InputError
 from monitor.core.pictures import to_png
 from monitor.core.threads import mapped
-from monitor.core.verdicts import Checked, Scores, Verdict
 from monitor.decision.face import Face
 from monitor.decision.features import Claim
 from monitor.decision.gallery_claims import GalleryAssigner
-from monitor.decision.policy import NO_FACE
-from monitor.decision.score_history import Moment
-from monitor.decision.stretches import Stretch
 from monitor.inference.engine import Engine
+from monitor.pipeline.call_reports import AlertReport, CallReport, Details, FaceReport
 from monitor.pipeline.following import Claims, Followed, OnFrame, follow
 from monitor.pipeline.references import embed_portraits, read_portrait, read_watched_folder
 from monitor.sources.batch import Row
 from monitor.sources.recordings import Recording
 from monitor.tracing.leads import leads_of, most_blended
-from monitor.tracing.suspects import Suspect, suspect_of
-from monitor.tracing.watchlist import Lead, Watchlist
-from monitor.vision.observation import Box
+from monitor.tracing.suspects import suspect_of
+from monitor.tracing.watchlist import Watchlist
 
 BATCH_COLUMNS = ("id", "clip", "reference")
 _MOST_CALLS_AHEAD = 1000  # of a long one that holds up the order
 PhotoOf: TypeAlias = Callable[[Claim, int], bytes | None]
 """The PNG of one of a claim's references."""
-
-
-@dataclass(frozen=True)
-class AlertReport:
-    kind: Verdict
-    at_s: float
-
-
-@dataclass(frozen=True)
-class FaceReport:
-    track: int
-    verdict: Verdict
-    reason: str
-    scores: Scores
-    alerts: list[AlertReport]
-    traced: list[Lead]
-    claims: bool
-    """Whether the face was checked against the reference."""
-    contributor: Lead | None
-    person: str | None
-    """In a gallery, whom it was checked against."""
-    box: Box | None
-    """Where it was last seen."""
-    stretches: list[Stretch]
-
-
-@dataclass(frozen=True)
-class Details:
-    """What an HTML report shows besides. The faces go by their tracks."""
-
-    timeline: list[Moment]
-    exhibits: dict[int, list[Exhibit]]
-    checks: dict[int, tuple[Checked, ...]]
-
-
-@dataclass(frozen=True)
-class CallReport:
-    id: str
-    seconds: float = 0.0
-    verdict: Verdict = NO_FACE.verdict
-    reason: str = NO_FACE.reason
-    faces: list[FaceReport] = field(default_factory=list)
-    warning: str | None = None
-    error: str | None = None
-    details: Details | None = None
-    suspect: Suspect | None = None
-    """Of the first face, so that an evaluation can trace it again. Like `details`, it is not in the JSON."""
 
 
 @dataclass
@@ -92,7 +41,7 @@ class Replayer:
     def __post_init__(self) -> None:
         self.watchlist = Watchlist(self.engine.tracer, self.engine.limits.rates.false_trace)
         self.refused_photos: list[str] = []
-        self.claim = lru_cache(1024)(self._read_claim)
+        self.claim = lru_cache(1024)(self.read_claim)
 
     def watch(self, folder: Path) -> None:
         entries = [
@@ -101,7 +50,7 @@ class Replayer:
         ]
         self.watchlist = Watchlist(self.engine.tracer, self.engine.limits.rates.false_trace, entries)
 
-    def _read_claim(self, *references: Path) -> tuple[Claim, list[Image]]:
+    def read_claim(self, *references: Path) -> tuple[Claim, list[Image]]:
         portraits = [read_portrait(path, self.engine) for path in references]
         # Named by its whole path, since a file's stem says nothing of whom it shows.
         claim = Claim(str(references[0]), tuple(embed_portraits(portraits, self.engine)))
@@ -111,27 +60,31 @@ class Replayer:
         self, call_id: str, clip: Path, references: Sequence[Path], on_frame: OnFrame | None = None
     ) -> CallReport:
         claim, heads = self.claim(*references) if references else (None, [])
-        return self._replay(call_id, clip, claim, lambda _, at: to_png(heads[at]), on_frame)
+        return self.replay_claiming(call_id, clip, claim, lambda _, at: to_png(heads[at]), on_frame)
 
     def replay_gallery(
         self, call_id: str, clip: Path, assigner: GalleryAssigner, photo_of: PhotoOf, on_frame: OnFrame | None = None
     ) -> CallReport:
-        report = self._replay(call_id, clip, assigner, photo_of, on_frame)
+        report = self.replay_claiming(call_id, clip, assigner, photo_of, on_frame)
         if absent := assigner.named.keys() - {face.track for face in report.faces}:
             raise InputError(f"{clip}: it has no face {min(absent)}. Replay it without --claim to see the numbers.")
         return report
 
-    def _replay(
-        self, call_id: str, clip: Path, claims: Claims, photo_of: PhotoOf, on_frame: OnFrame | None
+    def replay_claiming(
+        self, call_id: str, clip: Path, claims: Claims, photo_of: PhotoOf | None = None, on_frame: OnFrame | None = None
     ) -> CallReport:
         recording = Recording(clip)
         followed = follow(recording, claims, self.engine, self.frames_per_second, on_frame, self.every_frame)
-        faces = [self._report(face, followed, with_name=isinstance(claims, GalleryAssigner)) for face in followed.faces]
-        decision, details = followed.decision, self._details(followed, photo_of) if self.detailed else None
-        seconds, warning = round(recording.seconds, 3), recording.warning
+        report = self.report(call_id, followed, recording.seconds, with_names=isinstance(claims, GalleryAssigner))
+        details = self._details(followed, photo_of) if self.detailed and photo_of else None
+        return replace(report, warning=recording.warning, details=details)
+
+    def report(self, call_id: str, followed: Followed, seconds: float, *, with_names: bool = False) -> CallReport:
+        faces = [self._report(face, followed, with_name=with_names) for face in followed.faces]
         suspect = suspect_of(followed.faces[0], self.engine.limits) if followed.faces else None
-        suspect = suspect and replace(suspect, heads=())
-        return CallReport(call_id, seconds, decision.verdict, decision.reason, faces, warning, None, details, suspect)
+        suspect, decision = suspect and replace(suspect, heads=()), followed.decision
+        public = call_id, round(seconds, 3), decision.verdict, decision.reason, faces
+        return CallReport(*public, suspect=suspect, examinations=followed.examinations)
 
     def _report(self, face: Face, followed: Followed, *, with_name: bool) -> FaceReport:
         decision, incident = face.decision, face.incident if face in followed.alerting else None
@@ -156,11 +109,24 @@ class Replayer:
         """In the rows' order. A bad row gets an error, and the rest go on."""
         return mapped(self._replay_row, rows, self.workers, _MOST_CALLS_AHEAD)
 
+    def replay_clips(self, clips: Mapping[str, Path], references: Sequence[Path]) -> Iterator[CallReport]:
+        """Each by its id, and all against one person. A bad clip gets an error, but a bad reference stops them all."""
+        if references:
+            self.claim(*references)
+        return mapped(lambda id_: self._try(id_, clips[id_], references), clips, self.workers, _MOST_CALLS_AHEAD)
+
     def _replay_row(self, row: Row) -> CallReport:
         call_id, clip, reference = row.cells["id"] or f"line {row.line}", row.path("clip"), row.path("reference")
+        if row.fault or clip is None:
+            return _unread(call_id, row.fault or f"{row.file}, line {row.line}: the clip is empty.")
+        return self._try(call_id, clip, [reference] if reference else [])
+
+    def _try(self, call_id: str, clip: Path, references: Sequence[Path]) -> CallReport:
         try:
-            if row.fault or clip is None:
-                raise InputError(row.fault or f"{row.file}, line {row.line}: the clip is empty.")
-            return self.replay(call_id, clip, [reference] if reference else [])
+            return self.replay(call_id, clip, references)
         except InputError as error:
-            return CallReport(call_id, reason="The call could not be read.", error=str(error))
+            return _unread(call_id, str(error))
+
+
+def _unread(call_id: str, error: str) -> CallReport:
+    return CallReport(call_id, reason="The call could not be read.", error=error)

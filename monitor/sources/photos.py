@@ -58,12 +58,19 @@ def _as_rgb(photo: Pillow.Image) -> Image:
     return np.asarray(photo if photo.mode == "RGB" else photo.convert("RGB"))
 
 
+def visible_files(folder: Path) -> list[Path]:
+    """In it and in its subfolders, without those that systems and archivers add."""
+    files = (each for each in sorted(folder.rglob("*")) if not each.is_dir())
+    return [
+        each for each in files if not any(part.startswith((".", "__MACOSX")) for part in each.relative_to(folder).parts)
+    ]
+
+
 def photos_by_person(folder: Path) -> list[tuple[str, Path]]:
     """A photo in `folder` is named by its file, and one in a subfolder by that folder."""
     if not folder.is_dir():
         raise InputError(f"{folder}: not a folder. Name one that holds NAME.jpg, or NAME/*.jpg, for each person.")
-    found = (each.relative_to(folder) for each in sorted(folder.rglob("*")) if each.suffix.lower() in _SUFFIXES)
-    shown = (each for each in found if not any(part.startswith((".", "__MACOSX")) for part in each.parts))
+    shown = (each.relative_to(folder) for each in visible_files(folder) if each.suffix.lower() in _SUFFIXES)
     photos = [(each.parts[0] if each.parent.name else each.stem, folder / each) for each in shown]
     if not photos:
         raise InputError(f"{folder}: there is no photo in it. Put in NAME.jpg, or NAME/*.jpg, for each person.")

@@ -21,6 +21,33 @@ from monitor.sources.timestamps import Clock, Stamp
 
 MOST_STREAMS = 16
 PHOTO_STREAMS = {".mjpeg", ".mjpg"}  # videos that begin as a JPEG does
+VIDEO_SUFFIXES = PHOTO_STREAMS | {
+    f".{each}"
+    for each in [
+        "mp4",
+        "m4v",
+        "mov",
+        "3gp",
+        "mkv",
+        "webm",
+        "avi",
+        "ts",
+        "mts",
+        "m2ts",
+        "mpg",
+        "mpeg",
+        "flv",
+        "wmv",
+        "asf",
+        "ogv",
+        "h264",
+        "264",
+        "h265",
+        "hevc",
+        "ivf",
+        "mxf",
+    ]
+}
 # None of these names other files or hosts, as playlists and scripts do.
 _UPLOAD_FORMATS = "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg"
 _FILE_FORMATS = (

@@ -21,6 +21,7 @@ from monitor.decision.calibration import (
 )
 from monitor.decision.checks import Ratios, measure, ratios_of
 from monitor.decision.features import Evidence
+from monitor.evaluation.redeciding import highest_limit_reached
 from training.calibration.calls import Call, Calls, Strangers, with_unknown_tools
 from training.calibration.curves import fit_check, fit_survival_curve
 from training.calibration.likelihoods import fit_likelihoods
@@ -49,12 +50,6 @@ def calibrate_identity(samples: Sequence[Sample], identities: Floats, model: str
         fit_check(cosines[is_own][:, None], look_alikes, qualities[is_own]),
         fit_survival_curve(cosines[is_other], qualities[is_other], people_agree=_PAIRS_THAT_AGREE),
     )
-
-
-def _reached(ratios: Sequence[float], enough: float) -> float:
-    """The highest limit beyond which a call's evidence adds up to `enough`, or would if the call went on."""
-    runs = (ratios[start:stop] for start, stop in itertools.combinations(range(len(ratios) + 1), 2))
-    return max([fmean(ratios), *((sum(run) - enough) / len(run) for run in runs if len(run) > 1)])
 
 
 def _real_video(samples: Sequence[Sample]) -> list[Sample]:
@@ -124,7 +119,7 @@ def calibrate_forgery(
 
     def curve(group: Sequence[Call], score: Callable[[Ratios], float]) -> SurvivalCurve:
         ratios = ([score(ratios_of(each, limits)) for each in call.evidence] for call in group)
-        return fit_survival_curve(np.array([_reached(each, enough) for each in ratios]))
+        return fit_survival_curve(np.array([highest_limit_reached(each, enough) for each in ratios]))
 
     return replace(
         draft,

@@ -1,31 +1,12 @@
 """What the policy makes of the validation calls, for the model card."""
 
-import itertools
 from collections.abc import Iterator, Sequence
-
-import numpy as np
 
 from monitor.core.verdicts import Verdict
 from monitor.decision.calibration import Limits
-from monitor.decision.features import Claim, Evidence, Picture
-from monitor.decision.observations import Seen, SeenFace
-from monitor.decision.policy import State, step
+from monitor.evaluation.redeciding import verdicts_of
 from monitor.evaluation.statistics import Estimate, share
 from training.calibration.calls import Call, Calls
-
-_EXAMINATIONS, _APART_S = 8, 0.6
-_PICTURE = Picture(np.zeros((1, 1, 3), np.uint8), 1, 0)
-
-
-def verdicts_of(examinations: Sequence[Evidence], limits: Limits) -> set[Verdict]:
-    """All that a call would show. One examination is a still; several repeat, to make a call of five seconds."""
-    references, is_still = tuple(each.reference for each in examinations[0].comparisons), len(examinations) == 1
-    claim, state, shown = Claim("", references) if references else None, State(), set()
-    for count, evidence in zip(range(1 if is_still else _EXAMINATIONS), itertools.cycle(examinations)):
-        face = SeenFace(1, 1, claim=claim, evidence=evidence, picture=_PICTURE)
-        state = step(state, Seen(count * _APART_S, (face,), is_still), limits)
-        shown.add(state.decision.verdict)
-    return shown
 
 
 def _alerted(calls: Sequence[Call], limits: Limits) -> Estimate | None:

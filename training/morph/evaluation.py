@@ -16,12 +16,12 @@ from monitor.core.settings import Settings, load_settings
 from monitor.core.verdicts import Verdict
 from monitor.decision.checks import ratios_of
 from monitor.evaluation.figures import read_labelled_calls, truth_of
+from monitor.evaluation.redeciding import verdicts_of
 from monitor.evaluation.statistics import equal_error_rate, separation, share
 from monitor.inference.engine import Engine
 from monitor.pipeline.replay import Replayer
 from monitor.tracing.suspects import Suspect
 from monitor.tracing.watchlist import Watchlist
-from training.calibration.outcomes import verdicts_of
 from training.data.packing import listed_photos
 from training.data.workspace import Workspace
 from training.morph.baselines import DIFFERENCES, svm_scores

@@ -13,6 +13,7 @@ from monitor.core.settings import load_settings
 from monitor.core.verdicts import Verdict
 from monitor.decision.checks import ratios_of
 from monitor.evaluation.figures import TRUTHS, Case, read_labelled_calls, truth_of
+from monitor.evaluation.redeciding import verdicts_of
 from monitor.evaluation.statistics import share
 from monitor.inference.engine import Engine
 from monitor.pipeline.replay import Replayer
@@ -20,7 +21,6 @@ from monitor.sources.batch import Row
 from monitor.vision.quality import cut_head
 from training.calibration.calls import Call, pair_up
 from training.calibration.fitting import staged
-from training.calibration.outcomes import verdicts_of
 from training.calibration.readings import read_heads, read_identities, samples_for
 from training.calibration.validation import few_of_each
 from training.data.datasets import Photo

@@ -196,3 +196,18 @@ def test_demo_leaves_the_users_store_alone():
 def test_version_is_printed():
     result = unmask("--version")
     assert (result.returncode, result.stdout) == (0, f"unmask {version('unmask')}\n")
+
+
+def test_replay_takes_folders_and_files_and_can_require_verified(media, tmp_path):
+    for name in ("calls/a.mkv", "calls/later/a.MKV", "calls/.hidden.mkv"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        shutil.copy(media / "astronaut.mkv", tmp_path / name)
+    (tmp_path / "calls/notes.txt").touch()
+    film(tmp_path / "black.mkv", lambda at_s: np.zeros((90, 160, 3), np.uint8), seconds=1)
+    options = ["--reference", media / "astronaut.png", "--json"]
+    result = unmask("replay", "calls", "black.mkv", *options, cwd=tmp_path)
+    verdicts = {each["id"]: each["verdict"] for each in map(json.loads, result.stdout.splitlines())}
+    assert verdicts == {"calls/a.mkv": "verified", "calls/later/a.MKV": "verified", "black": "undecided"}
+    assert result.returncode == 0 and "notes.txt" in result.stderr
+    statuses = [unmask("replay", each, *options, "--require-verified", cwd=tmp_path) for each in ("calls", "black.mkv")]
+    assert [each.returncode for each in statuses] == [0, 1]

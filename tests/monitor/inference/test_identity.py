@@ -79,7 +79,7 @@ def test_refused_download_is_said_and_nothing_else_is_asked_of_the_hub(media, tm
 
 def test_face_that_sface_finds_as_alike_as_old_photos_are_is_no_impostor(peer_models, cast, tmp_path):
     """OpenCV's own limits for photos from years apart are cosines of 0.340 (CALFW) and 0.277 (AgeDB-30)."""
-    from training.calibration.outcomes import verdicts_of
+    from monitor.evaluation.redeciding import verdicts_of
 
     engine = Engine(identity_model=str(sface_folder(peer_models, tmp_path)), models="small", device="cpu")
     live, photo = (engine.reference(each.head.image, 1) for each in (cast.astronaut, cast.admiral))
