@@ -111,6 +111,10 @@ def test_no_decision_is_made_by_a_slip_or_over_a_colleagues_and_the_report_agree
 
         page.goto(f"{api.base_url}/#token={colleague}")
         expect(page.locator("header")).to_contain_text("Second analyst, analyst")
+        page.goto(api.post("/api/links", json={"call": "Board", "participant": "Guest"}).json()["url"])
+        expect(page.get_by_text("You are joining")).to_be_visible()
+        page.goto(f"{api.base_url}/")
+        expect(page.locator("header")).to_contain_text("Second analyst, analyst")
 
 
 def test_alerts_history_and_audit_log_are_found_and_back_returns_to_the_place(browser, store):

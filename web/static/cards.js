@@ -127,7 +127,7 @@ export function alertCard(alert) {
     box("", box("row spread", badge(alert.kind), status), title, note(claimText(alert.claims))),
     alert.kind === "unverified" && element("p", {}, alert.reason),
     matchOf(alert) && element("p", { className: "lead" }, `Lead from the watchlist: ${matchOf(alert)}`),
-    note([alert.id && `#${alert.id}`, alert.call, when(alert.created_at)].filter(Boolean).join(" · ")),
+    box("", note(alert.id && `#${alert.id} · `, alert.call), note(when(alert.created_at))),
   );
 }
 

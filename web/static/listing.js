@@ -50,8 +50,7 @@ export async function listing(view, options) {
   const turn = (label, step) => button(label, () => show(page + step).then(() => scrollTo(0, 0)), "small");
   const [back, next] = [turn("Previous", -1), turn("Next", 1)];
   const turns = box("row", back, next);
-  // The pager is above the rows, where it stays in place however many there are.
-  const toolbar = box("toolbar", search, box("row pager", place, turns));
+  const pager = box("row pager", place, turns);
   const values = () => Object.fromEntries([...new FormData(search)].filter(([, value]) => value.trim()));
   let [page, asked, shown] = [1, 0, null];
 
@@ -62,6 +61,7 @@ export async function listing(view, options) {
     const answer = await get(path, { ...toQuery(filters), limit: size, offset: size * (page - 1) }).catch((error) => ({
       error: error.message,
     }));
+    while (list.matches(":active")) await new Promise(requestAnimationFrame); // new rows would lose the click
     if (own !== asked || view.signal.aborted) return;
     const { items = [], total = 0, error } = answer; // a short list comes whole, with no total
     const last = Math.max(1, Math.ceil(total / size));
@@ -76,7 +76,7 @@ export async function listing(view, options) {
       each.toLocaleString(),
     );
     place.textContent = total ? (last > 1 ? `${from} to ${to} of ${all}` : `${all} in all`) : "";
-    toolbar.hidden = !fields.length && last === 1;
+    pager.hidden = !total;
     [back.disabled, next.disabled, turns.hidden] = [page === 1, page >= last, last === 1];
   }
 
@@ -88,6 +88,6 @@ export async function listing(view, options) {
   await show(Math.max(1, Number.parseInt(view.query.get("page")) || 1));
   const poll = () => setTimeout(() => view.signal.aborted || refresh().then(poll), everyMs);
   if (everyMs) poll();
-  const node = box("stack", toolbar, list);
+  const node = box("stack", search, list, pager);
   return { node, refresh, wanted: () => toQuery(values()) };
 }

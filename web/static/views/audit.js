@@ -13,7 +13,13 @@ function row({ at, actor, action, summary, detail }) {
     .filter(([name]) => !["limit", "offset", "zone"].includes(name))
     .map(([name, value]) => `${name === "q" ? "words" : name.replaceAll("_", " ")}: ${value}`);
   const what = box("", element("span", { title: action }, summary), note(asked.join(", ")));
-  return [what, detail.startsWith("refused") ? chip(detail, "open") : detail || "–", actor, time(at)];
+  const [, name, token] = actor.match(/^(.*?)(?: \(([^(]*)\))?$/s);
+  return [
+    what,
+    detail.startsWith("refused") ? chip(detail, "open") : detail || "–",
+    box("", name, note(token)),
+    time(at),
+  ];
 }
 
 export async function audit(view) {

@@ -12,7 +12,7 @@ const MOVES = [
   ["open", "Reopen", ["confirmed", "false_alert", "closed"]],
 ];
 const CLEARS =
-  "The participant can then be verified again. Unless there is a legal hold, the frames are deleted in time.";
+  "The participant can then be verified again. Unless there is a legal hold, the frames are later deleted.";
 const WARNINGS = {
   false_alert: ["Mark it a false alert?", CLEARS],
   closed: ["Close this incident?", CLEARS],
@@ -69,5 +69,7 @@ export async function decisionPanel(change) {
     );
   }
 
-  return { node: panel("Decision", state, may("analyst") && [choices, assign]), show };
+  const node = panel("Decision", state, may("analyst") && [choices, assign]);
+  node.classList.add("decision");
+  return { node, show };
 }

@@ -148,6 +148,6 @@ export async function incident({ id, signal }) {
     box("choices", exporting("Export report", "report", "html"), exporting("Signed export", "export", "zip")),
     note("The signed export is for the police: the report and each picture, with proof that nothing was changed."),
   );
-  const side = box("stack first", decision.node, panel("Activity", activity, may("analyst") && comment), exports);
-  return box("stack", top, box("columns", findings, side));
+  const side = box("stack", decision.node, panel("Activity", activity, may("analyst") && comment), exports);
+  return box("stack", top, box("columns incident", findings, side));
 }

@@ -1,7 +1,7 @@
 import { chip } from "../cards.js";
 import { button, confirm } from "../controls.js";
 import { box, element, empty, field, heading, link, note, select, table, time, when } from "../dom.js";
-import { listing } from "../listing.js";
+import { listing, searchField } from "../listing.js";
 import { items, send } from "../session.js";
 
 const [PATH, EVERY_MS] = ["/api/webhooks", 3000];
@@ -53,6 +53,7 @@ export async function webhooks(view) {
   const messages = await listing(view, {
     path: `${PATH}/deliveries`,
     fields: [
+      searchField("Cause"),
       field("Webhook", select("webhook", [["", "Any"], ...names])),
       field(
         "Show",
