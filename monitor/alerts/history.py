@@ -11,7 +11,7 @@ from monitor.alerts.records import Alert, Kind
 from monitor.core.verdicts import Verdict
 from monitor.store.database import Database
 from monitor.store.history import Span, span_of
-from monitor.store.pages import NewestFirst, Page, total_of
+from monitor.store.pages import NewestFirst, Page
 from monitor.store.search import fitting
 from monitor.store.tables import AlertRow, RecordingRow, SpanRow
 
@@ -64,9 +64,9 @@ def find_spans(database: Database, search: HistorySearch) -> list[FoundSpan]:
 
 
 def find_span_page(database: Database, search: HistorySearch) -> Page[FoundSpan]:
+    spans = find_spans(database, search)
     with database.read() as session:
-        total = total_of(session, search.query())
-    return Page(find_spans(database, search), total)
+        return search.counted(session, search.query(), spans)
 
 
 def _alert_id(span: Span, newest_first: Sequence[AlertRow]) -> int | None:

@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, false, select
 
 from monitor.alerts.records import Alert, Kind, Status, alert_of, alerts_query
 from monitor.store.database import Database
-from monitor.store.pages import LARGEST_ID, NewestFirst, Page, RowId, total_of
+from monitor.store.pages import LARGEST_ID, NewestFirst, Page, RowId
 from monitor.store.search import fitting
 from monitor.store.tables import AlertRow
 
@@ -50,6 +50,6 @@ def find(database: Database, search: Search) -> list[Alert]:
 
 
 def find_page(database: Database, search: Search) -> Page[Alert]:
+    alerts = find(database, search)
     with database.read() as session:
-        total = total_of(session, select(AlertRow.id).where(*search.conditions()))
-    return Page(find(database, search), total)
+        return search.counted(session, select(AlertRow.id).where(*search.conditions()), alerts)

@@ -16,7 +16,7 @@ _EVERY_ANSWER = "/api/verification"
 
 
 class Auditor:
-    """The same look by the same token within a minute is one entry. A route adds to it by `state.audit_detail`."""
+    """Repeated reads by one token within a minute are logged once. A route adds detail by `state.audit_detail`."""
 
     def __init__(self, audit: Audit) -> None:
         self._audit = audit

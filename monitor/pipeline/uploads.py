@@ -127,7 +127,7 @@ class Uploads:
         return self._review(row, self._jobs)
 
     def cancel(self, recording_id: int, by: str) -> Review:
-        """The node that has the video stops within a second or two."""
+        """The node that has the video stops within a few seconds."""
         with self._database.write() as session:
             row = _row(session, recording_id)
             if not (review := self._review(row, self._jobs)).is_pending:
@@ -182,6 +182,7 @@ class Uploads:
         finally:
             for job in self._jobs.values():
                 job.is_stopped = True
+            self._jobs.clear()
             threads.shutdown(wait=False)
 
     async def _finish(self, job: _Job, threads: ThreadPoolExecutor) -> None:

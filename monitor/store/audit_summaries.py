@@ -1,6 +1,7 @@
 """Says in words what an audited request or command does, and to what."""
 
 import re
+from urllib.parse import unquote
 
 _SUMMARIES = {
     "sign-in": "Sign in",
@@ -91,7 +92,7 @@ _PATTERNS = [
 
 def summary_of(action: str) -> str:
     """An action that is not known, such as a request to an address that does not exist, stays as it is."""
-    route = action.partition("?")[0]
-    return next(
-        (words.format(**found.groupdict()) for each, words in _PATTERNS if (found := each.fullmatch(route))), action
-    )
+    for pattern, words in _PATTERNS:
+        if found := pattern.fullmatch(action.partition("?")[0]):
+            return words.format(**{name: unquote(part) for name, part in found.groupdict().items()})
+    return action

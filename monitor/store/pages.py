@@ -35,10 +35,6 @@ class Page(Generic[T]):
     """How many fit the search, on all pages together."""
 
 
-def total_of(session: Session, query: Select[*tuple[Any, ...]]) -> int:
-    return session.execute(select(func.count()).select_from(query.order_by(None).subquery())).scalar_one()
-
-
 class Paging(BaseModel):
     """A route's query. A list with more filters extends it."""
 
@@ -54,7 +50,14 @@ class Paging(BaseModel):
 
     def read(self, session: Session, fitting: Select[*tuple[Any, ...]], item: Callable[..., T]) -> Page[T]:
         """`fitting` is filtered and ordered already. `item` is given the columns of one row."""
-        return Page([item(*row) for row in session.execute(self.part(fitting))], total_of(session, fitting))
+        return self.counted(session, fitting, [item(*row) for row in session.execute(self.part(fitting))])
+
+    def counted(self, session: Session, fitting: Select[*tuple[Any, ...]], items: list[T]) -> Page[T]:
+        """`items` are this page of `fitting`. The last page tells the total, which saves a second scan."""
+        if len(items) < self.limit and (items or not self.offset):
+            return Page(items, self.offset + len(items))
+        count = select(func.count()).select_from(fitting.order_by(None).subquery())
+        return Page(items, session.execute(count).scalar_one())
 
 
 class NewestFirst(Paging):
