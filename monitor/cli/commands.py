@@ -148,7 +148,7 @@ def receipt(
     file: Annotated[Path, Argument(metavar="RECEIPT")],
     key: Annotated[Path, Option(metavar="FILE.pem", help="The service's public key, from /api/receipt-key.")],
 ) -> None:
-    """Check an approval's receipt offline. Exits 0 if it says approved, 1 if not, 2 if it is not valid."""
+    """Check a receipt or an incident's signed export offline. Exits 2 if it is not valid, and 1 if not approved."""
     from monitor.cli.receipt import check_receipt
 
     raise Exit(check_receipt(file, key))
