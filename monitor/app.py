@@ -66,6 +66,7 @@ class App:
             *approver.jobs,
             *TokenUpkeep(self.tokens, self.workers).jobs,
             *self.outbox.jobs,
+            *self.outbox.unstored_jobs(lambda: self.workers.unstored),
             *self.broadcast.jobs,
             (self.workers.run, None),
             (self._watch_store, _UPKEEP_EVERY_S),

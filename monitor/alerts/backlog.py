@@ -10,7 +10,6 @@ from typing import TypeAlias
 from sqlalchemy.exc import OperationalError
 
 from monitor.alerts.incidents import RESUMES_WITHIN_S, Incidents
-from monitor.alerts.outbox import Outbox
 from monitor.alerts.records import Finding, Kind
 from monitor.alerts.unstored import Spool, UnstoredAlert
 from monitor.decision.observations import IncidentKey
@@ -48,8 +47,8 @@ def _bare(finding: Finding) -> Finding:
 
 
 class Backlog:
-    def __init__(self, write: Write, outbox: Outbox, spool: Spool) -> None:
-        self._write, self._outbox, self._spool = write, outbox, spool
+    def __init__(self, write: Write, spool: Spool) -> None:
+        self._write, self._spool = write, spool
         self._waiting: dict[tuple[Incidents, IncidentKey], _Waiting] = {}
         self._has_work, self._is_behind = asyncio.Event(), False
         for alert, finding in spool:
@@ -60,6 +59,7 @@ class Backlog:
 
     @property
     def unstored(self) -> list[UnstoredAlert]:
+        """For the worker's report, from which the API nodes show and send them."""
         return [each.unstored for each in self._waiting.values() if each.unstored]
 
     async def submit(self, finding: Finding, incidents: Incidents) -> bool:
@@ -115,7 +115,6 @@ class Backlog:
 
     def _withdraw(self, entry: _Waiting) -> None:
         if entry.unstored:
-            self._outbox.withdraw(entry.unstored)
             self._spool.remove(entry.unstored)
             entry.unstored, entry.is_spooled = None, False
 
@@ -127,7 +126,6 @@ class Backlog:
                 said = alert.kind.headline, alert.participant, alert.call, alert.claims, alert.reason
                 log.error("An alert is not stored yet. %s: %r in %r, claims %r. %s", *said)
                 siem.info("alert.unstored", extra={"fields": {"alert": alert}})
-                self._outbox.send_unstored(alert)
         for entry in entries:
             if entry.unstored and not entry.is_spooled:
                 try:

@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 import logging
 import secrets
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -60,7 +61,7 @@ class Delivery:
 
 
 def _row(hook: Webhook, body: str, alert_id: int | None) -> OutboxRow:
-    return OutboxRow(id=f"msg_{secrets.token_hex(16)}", hook=hook.name, alert_id=alert_id, body=body, attempts=0)
+    return OutboxRow(id=f"msg_{secrets.token_hex(16)}", hook=hook.name, alert_id=alert_id, body=body)
 
 
 def _address_of(hook: Webhook) -> str:
@@ -86,12 +87,33 @@ def _log(hook: Webhook, row: OutboxRow, refusal: Refusal) -> None:
     log.warning("Webhook %r did not take %s (%s). %s", hook.name, subject, refusal.summary, then)
 
 
+async def _send_unstored(hook: Webhook, unstored: Callable[[], list[UnstoredAlert]]) -> None:
+    """Every API node sends each one, under the same id. It is tried until it is taken, or stored after all."""
+
+    def row_of(alert: UnstoredAlert) -> OutboxRow:
+        return OutboxRow(id=f"msg_{alert.key}", body=unstored_message(alert, hook), attempts=0, due_at=now())
+
+    rows: dict[str, OutboxRow | None] = {}
+    async with httpx.AsyncClient() as client:
+        while True:
+            await asyncio.sleep(_POLL_EVERY_S / 2)
+            rows = {each.key: rows[each.key] if each.key in rows else row_of(each) for each in unstored()}
+            for key, row in rows.items():
+                if not row or row.due_at > now():
+                    continue
+                if refusal := await send(client, hook, row):
+                    _log(hook, row, refusal)
+                if refusal and refusal.wait_s is not None:
+                    row.attempts, row.due_at = row.attempts + 1, now() + timedelta(seconds=refusal.wait_s)
+                    await asyncio.sleep(refusal.pause_s)
+                else:
+                    rows[key] = None
+
+
 class Outbox:
     def __init__(self, database: Database, settings: Settings) -> None:
         self._database, self._hooks, self._public_url = database, settings.webhooks, settings.public_url
         self._wakers = {hook.name: asyncio.Event() for hook in self._hooks}
-        self._unstored: dict[str, dict[str, OutboxRow]] = {hook.name: {} for hook in self._hooks}
-        """By receiver and key. They are bounded as the writer's backlog is."""
 
     def enqueue(self, session: Session, alert: Alert, *, is_new: bool, is_news: bool) -> None:
         """Chats get only what `is_news`, and nobody is called for a recording that an analyst uploaded."""
@@ -103,16 +125,6 @@ class Outbox:
         """For programs only, so no chat gets it."""
         body = event_message(event, now(), data)
         session.add_all(_row(hook, body, None) for hook in self._hooks if hook.format == "standard")
-
-    def send_unstored(self, alert: UnstoredAlert) -> None:
-        """From memory, since the store takes nothing."""
-        for hook in self._hooks:
-            self._unstored[hook.name][alert.key] = row = _row(hook, unstored_message(alert, hook), None)
-            row.due_at = now()
-
-    def withdraw(self, alert: UnstoredAlert) -> None:
-        for rows in self._unstored.values():
-            rows.pop(alert.key, None)
 
     def wake(self) -> None:
         for waker in self._wakers.values():
@@ -172,24 +184,9 @@ class Outbox:
         """One for each receiver, so that a dead one holds up no other."""
         return [(partial(self._send_all, hook), None) for hook in self._hooks]
 
-    @property
-    def unstored_jobs(self) -> list[Job]:
-        """For each process that writes alerts."""
-        return [(partial(self._send_unstored, hook), _POLL_EVERY_S / 2) for hook in self._hooks]
-
-    async def _send_unstored(self, hook: Webhook) -> None:
-        rows = self._unstored[hook.name]
-        if not (due := [(key, row) for key, row in rows.items() if row.due_at <= now()]):
-            return
-        async with httpx.AsyncClient() as client:
-            for key, row in due:
-                if refusal := await send(client, hook, row):
-                    _log(hook, row, refusal)
-                if refusal and refusal.wait_s is not None:
-                    row.attempts, row.due_at = row.attempts + 1, now() + timedelta(seconds=refusal.wait_s)
-                    await asyncio.sleep(refusal.pause_s)
-                else:
-                    rows.pop(key, None)
+    def unstored_jobs(self, unstored: Callable[[], list[UnstoredAlert]]) -> list[Job]:
+        """They send from memory, since the store takes nothing."""
+        return [(partial(_send_unstored, hook, unstored), None) for hook in self._hooks]
 
     async def _send_all(self, hook: Webhook) -> None:
         waker = self._wakers[hook.name]

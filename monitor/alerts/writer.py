@@ -42,9 +42,9 @@ class AlertWriter:
         self._evidence, self.drivers = EvidenceStore(database), Drivers(database, engine, outbox)
         self.changed = asyncio.Event()
         """Set when the store has alerts that the dashboards have not."""
-        self.backlog = Backlog(self.write, outbox, Spool(database))
+        self.backlog = Backlog(self.write, Spool(database))
         self._seen: set[int] = set()
-        self.jobs: list[Job] = [(self.backlog.run, None), (self.note_seen, _NOTE_SEEN_EVERY_S), *outbox.unstored_jobs]
+        self.jobs: list[Job] = [(self.backlog.run, None), (self.note_seen, _NOTE_SEEN_EVERY_S)]
 
     async def write(
         self, finding: Finding, incidents: Incidents | None = None, found_at: datetime | None = None

@@ -184,7 +184,7 @@ class WorkerRegistry:
 
     @property
     def unstored(self) -> list[UnstoredAlert]:
-        return [each for handle in self.handles.values() for each in handle.report.unstored]
+        return [each for handle in self.handles.values() if not handle.is_silent for each in handle.report.unstored]
 
     def problems(self) -> list[str]:
         """Why the service is not ready, as sentences."""
