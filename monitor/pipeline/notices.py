@@ -26,6 +26,8 @@ _ADVICE = {
     "No face": "Ask them to sit in front of the camera.",
     "camera is off": "Ask them to turn their camera on.",
     "blink or speak": "Ask them to come closer to the camera and say a few words. A photo cannot.",
+    "Waiting for video": "Their video has not arrived. A firewall may block it. Ask them to try another network.",
+    "too late": "Their connection may be too slow. Ask them to try another network.",
     "video": "Ask them to turn their camera on.",
     "not moving": "Ask them to turn their head slowly from side to side.",
     "overloaded": _ANOTHER_WAY,

@@ -21,7 +21,7 @@ class Detail(Enum):
 WHY_NO_VIDEO = {
     ConnectionState.CONNECTING: "Waiting for video.",
     ConnectionState.STALLED: "No video is arriving. The camera may be off.",
-    ConnectionState.WAITING: "The meeting sends one participant's video at a time, and it is another's turn.",
+    ConnectionState.WAITING: "The meeting sends only some participants' video at a time, and it is another's turn.",
     ConnectionState.REFUSED: "The service is overloaded, and does not check this participant.",
     ConnectionState.LOST: "The connection to the sender is lost.",
     ConnectionState.STALE: "The worker that checks this participant does not answer.",
