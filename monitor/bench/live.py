@@ -83,23 +83,6 @@ async def overload(footage: Footage, settings: Settings) -> AsyncIterator[Figure
     yield Figure("memory a stream", (after.megabytes - idle.megabytes) / len(views), "MB")
 
 
-async def churn(footage: Footage, settings: Settings, joins: int) -> AsyncIterator[Figure]:
-    packets, samples = packets_of(footage.call(360)), []
-
-    async def visit(number: int) -> None:
-        async with load.stream(packets, str(number)):
-            await asyncio.sleep(0.4)
-
-    environment = environment_for(settings, footage.folder, max_streams="64")
-    async with loaded(SERVE, environment, os.sched_getaffinity(0)) as load:
-        await load.enroll(footage.photo)
-        for start in range(0, joins, 2):
-            await asyncio.gather(visit(start), visit(start + 1))
-            samples += [(await load.sample()).megabytes] if start % 10 == 0 else []
-    yield Figure(f"memory halfway through {joins:,} joins and leaves", samples[len(samples) // 2], "MB")
-    yield Figure("memory at their end", samples[-1], "MB")
-
-
 async def start(footage: Footage, settings: Settings) -> AsyncIterator[Figure]:
     environment, packets = environment_for(settings, footage.folder), packets_of(footage.call(360))
     async with loaded(SERVE, environment, os.sched_getaffinity(0)) as load:

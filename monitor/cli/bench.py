@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pydantic_core import to_json
 
-from monitor.bench import alerts, crowd, live, networks, pipeline, watchlist, workers
+from monitor.bench import alerts, crowd, live, memory, networks, pipeline, watchlist, workers
 from monitor.bench.baselines import OpenCvPipeline
 from monitor.bench.figure import Figure
 from monitor.bench.footage import Footage
@@ -64,7 +64,7 @@ def bench(
             "start": lambda: live.start(footage, settings),
             "streams": lambda: live.streams(footage, settings, baseline, has_peer=peer is not None),
             "overload": lambda: live.overload(footage, settings),
-            "churn": lambda: live.churn(footage, settings, size or 200),
+            "churn": lambda: memory.churn(footage, settings, size or 200),
             "workers": lambda: workers.workers(footage, settings),
             "crowd": lambda: crowd.crowd(engine, settings, size or 10_000, database, seconds),
             "watchlist": lambda: watchlist.measure_watchlist(engine, size or 1_000_000),

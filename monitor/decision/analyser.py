@@ -215,6 +215,11 @@ class StreamAnalyser:
         for face in faces:
             face.last_claim = None
 
+    def forget_pictures(self) -> None:
+        """For a video that has ended. If it goes on after all, its faces are known again as after any absence."""
+        self._loops = {}
+        self._identities.keep_only(())
+
     def present(self) -> list[Face]:
         """The faces in view, the one that holds the claim first."""
         holder = self.claims.holder if isinstance(self.claims, ClaimAssigner) else None

@@ -154,6 +154,15 @@ class StreamSession(ABC):
         self._interrupt_challenges(CONNECTION_CHANGED)
         self.state, self._connected_s, self._lag = state, math.inf, Lag()
 
+    def forget_pictures(self) -> bool:
+        """For one that has gone and is only remembered. False while a frame of it is still being analysed."""
+        if self._offered_s > self._fresh_s:
+            return False
+        self.analyser.forget_pictures()
+        if self.state is ConnectionState.LEFT:  # one that is lost is still listed, with its faces
+            self._seen, self._thumbnails = [], {}
+        return True
+
     async def follow(self, source: AsyncGenerator[VideoEvent, None]) -> None:
         """Until the source ends."""
         async with aclosing(source):

@@ -37,6 +37,7 @@ class SessionRegistry:
         self._admitted: dict[StreamSession, float] = {}
         """With the time of each."""
         self._gone_at_s: dict[StreamSession, float] = {}
+        self._just_gone: set[StreamSession] = set()
 
     def __iter__(self) -> Iterator[StreamSession]:
         return iter(self._sessions.values())
@@ -142,7 +143,14 @@ class SessionRegistry:
         self.release(session)
         if self._sessions.get((session.spec.call, session.name)) is session:
             self._gone_at_s.setdefault(session, time.monotonic())
+            self._just_gone.add(session)
         self.forget()
+
+    def forget_pictures(self) -> bool:
+        """Of those who have gone since the last call. Returns whether there were any."""
+        gone = self._just_gone & self._gone_at_s.keys()
+        had_any, self._just_gone = bool(self._just_gone), {each for each in gone if not each.forget_pictures()}
+        return had_any
 
     def forget(self) -> None:
         self.refusals.forget()

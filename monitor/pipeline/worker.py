@@ -10,6 +10,7 @@ from prometheus_client import Metric
 
 from monitor.alerts.writer import AlertWriter
 from monitor.core.errors import NotFoundError, UnreachableError
+from monitor.core.memory import release_memory
 from monitor.core.metrics import Metrics
 from monitor.core.settings import Settings, usable_cores
 from monitor.core.streams import Key, StreamSpec
@@ -39,7 +40,7 @@ from monitor.store.store import Store
 P = ParamSpec("P")
 R = TypeVar("R")
 Method: TypeAlias = Callable[Concatenate["Worker", P], Awaitable[R]]
-_EVERY_S, _CLAIMS_EVERY_S, _NOTE_CLAIMS_EVERY_S = 0.5, 1.0, 600.0
+_EVERY_S, _CLAIMS_EVERY_S, _NOTE_CLAIMS_EVERY_S, _FREE_EVERY_S = 0.5, 1.0, 600.0, 2.0
 _UNSTORED = "The call has an alert that could not be stored yet."
 
 
@@ -90,6 +91,7 @@ class Worker:
         self.jobs: list[Job] = [(each, None) for each in (self._batcher.run, self._batcher.examiner.run, tasks.run)]
         self.jobs += [(each, _EVERY_S) for each in periodic]
         self.jobs += [(self._follow_claims, _CLAIMS_EVERY_S), (self._note_claims, _NOTE_CLAIMS_EVERY_S)]
+        self.jobs.append((self._free_memory, _FREE_EVERY_S))
 
     async def call(self, method: Method[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
         return await method(self, *args, **kwargs)
@@ -97,6 +99,10 @@ class Worker:
     async def _measure(self) -> None:
         clocks = Clocks.now()
         self._sessions.measure_load(clocks, self._batcher.longest_wait_s(clocks.wall_s))
+
+    async def _free_memory(self) -> None:
+        if self._sessions.forget_pictures():
+            await asyncio.to_thread(release_memory)
 
     async def _follow_claims(self) -> None:
         await asyncio.to_thread(self._claims.refresh)
