@@ -29,19 +29,21 @@ class Caller:
 ASKED = {"call": "call", "participant": "A", "person": "A"}
 
 
-async def ask_for_approval(client):
-    return (await client.post("/api/approvals", json=ASKED | {"purpose": "Invoice 7"})).raise_for_status().json()
+async def ask_for_approval(client, **changes):
+    return (
+        (await client.post("/api/approvals", json=ASKED | changes | {"purpose": "Invoice 7"})).raise_for_status().json()
+    )
 
 
 async def verification(client):
     return (await client.get("/api/verification", params=ASKED)).raise_for_status().json()
 
 
-async def approve(client, caller):
+async def approve(client, caller, **changes):
     """Reads the prompts out to the caller. A rendered head misses one challenge in 40, so it may try again."""
     reasons = []
     for _ in range(5):
-        approval = await ask_for_approval(client)
+        approval = await ask_for_approval(client, **changes)
         while approval["status"] == "pending":
             await asyncio.sleep(0.15)
             approval = (await client.get(f"/api/approvals/{approval['id']}")).json()

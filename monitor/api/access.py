@@ -10,10 +10,10 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from monitor.api.common import Caller, Id, Listing, TheEngine, ThePeople, TheStore, TheTokens, base_url
 from monitor.api.people import WholeByDefault, portraits_in
-from monitor.core.errors import InputError
+from monitor.core.errors import ConflictError, InputError
 from monitor.core.names import clean_name, fits
 from monitor.core.pictures import to_png
-from monitor.core.streams import StreamSpec
+from monitor.core.streams import StreamSpec, usable_name
 from monitor.pipeline.references import doubts_about
 from monitor.store.customers import customer_name
 from monitor.store.pages import Page
@@ -44,10 +44,10 @@ class NewJoinLink(BaseModel):
 class NewCustomerLink(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    call: str
-    participant: str
     customer: str = Field(description="Your own number for them.")
     photo: UploadFile = Field(description="A photo of their face, or of their ID document.")
+    call: str = Field("", description="By default the customer has a call of their own.")
+    participant: str = Field("", description="Their name. By default it is their number.")
     minutes: Minutes = 15
 
 
@@ -142,7 +142,11 @@ async def issue_customer_link(
 ) -> CustomerLink:
     """A link whose participant is checked against the photo, which is deleted when the link ends."""
     name = customer_name(wanted.customer)
-    spec = StreamSpec.checked(wanted.call, wanted.participant, name, False)
+    own = usable_name(name) or name
+    spec = StreamSpec.checked(wanted.call or own, wanted.participant or own, name, False)
+    seats = (each.seat for each in tokens.everyone() if each.seat and not tokens.has_expired(each))
+    if any(seat.key == spec.key and seat.claims != name for seat in seats):
+        raise ConflictError(f"{spec.participant} in {spec.call} has a link under another claim. Name another call.")
 
     def issue() -> CustomerLink:
         portrait = portraits_in([wanted.photo], engine)[0].embedded(engine)

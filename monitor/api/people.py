@@ -72,6 +72,7 @@ async def rename(
     old = await asyncio.to_thread(store.people.rename, person_id, name)
     person = await asyncio.to_thread(enroller.person, person_id)
     request.state.audit_detail = f"from {old} to {person.name}"
+    await asyncio.to_thread(request.state.tokens.refresh)  # their links have the new name
     await people.reload()
     return person
 
@@ -99,6 +100,7 @@ async def erase_by_name(
     """Also someone whom only the watchlist or the records know, such as a customer whose link has ended."""
     erased = await asyncio.to_thread(store.eraser.person, name)
     request.state.audit_detail = erased.summary
+    await asyncio.to_thread(request.state.tokens.refresh)  # their links have ended
     await people.reload()
     return erased
 

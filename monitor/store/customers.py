@@ -14,7 +14,7 @@ from monitor.store.people import PEOPLE, add_person, add_portrait
 from monitor.store.tables import PersonRow, TokenRow, now
 
 _PREFIX = "Customer "
-_GRACE = timedelta(seconds=10)  # a link that is opened at its last moment is marked as in use a little later
+GRACE = timedelta(seconds=10)  # a link that is opened at its last moment is marked as in use a little later
 
 
 def customer_name(number: str) -> str:
@@ -45,7 +45,7 @@ class Customers:
 
     def expire(self) -> None:
         """Those whose links have expired or were revoked."""
-        is_valid = TokenRow.in_use | (TokenRow.expires_at > now() - _GRACE)
+        is_valid = TokenRow.in_use | (TokenRow.expires_at > now() - GRACE)
         ended = PersonRow.link_id.is_not(None) & ~exists().where(TokenRow.id == PersonRow.link_id, is_valid)
         with self._database.read() as session:
             if not session.scalar(select(PersonRow.id).where(ended).limit(1)):

@@ -15,7 +15,7 @@ from sqlalchemy import ColumnElement, delete, exists, false, func, or_, select, 
 from sqlalchemy.orm import Session
 
 from monitor.core.errors import InputError, NotFoundError
-from monitor.core.names import name_key
+from monitor.core.names import NOBODY, name_key
 from monitor.store.counters import REVOCATIONS
 from monitor.store.database import Database, bump
 from monitor.store.evidence import IS_NEEDED, EvidenceStore, write_durably
@@ -41,7 +41,7 @@ from monitor.store.watched import REMOVALS, attach_entries, listed_as
 
 JOURNAL = "erasures.jsonl"
 Kind = Literal["person", "watched", "entry", "photo", "token"]
-_IN_A_CALL_WITHIN = timedelta(seconds=15)  # the history of a call lags by a few seconds
+IN_A_CALL_WITHIN = timedelta(seconds=15)  # the history of a call lags by a few seconds
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,11 @@ class Erased:
 
     @property
     def summary(self) -> str:
-        return f"now {self.pseudonym}; incidents that keep something: {', '.join(map(str, self.incidents)) or 'none'}"
+        return f"now {self.pseudonym}; incidents that keep something: {_numbered(self.incidents) or 'none'}"
+
+
+def _numbered(ids: Iterable[int]) -> str:
+    return ", ".join(f"#{each}" for each in ids)
 
 
 def _hashed(key: str) -> str:
@@ -99,6 +103,9 @@ class Eraser:
         with self._database.read() as session:
             person_id = session.scalar(select(PersonRow.id).where(PersonRow.key == key))
             is_listed = person_id or session.scalar(select(exists().where(WatchedRow.key == key)))
+            for owner, aliases in session.execute(select(PersonRow.name, PersonRow.aliases)):
+                if not is_listed and key in map(name_key, aliases):
+                    raise InputError(f"{name}: this is an alias of {owner}. Erase them by that name.")
             if not is_listed and not any(name_key(each) == key for own in recorded_names(session) for each in own):
                 raise NotFoundError(f"{name}: nobody is enrolled, on the watchlist or in a record under this name.")
         return self._erase_person(self._note(Erasure("person", _hashed(key), now(), person_id)), name)
@@ -200,7 +207,7 @@ class Eraser:
             namesake = session.scalar(select(func.count()).where(entries)) or 0
             pending = PendingErasureRow(names=names, pseudonym=f"Erased-{secrets.token_hex(4)}", until=until)
             pending.key, pending.keeps_leads = name_key(names[0]) if names else "", namesake > 0
-            pending.due_at = now() + _IN_A_CALL_WITHIN
+            pending.due_at = now() + IN_A_CALL_WITHIN
             session.add(pending)
         incidents, is_in_call = self._erase_records(pending)
         kept = self._what_stays(names, incidents, namesake, is_in_call=is_in_call)
@@ -220,13 +227,13 @@ class Eraser:
                 self._erase_records(pending)
             else:
                 with self._database.write() as session:
-                    _set_due(session, pending, now() + _IN_A_CALL_WITHIN)
+                    _update(session, pending, due_at=now() + IN_A_CALL_WITHIN)
 
     def _is_in_call(self, pending: PendingErasureRow, names: Iterable[str]) -> bool:
         named = [*names, pending.pseudonym]
         theirs = SpanRow.claims.in_(named) | SpanRow.participant.in_(named)
         with self._database.read() as session:
-            is_recent = exists().where(theirs, SpanRow.ended_at > now() - _IN_A_CALL_WITHIN)
+            is_recent = exists().where(theirs, SpanRow.ended_at > now() - IN_A_CALL_WITHIN)
             return not pending.until and bool(session.scalar(select(is_recent)))
 
     def _erase_records(self, pending: PendingErasureRow) -> tuple[list[int], bool]:
@@ -234,8 +241,11 @@ class Eraser:
         until = pending.until
         with self._database.read() as session:
             spellings = Spellings(session, pending.names, until)
-        self._revoke_links(spellings, until)
+        spellings.seats |= {(call, participant) for call, participant in pending.seats}
         claims, names = spellings.claims, spellings.names
+        with self._database.write() as session:  # a later pass could not find these again
+            _update(session, pending, names=sorted(names), seats=sorted(spellings.seats))
+            _revoke_links(session, spellings, until)
         leads = false() if pending.keeps_leads else AlertRow.lead.in_(claims)
         theirs = or_(AlertRow.claims.in_(claims), leads, AlertRow.claims.is_(None) & AlertRow.participant.in_(names))
         self._evidence.forget(theirs & (AlertRow.created_at <= until if until else true()))
@@ -247,35 +257,28 @@ class Eraser:
             session.execute(delete(RetentionRow).where(RetentionRow.erasure_id == pending.id))
             if not incidents and not is_in_call:
                 session.execute(delete(PendingErasureRow).where(PendingErasureRow.id == pending.id))
-            elif _set_due(session, pending, now() + _IN_A_CALL_WITHIN if is_in_call else None):
+            elif _update(session, pending, due_at=now() + IN_A_CALL_WITHIN if is_in_call else None):
                 session.add_all(RetentionRow(alert_id=each, erasure_id=pending.id) for each in incidents)
         self.release_references()
         return incidents, is_in_call
-
-    def _revoke_links(self, spellings: Spellings, until: datetime | None) -> None:
-        links = select(TokenRow).where(TokenRow.kind == "link", TokenRow.created_at <= until if until else true())
-        with self._database.write() as session:
-            for link in session.scalars(links).all():
-                claims = (link.seat or {}).get("claims")
-                if claims in spellings.claims if claims else spellings.replaced(link.name, "") != link.name:
-                    session.delete(link)
-                    bump(session, REVOCATIONS)
 
     def _what_stays(self, names: list[str], incidents: list[int], namesake: int, *, is_in_call: bool) -> list[str]:
         with self._database.read() as session:
             spellings = Spellings(session, names, None)
             pulls = [
                 pull_id
-                for pull_id, *texts in session.execute(select(PullRow.id, PullRow.call, PullRow.participant))
-                if any(spellings.replaced(each, "") != each for each in texts)
+                for pull_id, *texts in session.execute(
+                    select(PullRow.id, PullRow.call, PullRow.participant, PullRow.claims)
+                )
+                if any(spellings.is_in(each) for each in texts if each)
             ]
         old_store = self._database.folder / STORE_FILE
         kept = {
-            f"These incidents are open, confirmed or held: {', '.join(map(str, incidents))}. Each keeps the name, its "
+            f"These incidents are open, confirmed or held: {_numbered(incidents)}. Each keeps the name, its "
             "frames, the reference that it was judged against and its call's history, until it is closed.": incidents,
             "They are in a call. What it records of them is erased when it ends.": is_in_call,
             "A suspect with the same name stays on the watchlist, and in the leads of incidents.": namesake,
-            f"These pulls are named after them until they are stopped: {', '.join(map(str, pulls))}.": pulls,
+            f"These pulls name them until they are stopped: {_numbered(pulls)}.": pulls,
             f"{old_store} is a store that is not in use, and was not changed. Delete it and evidence/ beside it.": (
                 self._database.is_shared and old_store.exists()
             ),
@@ -283,10 +286,20 @@ class Eraser:
         return [sentence for sentence, applies in kept.items() if applies]
 
 
-def _set_due(session: Session, pending: PendingErasureRow, due_at: datetime | None) -> bool:
+def _update(session: Session, pending: PendingErasureRow, **values: object) -> bool:
     """False if another node has finished it meanwhile."""
-    change = update(PendingErasureRow).where(PendingErasureRow.id == pending.id).values(due_at=due_at)
+    change = update(PendingErasureRow).where(PendingErasureRow.id == pending.id).values(values)
     return bool(session.scalar(change.returning(PendingErasureRow.id)))
+
+
+def _revoke_links(session: Session, spellings: Spellings, until: datetime | None) -> None:
+    """Those that claim the person, or claim nobody and are named after them."""
+    links = select(TokenRow).where(TokenRow.kind == "link", TokenRow.created_at <= until if until else true())
+    for link in session.scalars(links).all():
+        claims = (link.seat or {}).get("claims")
+        if claims in spellings.claims or (claims in (None, NOBODY) and spellings.is_in(link.name)):
+            session.delete(link)
+            bump(session, REVOCATIONS)
 
 
 def _note_removal(session: Session) -> None:

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from monitor.core.names import name_key, searchable, spelling_key
+from monitor.core.names import MOST_CHARACTERS, name_key, searchable, spelling_key
 from monitor.core.streams import Key, stream_name
 from monitor.store.audit import words_of
 from monitor.store.counters import REVISION
@@ -28,13 +28,11 @@ NAMED_COLUMNS = {
     "notes": ("text",),
     "findings": ("reason", "traced", "contributor"),
     "attendees": ("call", "name"),
-    "pulls": ("claims",),
     "recordings": ("name", "claims", "outcome", "interim"),
     "approvals": ("call", "participant", "person", "purpose", "reasons", "decision"),
     "spans": ("call", "participant", "claims", "reason"),
     "alerts": ("call", "participant", "claims", "lead"),
 }
-"""The tables that say who claimed to be whom come last, so that a pass that was cut off can be run again."""
 _WORDS: dict[str, tuple[Callable[..., str], tuple[str, ...]]] = {
     "audit": (words_of, NAMED_COLUMNS["audit"]),
     "spans": (searchable, ("call", "participant", "claims")),
@@ -64,7 +62,8 @@ def recorded_names(session: Session) -> tuple[set[str], set[str]]:
     people = AlertRow.claims, AlertRow.lead, SpanRow.claims, ApprovalRow.person
     participants = AlertRow.participant, SpanRow.participant, ApprovalRow.participant
     claimed, present = (session.scalars(sa.union(*map(sa.select, each))).all() for each in (people, participants))
-    return {*filter(None, claimed)}, {*filter(None, present)}
+    # A pseudonym may have made a participant's name too long to be one.
+    return {*filter(None, claimed)}, {each for each in present if each and len(each) <= MOST_CHARACTERS}
 
 
 class Spellings:
@@ -103,6 +102,9 @@ class Spellings:
         )
         found = session.execute(sa.union(*queries))
         return {(call, name) for call, name in found if name not in self.names and stream_name(name) == name}
+
+    def is_in(self, text: str) -> bool:
+        return any(found["own"] for found in self._pattern.finditer(text))
 
     def replaced(self, text: str, pseudonym: str) -> str:
         return self._pattern.sub(lambda found: pseudonym if found["own"] else found[0], text)

@@ -418,6 +418,8 @@ class PendingErasureRow(Table):
     id: Mapped[Id]
     key: Mapped[str]
     names: Mapped[list[str]] = mapped_column(sa.JSON)
+    seats: Mapped[list[list[str]]] = mapped_column(sa.JSON, default=list)
+    """Each call and participant under which they were claimed."""
     pseudonym: Mapped[str]
     keeps_leads: Mapped[bool]
     until: Mapped[datetime | None] = mapped_column(UtcTime)

@@ -5,8 +5,11 @@ import pytest
 from playwright.sync_api import expect
 from websockets.sync.client import connect
 
+from monitor.demo.meeting import api_client
+from monitor.demo.publisher import publishing
+from tests.monitor.api.test_links import customer_link
 from tests.monitor.cluster.conftest import FAR, actors, ip, items, until, views
-from tests.serving import TOKEN
+from tests.serving import TOKEN, camera, eventually
 from tests.web.conftest import browser  # noqa: F401
 
 pytestmark = pytest.mark.cluster
@@ -95,6 +98,28 @@ def test_erasure_enrolment_and_tokens_reach_every_node(cluster, media):
     assert cluster.other_api.get("/api/me", headers=headers).status_code == 200
     cluster.api.delete(f"/api/tokens/{issued['id']}")
     until(lambda: cluster.other_api.get("/api/me", headers=headers).status_code == 401)
+
+
+async def test_link_ends_on_its_worker_when_another_node_revokes_its_maker_or_erases_its_customer(cluster, cast, media):
+    maker = cluster.api.post("/api/tokens", json={"name": "maker", "role": "analyst"}).json()
+    ends = {
+        "7001": lambda: cluster.other_api.delete(f"/api/tokens/{maker['id']}"),
+        "7002": lambda: cluster.other_api.post("/api/people/erasure", json={"name": "Customer 7002"}),
+    }
+    cluster.drain(far := cluster.workers()[FAR])
+    for (number, end), token in zip(ends.items(), (maker["token"], TOKEN), strict=True):
+        async with api_client(str(cluster.api.base_url), token) as analyst:
+            link = (await customer_link(analyst, media / "astronaut.png", number, "links", number)).json()
+        async with (
+            api_client(str(cluster.api.base_url), link["token"]) as guest,
+            publishing(guest, camera(cast.astronaut, 2), "links", number),
+        ):
+            await eventually(lambda: status(cluster.api, "links") and status(cluster.other_api, "links"))
+            end().raise_for_status()
+            await eventually(lambda: not status(cluster.api, "links"))
+            assert (await guest.get("/api/me")).status_code == 401
+    cluster.drain(far, False)
+    assert not any("Customer 7002" in each["detail"] for each in items(cluster.api, "/api/audit?q=customerlinks"))
 
 
 def test_upload_is_followed_from_another_node(cluster, long_clip):

@@ -12,6 +12,7 @@ from monitor.demo.publisher import RenderedTrack, publishing
 from monitor.store.audit import AuditSearch
 from tests import hosted
 from tests.heads import talking
+from tests.monitor.api.test_links import customer_link
 from tests.monitor.cluster.conftest import actors
 from tests.peers import free_ports, needs_namespace, running
 from tests.performing import Caller, approve
@@ -30,18 +31,20 @@ def connects(address, token):
     return not run([sys.executable, "-c", CONNECT, address], RAY_AUTH_MODE="token", RAY_AUTH_TOKEN=token).returncode
 
 
-async def test_local_cluster_approves_on_sqlite_stays_on_loopback_needs_its_token_and_ends_with_the_service(cast):
+async def test_local_cluster_approves_on_sqlite_stays_on_loopback_needs_its_token_and_ends_with_the_service(
+    cast, media
+):
     needs_namespace()
     with serve_command("--cluster", "local", UNMASK_ADMIN_TOKEN=TOKEN, UNMASK_MOST_WORKERS="1") as (service, url, _):
         async with api_client(url, TOKEN) as client:
-            await enroll(client, "A", cast.astronaut.photo)
             await eventually(lambda: is_ready(client), 60)
+            person = (await customer_link(client, media / "astronaut.png", "17")).json()["person"]
             refused = await client.post("/whip/a/b", content="v=0", headers={"Content-Type": "application/sdp"})
             assert refused.status_code == 422
             caller = Caller(cast.astronaut)
-            async with publishing(client, RenderedTrack(caller.frame), "call", "A"):
+            async with publishing(client, RenderedTrack(caller.frame), "call", "A", person):
                 await participant(client, "A", has(verdict="verified"))
-                assert (await approve(client, caller))["frames"]
+                assert (await approve(client, caller, person=person))["frames"]
         (worker,), processes = actors(service, "WorkerActor"), psutil.Process(service.pid).children(recursive=True)
         listening = [each.laddr for one in processes for each in one.net_connections() if each.status == "LISTEN"]
         assert {each.ip.removeprefix("::ffff:") for each in listening} == {"127.0.0.1"}

@@ -27,11 +27,12 @@ def test_example_file_states_the_defaults():
     [
         ("prot = 1", "prot: there is no such setting"),
         ("false_alert_rate = 5", "false_alert_rate: .*0.1"),
-        ("port =", "TOML"),
+        ("port =", "TOML syntax error"),
+        ("# é", "not UTF-8"),
     ],
 )
 def test_mistake_names_the_file_and_the_setting(tmp_path, text, cause):
-    (tmp_path / "a.toml").write_text(text)
+    (tmp_path / "a.toml").write_text(text, encoding="latin-1")
     with pytest.raises(InputError, match=rf"a\.toml.*{cause}"):
         load_settings(tmp_path / "a.toml")
 

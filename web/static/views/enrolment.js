@@ -37,14 +37,12 @@ export function checkCustomer() {
     showSecret("The customer's link", url, advice);
     if (warnings.length) dialog("About this photo", warningsOf(warnings));
   };
-  const text = (name, maxLength) => input(name, { required: true, maxLength });
   ask(
     "Check a customer",
     "Make the link",
     issue,
-    field("Customer number", text("customer", 190)),
-    field("Their name", text("participant", 200)),
-    field("Call", text("call", 200)),
+    field("Customer number", input("customer", { required: true, maxLength: 190 })),
+    field("Their name", input("participant", { maxLength: 200, placeholder: "Optional" })),
     field("Photo or ID document", photoInput("photo", false)),
     field("Minutes until the link expires", input("minutes", { type: "number", required: true, min: 1, max: 240, value: 15 })),
     note("Nobody is enrolled. Only the portrait is kept, and it is deleted when the link ends, unless an incident needs it."),

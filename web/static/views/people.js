@@ -34,7 +34,7 @@ function reportErasure(name, { kept, incidents, pseudonym }) {
   const sentences = kept.map((text) => element("li", {}, text));
   const links = incidents.slice(0, 20).map((id) => link(`#/alerts/${id}`, `Incident ${id}`));
   const about = note(`The other records that named them now say ${pseudonym}.`);
-  const node = dialog(`${name} is erased, but for this`, element("ul", {}, sentences), box("row", links), about);
+  const node = dialog(`${name} is erased. This is kept:`, element("ul", {}, sentences), box("row", links), about);
   for (const each of links) each.onclick = () => node.close();
 }
 

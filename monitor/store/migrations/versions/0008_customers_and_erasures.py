@@ -29,7 +29,7 @@ def upgrade() -> None:
         "pending_erasures",
         sa.Column("id", whole, primary_key=True),
         *(sa.Column(name, text, nullable=False) for name in ("key", "pseudonym")),
-        sa.Column("names", sa.JSON, nullable=False),
+        *(sa.Column(name, sa.JSON, nullable=False) for name in ("names", "seats")),
         sa.Column("keeps_leads", sa.Boolean, nullable=False),
         *(sa.Column(name, time) for name in ("until", "due_at")),
         sqlite_autoincrement=True,
