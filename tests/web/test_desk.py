@@ -21,7 +21,7 @@ from tests.serving import TOKEN, serve_command
 from tests.web.test_pages import press
 
 _HIDDEN_BY_HEADER = """() => document.activeElement.getBoundingClientRect().top
-  < document.querySelector("body > .top").getBoundingClientRect().bottom"""
+  < document.querySelector("header").getBoundingClientRect().bottom"""
 
 
 @contextmanager
@@ -234,6 +234,9 @@ def test_admin_sees_why_a_message_or_a_sender_was_not_taken_and_why_the_service_
             expect(page.get_by_role("row", name="Incident 1")).to_contain_text("410")
             press(page, "Send again")
             expect(page.get_by_text("Every message has been delivered.")).to_be_visible()
+            page.set_viewport_size({"width": 2400, "height": 720})  # room for every cause at once
+            place = page.get_by_role("heading", name="Webhooks").bounding_box()
             with without_folder():
                 expect(page.locator("#banner")).to_contain_text("deleted or replaced")
                 expect(page.locator("#connection")).to_have_text("Not ready")
+                assert page.get_by_role("heading", name="Webhooks").bounding_box() == place

@@ -5,8 +5,11 @@ export function element(tag, properties = {}, ...children) {
   return fill(Object.assign(document.createElement(tag), properties), ...children);
 }
 
+/** A direction override in a name would reverse the sentence around it. */
+const shown = (child) => (typeof child === "string" ? child.replace(/[\u202a-\u202e\u2066-\u2069]/g, "\ufffd") : child);
+
 export function fill(node, ...children) {
-  node.replaceChildren(...children.flat(2).filter(Boolean));
+  node.replaceChildren(...children.flat(2).filter(Boolean).map(shown));
   return node;
 }
 
@@ -47,7 +50,7 @@ export function table(columns, rows) {
   return element("table", {}, element("thead", {}, head), element("tbody", {}, body));
 }
 
-const SHOWN = {
+const TIME_PARTS = {
   year: "numeric",
   month: "short",
   day: "numeric",
@@ -59,13 +62,13 @@ const SHOWN = {
 
 /** The reader's own time zone, in which every time is shown and exported. */
 export const ZONE = new Intl.DateTimeFormat().resolvedOptions().timeZone;
-export const when = (time) => new Date(time).toLocaleString(undefined, SHOWN);
+export const when = (time) => new Date(time).toLocaleString(undefined, TIME_PARTS);
 export const count = (number, noun) => `${number.toLocaleString()} ${noun}${number === 1 ? "" : "s"}`;
-export const setText = (node, text) => node.textContent === text || (node.textContent = text);
+export const setText = (node, text) => node.textContent === shown(text) || fill(node, text);
 
 /** For a table: the time of day, with its date below it. */
 export function time(at) {
-  const { year, month, day, ...clock } = SHOWN;
+  const { year, month, day, ...clock } = TIME_PARTS;
   const [hours, date] = [clock, { year, month, day }].map((parts) => new Date(at).toLocaleString(undefined, parts));
   return element(
     "time",

@@ -62,7 +62,8 @@ export function openShell() {
     who,
     button("Sign out", signOut, "quiet"),
   );
-  const top = box("top", element("header", {}, skip, brand, tools, menu), banner);
+  // Where there is room, the banner lies within the header, so that no button moves when it comes or goes.
+  const top = element("header", {}, skip, brand, banner, tools, menu);
   document.body.prepend(top, nav, spoken);
   document.body.classList.add("signed-in");
   // What the keyboard's focus scrolls to must end up below the header, whose height changes with the banner.

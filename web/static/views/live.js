@@ -69,7 +69,7 @@ function queue(signal) {
     const cards = [...unstored.values(), ...waiting.map(({ node }) => node)];
     arrange(list, cards.length ? cards : [none]);
     if (focused) list.querySelector(`a[href="${focused}"]`)?.focus();
-    waitingTotal.show(stored === null ? unstored.size || null : stored + unstored.size);
+    waitingTotal.show(stored === null ? unstored.size || null : Math.max(stored, waiting.length) + unstored.size);
     setText(all, stored > 1 ? `See all ${stored.toLocaleString()}` : "See all");
     setText(
       cut,
