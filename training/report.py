@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from rich.table import Table
 
-from monitor.cli.terminal import plain
+from monitor.core.names import printable
 from monitor.core.pictures import data_url
 from monitor.evaluation.statistics import Estimate
 
@@ -71,9 +71,9 @@ def sweep(title: str, note: str, step: str, curves: Mapping[str, Mapping[str, Ma
 
 
 def console_table(section: Section) -> Table:
-    table = Table(*map(plain, section.columns), title=section.title, caption=section.note)
+    table = Table(*map(printable, section.columns), title=section.title, caption=section.note)
     for row in section.rows:
-        table.add_row(*map(plain, row))
+        table.add_row(*map(printable, row))
     return table
 
 

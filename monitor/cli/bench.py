@@ -12,8 +12,9 @@ from monitor.bench import alerts, crowd, live, memory, networks, pipeline, watch
 from monitor.bench.baselines import OpenCvPipeline
 from monitor.bench.figure import Figure
 from monitor.bench.footage import Footage
-from monitor.cli.terminal import err, out, plain
+from monitor.cli.terminal import err, out
 from monitor.core.errors import InputError
+from monitor.core.names import printable
 from monitor.core.settings import Settings
 from monitor.inference.engine import Engine
 
@@ -27,7 +28,7 @@ def _peer(baseline: Path | None) -> OpenCvPipeline | None:
     except InputError as error:
         if baseline:
             raise
-        err.print(f"{plain(str(error))} Measuring without that baseline.")
+        err.print(f"{printable(str(error))} Measuring without that baseline.")
     return None
 
 

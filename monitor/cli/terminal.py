@@ -17,9 +17,6 @@ out = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
 err = Console(markup=False, emoji=False, highlight=False, soft_wrap=True, stderr=True)
 
 
-plain = printable
-
-
 def progress() -> Progress:
     return Progress(console=err, transient=True, disable=not err.is_terminal, redirect_stdout=sys.stdout.isatty())
 
