@@ -8,6 +8,7 @@ from pydantic_core import to_json
 
 from monitor.alerts.records import Alert
 from monitor.alerts.unstored import UnstoredAlert
+from monitor.core.names import printable
 from monitor.core.settings import Webhook
 
 
@@ -44,6 +45,7 @@ def _lines(alert: Alert | UnstoredAlert) -> list[str]:
 
 
 def _for_chat(hook: Webhook, title: str, lines: list[str], url: str | None, thumbnail: str | None) -> str:
+    lines = [printable(each) for each in lines]  # or a name could reorder the text around it
     return to_json(
         _slack(title, lines, url) if hook.format == "slack" else _teams(title, lines, url, thumbnail)
     ).decode()

@@ -29,7 +29,7 @@ def receiver(monkeypatch):
 
 @pytest.fixture
 def traced(findings):
-    finding = findings(participant=MARKUP)
+    finding = findings(participant=MARKUP, call="\u202ellac")
     return replace(finding, leads=replace(finding.leads, traced=[Lead("The suspect", 0.9, True)]))
 
 
@@ -73,6 +73,7 @@ async def test_faces_and_traced_names_leave_only_on_request_and_names_stay_text(
         assert [b"The suspect" in each.body, b"data:image" in each.body] == [name == "full"] * 2
         assert b"https://desk.example/#/alerts/1" in each.body
     assert b"<!channel>" not in sent["slack"].body
+    assert ["\u202e" in sent[name].body.decode() for name in ("standard", "slack", "teams")] == [True, False, False]
     assert [each["text"]["type"] for each in sent["slack"].json["blocks"] if "pay" in each["text"]["text"]] == [
         "plain_text"
     ]
