@@ -70,7 +70,7 @@ class AccessControl:
     def __init__(self, app: ASGIApp, tokens: Tokens, store: Store, settings: Settings) -> None:
         self._app, self._tokens, self._auditor = app, tokens, Auditor(store.audit)
         self._throttle, self._public_url = Throttle(settings.requests_per_second), settings.public_url
-        self._is_shared = store.database.is_shared
+        self._database = store.database
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -94,14 +94,15 @@ class AccessControl:
             if scope["type"] == "websocket":
                 await answer({"type": "websocket.close", "code": 1013})
             else:
-                await JSONResponse({"detail": _NO_STORE}, 503, {"Retry-After": "2"})(scope, receive, answer)
+                detail = self._database.problem or _NO_STORE
+                await JSONResponse({"detail": detail}, 503, {"Retry-After": "2"})(scope, receive, answer)
 
     async def _serve(self, scope: Scope, receive: Receive, send: Send) -> None:
         rule = rule_for(scope["path"])
         token = token_of(scope) if rule else ""
         caller = self._tokens.holder(token)
         is_allowed = self._throttle.allows(caller.id if caller else (scope.get("client") or [""])[0])
-        if token and not caller and is_allowed and self._is_shared:  # another node may just have issued it
+        if token and not caller and is_allowed and self._database.is_shared:  # another node may just have issued it
             await asyncio.to_thread(self._tokens.refresh)
             caller = self._tokens.holder(token)
         refusal = self._refusal(scope, rule, caller) if is_allowed else _too_many()

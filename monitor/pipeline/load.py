@@ -43,7 +43,8 @@ class LoadMonitor:
             self._wait.add(wait_s / _LONGEST_WAIT_S, quality=passed_s, at_s=clocks.wall_s)
         self._streams, self._settled = max(streams, _ALWAYS_ROOM_FOR), streams - newcomers
         least, most = (self.level / (self._streams + newcomers * each) for each in (_NEWCOMER_COSTS - 1, 0))
-        self._settled_cost = self._settled_cost if newcomers else most
+        if not newcomers:
+            self._settled_cost = most if streams else 0
         self._cost = min(max(self._settled_cost, least), most)
         self.is_eased = self.level > (_RESUME_BELOW if self.is_eased else _EASE_ABOVE)
 

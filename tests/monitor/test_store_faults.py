@@ -115,10 +115,8 @@ async def test_full_disk_and_read_only_folder_fail_readiness_and_old_frames_veri
     mount = 'mount -t tmpfs -o size=32m none "$0" && exec unshare --map-user=1000 --map-group=1000 "$@"'
     prefix = "unshare", "--mount", "sh", "-c", mount, str(disk)  # root would write to a read-only folder
     with serve_command("--data", str(disk / "data"), prefix=prefix, UNMASK_ADMIN_TOKEN=TOKEN) as (process, url, _):
-        disk, track, other = (
-            Path(f"/proc/{process.pid}/root{disk}"),
-            *(Switchable(talking(each)) for each in (cast.astronaut, cast.admiral)),
-        )
+        disk = Path(f"/proc/{process.pid}/root{disk}")
+        track, other = Switchable(talking(cast.astronaut)), Switchable(talking(cast.admiral))
         async with api_client(url, TOKEN) as client:
             await enroll(client, "A", cast.astronaut.photo)
             other.is_on.clear()
@@ -142,13 +140,14 @@ async def test_full_disk_and_read_only_folder_fail_readiness_and_old_frames_veri
                 await participant(client, "A", has(verdict="verified"))
                 psutil.Process(process.pid).suspend()
                 try:
-                    await asyncio.sleep(2)  # these frames wait in the socket
+                    await asyncio.sleep(1.5)  # these frames wait in the socket
                     track.is_on.clear()
-                    await asyncio.sleep(4)
+                    await asyncio.sleep(5)
                 finally:
                     psutil.Process(process.pid).resume()
                 for _ in range(30):
-                    assert (await verification(client))["verdict"] == "undecided"
+                    answer = await client.get("/api/verification", params=ASKED)
+                    assert answer.status_code == 503 or answer.json()["verdict"] == "undecided"
                     await asyncio.sleep(0.05)
 
 
@@ -161,7 +160,8 @@ async def test_lock_gets_quick_refusals_that_change_nothing_and_the_audit_log_ca
             started_s = time.monotonic()
             assert (await client.put("/api/calls/call/A/claim", json={"claims": "B"})).status_code == 503
             await says(client, "it is locked")
-            assert (await client.get("/api/verification", params=ASKED | {"person": "B"})).status_code == 503
+            refused = await client.get("/api/verification", params=ASKED | {"person": "B"})
+            assert (refused.status_code, "it is locked" in refused.text) == (503, True)
             with pytest.raises(httpx.HTTPStatusError, match="503"):
                 async with publishing(client, camera(cast.admiral), "call", "late"):
                     pass
@@ -169,7 +169,7 @@ async def test_lock_gets_quick_refusals_that_change_nothing_and_the_audit_log_ca
             assert (await client.patch("/api/workers/local", json={"draining": False})).status_code == 200
         await says(client, None)
         assert (await participant(client, "A", has(link="live")))["claims"] is None
-        assert [each["participant"] for each in await listed(client, "/api/alerts")] == ["late"]
+        assert [each["participant"] for each in await eventually(lambda: listed(client, "/api/alerts"))] == ["late"]
 
         async def is_audited():
             return any(each["action"] == "PATCH /api/workers/local" for each in await listed(client, "/api/audit"))

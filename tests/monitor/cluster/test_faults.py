@@ -183,6 +183,7 @@ def test_restarted_database_verifies_nobody_meanwhile_and_then_stores_what_happe
         with cluster.playing("late"):
             until(lambda: "cannot be reached. 1 alert is not stored yet." in cluster.other_api.get("/readyz").text)
             until(lambda: "alert.unstored" in sent())
+            until(lambda: "It cannot reach the store." in cluster.api.get("/api/workers").text)
     finally:
         cluster.postgres.start()
     until(lambda: len(sent()) >= 3 and all(each.get("/readyz").is_success for each in (cluster.api, cluster.other_api)))

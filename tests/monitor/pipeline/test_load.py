@@ -28,7 +28,7 @@ def test_full_processors_a_full_event_loop_or_waiting_frames_each_refuse_and_eas
 
 
 def test_newcomers_first_seconds_are_no_lasting_load():
-    load = Measured(1).after(10, 0.01, streams=0)
+    load = Measured(1).after(10, 0.9, streams=0)  # as while it starts, or enrols someone
     assert 15 <= admitted_in_a_rush(load, 0) <= 20
     assert load.lasting_level < 0.5 < load.level
 
