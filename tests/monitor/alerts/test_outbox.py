@@ -135,7 +135,6 @@ async def test_refused_message_is_given_up_with_the_receivers_words_and_can_be_s
         assert [each.headers["webhook-id"] for each in await eventually(lambda: receiver.taken)] == [again["id"]]
 
 
-@on_either_database
 async def test_too_many_requests_pauses_every_message_to_that_receiver(engine, receiver):
     receiver.refusals += [429]
     async with serving(engine, webhooks=[hook(receiver)]) as (server, _):

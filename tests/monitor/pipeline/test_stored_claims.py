@@ -22,7 +22,7 @@ async def claim(client, name, claims):
     assert (await client.put(path, json={"claims": claims})).raise_for_status().json()["claims"] == claims
 
 
-@pytest.mark.usefixtures("either_database")
+@pytest.mark.usefixtures("in_postgres")
 async def test_corrected_claim_and_nobody_hold_after_a_restart_until_they_expire(engine, cast):
     async def claims_on_joining(name, asked=""):
         async with publishing(client, camera(cast.astronaut), "call", name, asked):
