@@ -30,7 +30,7 @@ from monitor.store.store import Store
 from monitor.store.tokens import Tokens
 
 LOCAL_WORKER = "local"
-_UPKEEP_EVERY_S, _EXPIRE_EVERY_S = 1.0, 600.0
+_UPKEEP_EVERY_S, _BLOCKS_EVERY_S, _EXPIRE_EVERY_S = 1.0, 60.0, 600.0
 
 
 class App:
@@ -76,6 +76,7 @@ class App:
             (self._name_drivers, _UPKEEP_EVERY_S),
             (self._finish_erasures, _UPKEEP_EVERY_S),
             (self._expire, _EXPIRE_EVERY_S),
+            (self._store_watchlist_blocks, _BLOCKS_EVERY_S),
         ]
         if settings.oidc:
             from monitor.api.identity_provider import IdentityProvider  # Authlib is slow to import
@@ -100,6 +101,9 @@ class App:
 
     async def _watch_store(self) -> None:
         await asyncio.to_thread(self.store.database.watch)
+
+    async def _store_watchlist_blocks(self) -> None:
+        await asyncio.to_thread(self.people.watchlist.store_blocks)
 
     async def _expire(self) -> None:
         await asyncio.to_thread(self.store.expire)

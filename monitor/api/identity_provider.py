@@ -150,7 +150,7 @@ class IdentityProvider:
                 await self._end(holder, "the account's role has changed", keeps_links=role in WORK_ON_INCIDENTS)
 
     async def _present_role(self, holder: Holder, grant: Claims) -> Role | None:
-        claims = {"sub": grant["sub"]}
+        claims: Claims = {"sub": grant["sub"]}
         if "refresh_token" in grant:
             asked = {"grant_type": "refresh_token", "refresh_token": grant["refresh_token"]}
             grant = {**grant, **(granted := await self._client.fetch_access_token(**asked))}

@@ -1,7 +1,10 @@
-"""Measures the search of a long watchlist beside exact search."""
+"""Measures how a long watchlist is stored and loaded, and its search beside exact search."""
 
+import tempfile
 import time
 from collections.abc import Callable, Iterator
+from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 
@@ -9,6 +12,9 @@ from models.arrays import Floats
 from monitor.bench.figure import Figure
 from monitor.core.rolling import unit
 from monitor.inference.engine import Engine
+from monitor.pipeline.watchlist import StoredWatchlist
+from monitor.store.database import Database
+from monitor.store.watched import Entry, Watched
 from monitor.tracing.index import VectorIndex
 from monitor.tracing.suspects import Suspect
 from monitor.tracing.watchlist import Watchlist
@@ -23,6 +29,19 @@ def _median_ms(search: Callable[[Floats], object], queries: Floats) -> float:
         search(query)
         times_s.append(time.perf_counter() - start_s)
     return 1000 * float(np.median(times_s))
+
+
+def _through_a_store(engine: Engine, vectors: Floats) -> tuple[Watchlist, float, float]:
+    """The list as a new service has it, and the seconds that storing and loading took."""
+    with tempfile.TemporaryDirectory(prefix="unmask-bench-") as folder:
+        entries, start_s = [Entry(f"Person {at}", each) for at, each in enumerate(vectors)], time.perf_counter()
+        with closing(Database(Path(folder))) as database:
+            StoredWatchlist(Watched(database), engine).add(entries)
+        del entries
+        stored_s = time.perf_counter()
+        with closing(Database(Path(folder))) as database:
+            (loaded := StoredWatchlist(Watched(database), engine)).refresh()
+            return loaded.index, stored_s - start_s, time.perf_counter() - stored_s
 
 
 def measure_watchlist(engine: Engine, entries: int) -> Iterator[Figure]:
@@ -41,15 +60,16 @@ def measure_watchlist(engine: Engine, entries: int) -> Iterator[Figure]:
     queries[::2] = unit(0.55 * vectors[rng.integers(entries, size=_QUERIES // 2)] + 0.83 * queries[::2])
     best = np.concatenate([(part @ vectors.T).argmax(axis=1) for part in np.split(queries, 8)])
     index, start_s = VectorIndex(), time.perf_counter()
-    index.add(np.arange(entries), vectors)
+    for ids in np.array_split(np.arange(entries), entries // _PART + 1):
+        index.add(ids, vectors[ids])
     build_s, found = time.perf_counter() - start_s, []
     search_ms = _median_ms(lambda query: found.append(index.nearest(query, 5)[0].id), queries)
     exact_ms = _median_ms(lambda query: (vectors @ query).argmax(), queries[:_TIMED_EXACTLY])
-    watchlist = Watchlist(engine.tracer, engine.limits.rates.false_trace)
-    for ids in np.array_split(np.arange(entries), entries // _PART + 1):
-        watchlist.add(engine.tracer, ids, list(map(str, ids)), vectors[ids])
+    watchlist, store_s, load_s = _through_a_store(engine, vectors)
     trace_ms = _median_ms(lambda query: watchlist.trace(Suspect(query, 1, reference=queries[-1])), queries)
     yield Figure(f"indexing {entries:,} entries", build_s, "s")
+    yield Figure("storing them", store_s, "s")
+    yield Figure("loading them at a start", load_s, "s")
     yield Figure("one search", search_ms, "ms")
     yield Figure("one exact search", exact_ms, "ms")
     yield Figure("one whole trace", trace_ms, "ms")

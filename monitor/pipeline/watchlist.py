@@ -1,7 +1,7 @@
 """Embeds watchlist entries for the store, and keeps the index that is searched in step with it."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -21,6 +21,8 @@ from monitor.store.database import Database
 from monitor.store.evidence import EvidenceStore, StoredFrame
 from monitor.store.tables import LikenessRow, TracerRow, from_blob
 from monitor.store.watched import SAME_FACE, Entry, Watched
+from monitor.store.watched_blocks import BLOCK_IDS, Block
+from monitor.tracing.index import encode
 from monitor.tracing.search import AnyTracer
 from monitor.tracing.watchlist import Watchlist
 
@@ -76,7 +78,9 @@ class StoredWatchlist:
     def add(self, entries: Sequence[Entry], made_by: AnyTracer | None = None) -> int:
         """Returns how many were new."""
         tracer = made_by or self._tracer
-        return self._watched.add(entries, tracer.id, partial(_row_of, tracer))
+        added = self._watched.add(entries, tracer.id, partial(_row_of, tracer))
+        self.store_blocks()
+        return added
 
     def doubts_about(self, entries: Sequence[tuple[str, Entry]]) -> list[str]:
         """What to tell whoever is about to add these entries of one name. Each comes with where it is from."""
@@ -107,10 +111,31 @@ class StoredWatchlist:
                 self.index.rename(self._watched.enrolled_names())
             self._removals, self._renames = removals, renames
             self.embed_again(self.last_id)
-            for tracer, ids, names, embeddings in self._watched.entries(self.last_id):
-                if model := self.tracer(tracer):  # its entries may have been removed meanwhile
-                    self.index.add(model, ids, names, embeddings)
-                self.last_id = max(self.last_id, int(ids[-1]))
+            last_id = self._watched.blocks.last_id()
+            while self.last_id < last_id:
+                number, offset = divmod(self.last_id + 1, BLOCK_IDS)
+                end = min((number + 1) * BLOCK_IDS - 1, last_id)
+                stored = self._watched.blocks.read(number) if not offset or not self.last_id else []
+                for block in stored or filter(None, self._encoded(self.last_id, end)):
+                    if model := self.tracer(block.tracer):  # its entries may have been removed meanwhile
+                        self.index.add_encoded(model, block.names, block.encoded)
+                        end = max(end, int(block.encoded.ids.max()))
+                self.last_id = end
+
+    def _encoded(self, after: int, last: int) -> Iterator[Block | None]:
+        """None for the entries of a tracer that this process does not have."""
+        for tracer, ids, names, embeddings in self._watched.entries(after, last):
+            model = self.tracer(tracer)
+            yield Block(tracer, names, encode(ids, model.searchable(embeddings))) if model else None
+
+    def store_blocks(self) -> None:
+        """So that the next start is quick. It makes only those that are missing."""
+
+        def whole(number: int) -> Iterable[Block]:
+            blocks = list(self._encoded(number * BLOCK_IDS - 1, (number + 1) * BLOCK_IDS - 1))
+            return filter(None, blocks) if all(blocks) else []
+
+        self._watched.blocks.fill(whole)
 
     def embed_again(self, after: int = 0) -> None:
         """Those that another tracer made, where the head was kept."""

@@ -12,10 +12,11 @@ from monitor.core.errors import InputError
 from monitor.store.database import Database
 from monitor.store.evidence import EVIDENCE_FOLDER, EvidenceStore, frame_names
 from monitor.store.sqlite import STORE_FILE, check_has_store, claim_folder
-from monitor.store.tables import FrameRow, Table
+from monitor.store.tables import Table
 
 _ROWS_A_WRITE = 500
-_TABLES = [each for each in Table.metadata.sorted_tables if each is not FrameRow.__table__]
+_TABLES = [each for each in Table.metadata.sorted_tables if each.name not in ("frames", "watched_blocks")]
+"""Frames are copied one by one, and the watchlist's blocks are made again."""
 
 
 def check_empty(database: Database, session: Session) -> None:

@@ -116,6 +116,19 @@ class WatchedRow(Table):
     head_png: Mapped[bytes | None]
 
 
+class WatchedBlockRow(Table):
+    """Many entries as an index holds them. `store/watched_blocks.py` explains it. The table `watched` has triggers."""
+
+    __tablename__ = "watched_blocks"
+
+    number: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    tracer: Mapped[str] = mapped_column(primary_key=True)
+    names: Mapped[bytes]
+    ids: Mapped[bytes]
+    signs: Mapped[bytes]
+    halves: Mapped[bytes]
+
+
 class TracerRow(Table):
     __tablename__ = "tracers"
 

@@ -13,9 +13,10 @@ from models.arrays import Floats, Integers
 from monitor.core.errors import InputError, NotFoundError
 from monitor.core.names import MOST_ENTRIES_A_PERSON, clean_name, name_key, sortable
 from monitor.store.database import Database, bump
-from monitor.store.pages import Page, Paging
+from monitor.store.pages import LARGEST_ID, Page, Paging
 from monitor.store.search import fitting
 from monitor.store.tables import EmbeddingRow, PersonRow, PortraitRow, TracerRow, WatchedRow, from_blob, now, to_blob
+from monitor.store.watched_blocks import WatchedBlocks
 
 REMOVALS = "watchlist removals"
 """The counter that every removal bumps."""
@@ -118,7 +119,7 @@ def add_entries(session: Session, entries: Sequence[Entry], tracer: str) -> int:
 
 class Watched:
     def __init__(self, database: Database) -> None:
-        self._database = database
+        self._database, self.blocks = database, WatchedBlocks(database)
 
     def add(self, entries: Sequence[Entry], tracer: str, copy: Callable[[], TracerRow]) -> int:
         """A long list goes in as several transactions, so that alerts need not wait. Adding it again completes it."""
@@ -180,10 +181,11 @@ class Watched:
         with self._database.read() as session:
             return [each for own in _references(session, [name_key(name)]).values() for _, each in own]
 
-    def entries(self, after: int = 0) -> Iterator[tuple[str, Integers, Sequence[str], Floats]]:
+    def entries(self, after: int = 0, last: int = LARGEST_ID) -> Iterator[tuple[str, Integers, Sequence[str], Floats]]:
         """In parts of one tracer each: its id, and the entries' ids, names and embeddings."""
         query = select(WatchedRow.tracer, WatchedRow.id, WatchedRow.name, WatchedRow.embedding).order_by(WatchedRow.id)
-        while True:
+        query = query.where(WatchedRow.id <= last)
+        while after < last:
             with self._database.read() as session:
                 rows = session.connection().execute(query.where(WatchedRow.id > after).limit(_ROWS_A_READ)).all()
             if not rows:
@@ -210,9 +212,12 @@ class Watched:
 
     def stale_heads(self, tracer: str, after: int) -> dict[int, bytes]:
         """The next few heads that another tracer embedded, by their entries' ids."""
+        others = select(WatchedRow.tracer).where((WatchedRow.tracer < tracer) | (WatchedRow.tracer > tracer))
         stale = WatchedRow.id > after, WatchedRow.tracer != tracer, _HAS_PHOTO
         query = select(WatchedRow.id, WatchedRow.head_png).where(*stale).order_by(WatchedRow.id).limit(64)
         with self._database.read() as session:
+            if not session.scalar(others.limit(1)):  # the index answers this at once, where `!=` reads every entry
+                return {}
             return {at: png for at, png in session.execute(query) if png}
 
     def set_embeddings(self, heads: dict[int, tuple[bytes, Floats]], tracer: str) -> None:

@@ -9,7 +9,7 @@ from models.arrays import Floats, Integers
 from monitor.core.rolling import unit
 from monitor.core.verdicts import Verdict
 from monitor.inference.tracer import TracerModel
-from monitor.tracing.index import VectorIndex
+from monitor.tracing.index import Encoded, VectorIndex, encode
 from monitor.tracing.search import AnyTracer, Search
 from monitor.tracing.suspects import Suspect
 
@@ -63,9 +63,12 @@ class Watchlist:
         return len(self) > len(self._by_tracer[self.tracer.id].index)
 
     def add(self, tracer: AnyTracer, ids: Integers, names: Sequence[str], embeddings: Floats) -> None:
+        self.add_encoded(tracer, names, encode(ids, tracer.searchable(embeddings)))
+
+    def add_encoded(self, tracer: AnyTracer, names: Sequence[str], encoded: Encoded) -> None:
         entries = self._by_tracer.get(tracer.id) or _Entries(tracer)
-        entries.names.update(zip(ids.tolist(), names, strict=True))
-        entries.index.add(ids, tracer.searchable(embeddings))
+        entries.names.update(zip(encoded.ids.tolist(), names, strict=True))
+        entries.index.add_encoded(encoded)
         self._by_tracer = self._by_tracer | {tracer.id: entries}
 
     def rename(self, names: Mapping[int, str]) -> None:

@@ -148,7 +148,7 @@ async def test_name_and_face_of_someone_erased_during_a_call_end_up_nowhere_in_t
 
 
 def test_every_text_column_is_searched_by_erasure_or_known_to_hold_no_name():
-    erased_whole = {"people", "watched", "tokens", "likenesses", "frames", "pending_erasures"}
+    erased_whole = {"people", "watched", "watched_blocks", "tokens", "likenesses", "frames", "pending_erasures"}
     reported = {"pulls"}
     staff = {"assignee", "author", "requested_by", "users.name"}
     codes = {

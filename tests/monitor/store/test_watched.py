@@ -12,13 +12,18 @@ from models.catalogue import SHIPPED_WEIGHTS, model_id
 from monitor.alerts.detail import load_detail
 from monitor.alerts.triage import Change, amend
 from monitor.core.errors import InputError
+from monitor.core.rolling import unit
 from monitor.core.settings import load_settings
 from monitor.inference.engine import Engine
 from monitor.pipeline.references import read_watched
-from monitor.pipeline.watchlist import entry_of
+from monitor.pipeline.watchlist import StoredWatchlist, entry_of
 from monitor.pipeline.watchlist_files import export_file, import_file
-from monitor.store.tables import WatchedRow
+from monitor.store.tables import WatchedBlockRow, WatchedRow
 from monitor.store.watched import Entry
+from monitor.store.watched_blocks import BLOCK_IDS
+from monitor.tracing.suspects import Suspect
+from tests.monitor.store.test_erasure import found_in
+from tests.monitor.store.test_privacy import enrol
 from tests.stores import WiredStore
 
 pytestmark = pytest.mark.usefixtures("either_database")
@@ -62,6 +67,39 @@ def test_index_follows_what_another_process_does_to_the_store(store, engine, wat
         store.eraser.watched("driver")
         watch("Other", "astronaut.png")
         assert (matches(service, findings()), service.watchlist.index.people) == ([], {"Other"})
+
+
+def test_long_list_loads_from_blocks_that_keep_no_erased_face_and_no_old_name(store, engine, media, retrained):
+    def stored_blocks():
+        with store.database.read() as session:
+            return session.scalars(select(WatchedBlockRow.number).distinct().order_by(WatchedBlockRow.number)).all()
+
+    def at_a_start():
+        (started := StoredWatchlist(store.watched, engine)).refresh()
+        return started.index
+
+    def traced(index):
+        return [index.trace(Suspect(vectors[at], 1))[0].person for at in (0, BLOCK_IDS, -1)]
+
+    vectors = unit(np.random.default_rng(0).standard_normal((2 * BLOCK_IDS + 9, engine.tracer.width), np.float32))
+    person, names = enrol(store, engine, media / "admiral.png", "Driver"), [f"P{at}" for at in range(len(vectors))]
+    (other := StoredWatchlist(store.watched, retrained)).add([Entry("Other", vectors[1])])
+    store.watchlist.add([Entry(name, each, b"a photo") for name, each in zip(names, vectors, strict=True)])
+    face = [store.watched.entry(1).embedding.astype("<f2").tobytes()[100:132]]
+    assert (stored_blocks(), "watched_blocks" in found_in(store.database, [], face)) == ([0, 1], True)
+    assert (len(index := at_a_start()), traced(index)) == (len(names) + 2, [names[at] for at in (0, BLOCK_IDS, -1)])
+
+    store.people.rename(person.id, "Renamed")
+    other.store_blocks()  # it lacks the tracer of the entries with photos
+    assert at_a_start().people == {"Renamed", "Other", *names}
+    store.watchlist.store_blocks()
+    assert stored_blocks() == [0, 1]
+    store.eraser.person("Renamed")
+    assert (stored_blocks(), found_in(store.database, ["renamed"], face), at_a_start().people) == (
+        [1],
+        set(),
+        {"Other", *names},
+    )
 
 
 def test_refused_entries_leave_nothing(store, findings):

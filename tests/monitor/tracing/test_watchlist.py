@@ -117,3 +117,7 @@ def test_long_list_is_scanned_in_codes_and_stays_in_step_through_changes(monkeyp
     assert [at == each for at, each in zip(range(0, 22_000, 101), nearest, strict=True)] == [
         at % 2 == 1 for at in range(218)
     ]
+
+
+def test_signs_are_those_that_stores_already_hold():
+    assert index.encode(np.arange(1), np.eye(256)[:1]).signs.tobytes()[:8].hex() == "dfff65b53088ca2a"
