@@ -178,13 +178,18 @@ def long_clip(cast, ffmpeg, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def two_calls(engine, test_data, ffmpeg, tmp_path_factory):
-    """The first genuine call that `replay` verifies, and the first swap of other people that it names.
+    """The first genuine call that `replay` verifies with ease, and the first swap of other people that it names.
 
     Replay takes two frames a second here, as the slowest ways in do. Both are alike enough for a gallery to recognise.
     """
 
     def fits(row, verdict):
-        if next(replayer.replay_rows([row])).verdict != verdict:
+        replayed = next(replayer.replay_rows([row]))
+        if replayed.verdict != verdict:
+            return False
+        if verdict == "verified" and (
+            replayed.faces[0].stretches[-1].from_s > 2 or replayed.faces[0].scores.swap > 0.25
+        ):
             return False
         (reference,) = replayer.claim(row.path("reference"))[0].references
         face = follow(Recording(row.path("clip")), None, engine, 2).faces[0]

@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 import httpx
-from av import FFmpegError
 from sqlalchemy.exc import SQLAlchemyError
 from websockets import WebSocketException
 
@@ -152,7 +151,7 @@ class Puller:
                 await source.follow(pull_stream(pull.url, self._settings.ffmpeg))
         except* InputError as errors:
             problem = str(_first(errors))
-        except* (OSError, WebSocketException, FFmpegError, httpx.HTTPError) as errors:
+        except* (OSError, WebSocketException, httpx.HTTPError) as errors:
             problem = why_unreachable(_first(errors))
         except* Exception:
             log.exception("Pull %d failed.", pull.id)

@@ -17,7 +17,7 @@ from monitor.sources.rtms import Stopped
 from monitor.sources.zoom import Channel, Paused, Refused, Signal, ZoomStream, connect
 from monitor.store.pulls import Pull
 
-_ASKED_LASTS_S, _STALLED_AFTER_S = 5.0, 5.0
+_ASKED_LASTS_S, _APPROVAL_S, _STALLED_AFTER_S = 5.0, 90.0, 5.0
 _PAUSED = "Someone in the meeting has paused the stream, so nobody is checked."
 _NOBODY = "Zoom has named no participant yet. Someone is listed once they join, speak or turn their camera on."
 
@@ -143,7 +143,11 @@ class ZoomMeeting:
             now_s, (view,) = time.monotonic(), participant.views(Detail.VERDICTS)
             is_asked_about = now_s - participant.asked_at_s < _ASKED_LASTS_S
             has_video, is_decided = view.link is ConnectionState.LIVE, view.verdict is not Verdict.UNDECIDED
-            is_challenged = any(each.is_running for each in participant.challenges.values())
+            # An approval also needs video before its first prompt and after its last. It asks until it has its answer.
+            is_challenged = any(
+                each.is_running or (is_asked_about and not each.failure and now_s - each.asked_s < _APPROVAL_S)
+                for each in participant.challenges.values()
+            )
             turn = Turn(now_s - started_s, has_video, is_decided, is_asked_about, is_challenged)
             if turn.is_over:
                 self._turns.shown_at_s[origin] = now_s

@@ -20,6 +20,7 @@ from av.container import InputContainer
 
 from monitor.core.errors import InputError
 from monitor.sources.events import MOST_PIXELS, VideoEvent
+from monitor.sources.unreachable import why_unreachable
 
 _OPEN_S, _READ_S = 8.0, 4.0
 _MOST_LAG_S = 5.0
@@ -50,6 +51,8 @@ def _relayed(url: str, program: str) -> Iterator[InputContainer]:
             options = {"protocol_whitelist": "pipe", **_PROBING}
             with av.open(f"pipe:{relay.stdout.fileno()}", format="mpegts", container_options=options) as container:
                 yield container
+        except av.FFmpegError:  # of the relay's empty output, which says nothing about the server
+            raise InputError("The server gave no stream. Check the host, port, stream id and passphrase.") from None
         finally:
             relay.kill()
 
@@ -106,7 +109,7 @@ def _decode(container: InputContainer, deliver: Callable[[av.VideoFrame], None],
 
 
 async def pull_stream(url: str, program: str) -> AsyncGenerator[VideoEvent, None]:
-    """Until the stream ends. The text of FFmpeg's errors holds the URL, so it must not be shown."""
+    """Until the stream ends."""
     loop, stopping, room = asyncio.get_running_loop(), threading.Event(), threading.Semaphore()
     newest: asyncio.Queue[av.VideoFrame | None] = asyncio.Queue()
 
@@ -116,8 +119,11 @@ async def pull_stream(url: str, program: str) -> AsyncGenerator[VideoEvent, None
             loop.call_soon_threadsafe(newest.put_nowait, picture)
 
     def read() -> None:
-        with _relayed(url, program) if urlsplit(url).scheme == "srt" else _open(url) as container:
-            _decode(container, deliver, stopping)
+        try:
+            with _relayed(url, program) if urlsplit(url).scheme == "srt" else _open(url) as container:
+                _decode(container, deliver, stopping)
+        except av.FFmpegError as error:
+            raise InputError(why_unreachable(error)) from None  # its text holds the URL
 
     thread = ThreadPoolExecutor(1, "pull")
     reading = loop.run_in_executor(thread, read)

@@ -57,8 +57,10 @@ def test_video_that_does_not_get_through_is_told_to_the_participant_and_to_the_d
         page.goto(link(url, "Blocked", "Ana", "Ana"))
         press(page, "Agree and turn the camera on")
         expect(page.get_by_text("Nothing has arrived yet")).to_be_visible()
+        expect(dashboard.get_by_role("region", name="Alerts").locator("article", has_text="Blocked")).to_contain_text(
+            "Not verified for 6 s. Waiting for video."
+        )
         expect(page.get_by_text("The video does not get through")).to_be_visible()
-        expect(dashboard.get_by_text("Not verified for 6 s. Waiting for video.")).to_be_visible()
         page.unroute_all(behavior="wait")
         expect(page.get_by_text("Your camera is being sent")).to_be_visible()
 

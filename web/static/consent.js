@@ -15,6 +15,7 @@ export function whatIsAnalysed(isMeeting = false) {
     `No video is stored. The results are, under ${isMeeting ? "each person's" : "your"} name.`,
     "If an approval is asked for, prompts ask for a few moves of the head, and a few pictures of those are kept.",
     "If it raises an alert, a few pictures of the head and the numbers derived from them are kept as evidence, and compared with a watchlist and with other incidents.",
+    ...(isMeeting ? [] : ["Where this organisation has chosen so, the whole picture at that moment is kept too."]),
   ];
   return panel(
     "What is analysed",

@@ -59,9 +59,9 @@ const content = spec && [
         ".",
       ),
   whatIsAnalysed(spec.gallery),
-  preview,
-  status,
   form(agreement(), (_, own) => startOrStop(own)),
+  status,
+  preview,
 ];
 const brand = box(
   "brand",

@@ -6,6 +6,8 @@ const DISCONNECTED_FOR_MS = 2000;
 const [REQUEST_MS, CONNECT_MS] = [10000, 10000];
 const [IDLE_POLL_MS, PROMPT_POLL_MS] = [1000, 200];
 
+const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+
 function iceServers(links) {
   const parameter = (text, name) => text.match(`${name}="((?:[^"\\\\]|\\\\.)*)"`)?.[1].replace(/\\(.)/g, "$1");
   return [...(links ?? "").matchAll(/<([^>]+)>((?:"(?:[^"\\]|\\.)*"|[^,"])*)/g)]
@@ -132,7 +134,7 @@ async function followPrompts(sessionNow, token, show) {
     if (ids !== shown)
       show(items.map(({ id, participant, text, may_skip }) => ({ participant, text, skip: may_skip && skipper(id) })));
     shown = ids;
-    await new Promise((resolve) => setTimeout(resolve, ids ? PROMPT_POLL_MS : IDLE_POLL_MS));
+    await sleep(ids ? PROMPT_POLL_MS : IDLE_POLL_MS);
   }
   if (shown) show([]);
 }
@@ -174,6 +176,7 @@ export async function tap(track, options) {
   async function reconnect(state) {
     link.peer.close();
     onstate?.(state);
+    if (state === "blocked") await sleep(WAITS_MS[1]); // with no network at all, an attempt may fail at once
     // Two pages under one name would otherwise take the stream from each other for ever.
     await request(link.session, token, {}).catch((error) => error.status === 409 && Promise.reject(error));
     for (let tries = 0; !isStopped; tries++) {
@@ -182,7 +185,7 @@ export async function tap(track, options) {
         return isStopped && hangUp(link);
       } catch (error) {
         if (error.status < 500 && error.status !== 429) throw error;
-        await new Promise((resolve) => setTimeout(resolve, WAITS_MS[tries] ?? WAITS_MS.at(-1)));
+        await sleep(WAITS_MS[tries] ?? WAITS_MS.at(-1));
       }
     }
   }

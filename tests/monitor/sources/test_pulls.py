@@ -115,6 +115,7 @@ async def test_problems_are_said_in_plain_words(engine, tmp_path, monkeypatch):
             f"http://127.0.0.1:{free_ports(1)[0]}/a": "refused the connection",
             media.url("rtsp", "a").replace("//", "//ana:wrong@"): "refused the user",
             media.url("whep", "a"): "refused the user",
+            media.url("srt", "a"): "stream id and passphrase",
             media.url("rtsp", "a").replace("//", "//ana:right@"): "no stream at this address",
         }
         async with serving(engine) as (_, client):

@@ -1,5 +1,6 @@
 """A genuine and a swapped call get the verdict of `replay` through every way in. The browser's are in tests/web."""
 
+import math
 from contextlib import AsyncExitStack
 
 import pytest
@@ -37,7 +38,9 @@ async def send(way, calls, server, client, held, ffmpeg, folder):
 
 
 @pytest.mark.parametrize("way", WAYS)
-async def test_verdicts_are_those_of_replay(way, engine, two_calls, ffmpeg, tmp_path):
+async def test_verdicts_are_those_of_replay(way, engine, two_calls, ffmpeg, tmp_path, monkeypatch):
+    # The short clips are sent over and over, and a slow machine would call them loops before it had verified them.
+    monkeypatch.setattr("monitor.vision.loops._REPEATS_FOR_S", math.inf)
     async with serving(engine, zoom=hosted.ZOOM) as (server, client), AsyncExitStack() as held:
         for call in two_calls:
             await enroll(client, call.name, call.photo)

@@ -1,14 +1,17 @@
 import hmac
+import math
 
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
 from monitor.demo.meeting import enroll
+from monitor.pipeline import round_robin
 from monitor.pipeline.load import LoadMonitor
 from monitor.pipeline.round_robin import RoundRobin
 from tests.heads import talking
 from tests.hosted import ZOOM, Zoom, zoom_webhook
+from tests.performing import Caller, approve
 from tests.serving import eventually, has, listed, participant, serving
 
 
@@ -84,6 +87,24 @@ async def test_with_one_stream_everyone_gets_a_turn_through_dropped_sockets_unti
         assert (await listed(client, "/api/pulls"), len(await listed(client, "/api/alerts"))) == ([], 1)
 
 
+async def test_turn_lasts_until_its_approval_is_given(engine, cast, monkeypatch):
+    for name in ("_SHORTEST_TURN_S", "_LONGEST_TURN_S"):
+        monkeypatch.setattr(round_robin, name, 4)  # far less than a challenge takes
+    # A rendered head that turns in sharp JPEGs often looks swapped, which is not what this is about.
+    monkeypatch.setattr("monitor.decision.attempt.MOST_TURN_RATIO", math.inf)
+    caller = Caller(cast.astronaut)
+    async with (
+        serving(engine, zoom=ZOOM, challenge_attempts=5) as (_, client),
+        Zoom({1: ("A", caller.frame)}, streams=1).running() as zoom,
+    ):
+        await enroll(client, "A", cast.astronaut.photo)
+        await zoom.start(client)
+        await participant(client, "A", has(verdict="verified"))
+        zoom.people[2] = "Other", blank
+        await participant(client, "Other", bool)
+        assert (await approve(client, caller, call="Zoom 123"))["receipt"]
+
+
 async def test_four_are_seen_at_once_and_a_fifth_gets_a_turn(engine, monkeypatch):
     async def waiting():
         now = await links(client)
@@ -94,7 +115,7 @@ async def test_four_are_seen_at_once_and_a_fifth_gets_a_turn(engine, monkeypatch
     async with serving(engine, zoom=ZOOM) as (_, client), Zoom(people).running() as zoom:
         await zoom.start(client)
         fifth = await eventually(waiting)
-        monkeypatch.setattr("monitor.pipeline.round_robin._LONGEST_TURN_S", 2)
+        monkeypatch.setattr(round_robin, "_LONGEST_TURN_S", 2)
         await participant(client, fifth, has(link="live"))
         next(iter(zoom.media.values())).transport.abort()
         await eventually(lambda: len(zoom.handshakes) == 6 and len(zoom.subscribed) == 4)
