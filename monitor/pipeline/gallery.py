@@ -75,10 +75,8 @@ class Gallery(StreamSession):
         for each in self._named_faces():
             if each.id in in_view or not each.claimant.identity:
                 continue
-            identity, head = (
-                from_blob(each.claimant.identity),
-                from_blob(each.claimant.driver) if each.claimant.driver else None,
-            )
+            identity = from_blob(each.claimant.identity)
+            head = from_blob(each.claimant.driver) if each.claimant.driver else None
             alike = {
                 face.track: score
                 for face in present

@@ -93,9 +93,8 @@ class Notices:
             doubt = self._episodes.setdefault(key, _Episode(view.claims, -step_s))
             doubt.undecided_s, doubt.decided_s = doubt.undecided_s + step_s, 0
             if doubt.incidents or doubt.undecided_s >= self._after_s:
-                await self._raise(
-                    key, view, f"Not verified for {self._after_s:g} s. {view.reason} {advice(view.reason)}"
-                )
+                reason = f"Not verified for {self._after_s:g} s. {view.reason} {advice(view.reason)}"
+                await self._raise(key, view, reason)
         elif view.verdict is not Verdict.UNDECIDED and (episode := self._episodes.get(key)):
             episode.decided_s += step_s
             if episode.decided_s < _SETTLED_AFTER_S:
