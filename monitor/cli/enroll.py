@@ -88,5 +88,5 @@ def erase(name: str, store: Store) -> None:
     erased = store.eraser.person(name)
     audit(store, "people erase", erased.summary)
     out.print(printable(f"{name} is erased. Records that named them now say {erased.pseudonym}."))
-    for sentence in erased.kept or ["Nothing else of them is kept."]:
+    for sentence in erased.kept or ["No incident keeps anything of them."]:
         out.print(printable(sentence))

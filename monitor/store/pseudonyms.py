@@ -122,6 +122,7 @@ class Pseudonymiser:
     def __init__(self, spellings: Spellings, pseudonym: str, until: datetime | None, *, keeps_leads: bool) -> None:
         """Records from after `until` stay as they are. With `keeps_leads`, a suspect has the same name."""
         self._spellings, self._pseudonym, self._until = spellings, pseudonym, until
+        self._mentions = re.compile(_any_of({*spellings.names, *(call for call, _ in spellings.seats)}))
         self._skipped = _CODES | _STAFF | (_LEADS if keeps_leads else set())
 
     def run(self, database: Database) -> set[int]:
@@ -142,7 +143,9 @@ class Pseudonymiser:
 
     def _rewrite(self, session: Session, table: sa.Table, rows: Sequence[Row]) -> Iterator[int]:
         query = sa.select(AlertRow.id, AlertRow.call, AlertRow.recording_id, AlertRow.created_at).where(IS_NEEDED)
-        needed = [_Incident(*each) for each in session.execute(query)]
+        calls, ids = {row.get("call") for row in rows}, {row.get("alert_id", row.get("id")) for row in rows} - {None}
+        near = AlertRow.call.in_(calls - {None}) | AlertRow.id.in_(ids) | AlertRow.recording_id.in_(ids)
+        needed = [_Incident(*each) for each in session.execute(query.where(near))]
         for row in rows:
             if self._is_later(session, row) or not (changes := self._changes(table.name, row)):
                 continue
@@ -170,6 +173,9 @@ class Pseudonymiser:
     def _changes(self, table: str, row: Row) -> dict[str, Any]:
         """The columns that name the person, as they are to be."""
         values = {name: row[name] for name in NAMED_COLUMNS[table]}
+        is_plain = "body" not in values and all(isinstance(each, str | None) for each in values.values())
+        if is_plain and not self._mentions.search("\0".join(filter(None, values.values()))):
+            return {}  # as nearly all rows do
         if "actor" in values and "(ingest, #" not in row["actor"]:  # only a link is named after a participant
             del values["actor"]
         if "body" in values:
