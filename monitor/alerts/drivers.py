@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 
 from models.arrays import Floats, Image
 from monitor.alerts.outbox import Outbox
-from monitor.alerts.records import Alert, Finding, Kind, Status, load_alert, touch
+from monitor.alerts.records import Alert, Finding, Kind, Status, load_alert
 from monitor.core.pictures import from_png
 from monitor.core.rolling import unit
 from monitor.core.verdicts import Verdict
@@ -19,6 +19,7 @@ from monitor.decision.features import Claim
 from monitor.inference.engine import Engine
 from monitor.store.database import Database, bump, counter
 from monitor.store.evidence import EvidenceStore, StoredFrame
+from monitor.store.revisions import touch
 from monitor.store.tables import AlertRow, FindingRow, LikenessRow, from_blob, to_blob
 from monitor.store.watched import Watched
 from monitor.tracing.index import VectorIndex

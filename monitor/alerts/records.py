@@ -6,12 +6,11 @@ from enum import StrEnum
 from typing import Literal, Self
 
 import cv2
-from sqlalchemy import Select, select, update
+from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
 from models.arrays import Floats, Image
 from monitor.core.errors import NotFoundError
-from monitor.core.names import searchable
 from monitor.core.pictures import data_url, to_png
 from monitor.core.verdicts import Checked, Scores
 from monitor.decision.calibration import Limits
@@ -19,12 +18,10 @@ from monitor.decision.face import Face
 from monitor.decision.features import Picture
 from monitor.decision.observations import IncidentKey
 from monitor.decision.score_history import Moment
-from monitor.store.database import bump
-from monitor.store.tables import AlertRow, FindingRow, LikenessRow, NoteRow, now
+from monitor.store.tables import AlertRow, FindingRow, LikenessRow
 from monitor.tracing.leads import Leads, most_blended
 from monitor.tracing.watchlist import Lead
 
-REVISION = "alerts"
 _FULL_FRAME_PX = 1280
 
 
@@ -142,15 +139,6 @@ class Alert:
     thumbnail: str | None
     created_at: datetime
     updated_at: datetime
-
-
-def touch(session: Session, row: AlertRow) -> None:
-    """Every change to an alert ends with this."""
-    row.updated_at = now()
-    row.words = searchable(row.call, row.participant, row.claims, row.lead, row.assignee)
-    row.revision = bump(session, REVISION)
-    new_notes = NoteRow.alert_id == row.id, NoteRow.revision.is_(None)
-    session.execute(update(NoteRow).where(*new_notes).values(revision=row.revision))
 
 
 def alerts_query() -> Select[AlertRow, FindingRow, bytes]:

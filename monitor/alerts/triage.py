@@ -5,13 +5,14 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from monitor.alerts.outbox import Outbox
-from monitor.alerts.records import Alert, Kind, Status, load_alert, touch
+from monitor.alerts.records import Alert, Kind, Status, load_alert
 from monitor.alerts.wording import deed
 from monitor.core.errors import ConflictError, InputError
 from monitor.core.names import clean_name
 from monitor.core.streams import Key
 from monitor.store.database import Database
 from monitor.store.pages import LARGEST_ID
+from monitor.store.revisions import touch
 from monitor.store.tables import AlertRow, NoteRow, now
 
 CLAIM_CORRECTED = "corrected"

@@ -12,7 +12,7 @@ from monitor.alerts.drivers import ClaimOf, Drivers
 from monitor.alerts.incidents import Incidents
 from monitor.alerts.messages import withhold
 from monitor.alerts.outbox import Outbox
-from monitor.alerts.records import Alert, Finding, Kind, Status, load_alert, touch
+from monitor.alerts.records import Alert, Finding, Kind, Status, load_alert
 from monitor.alerts.triage import Change, amend
 from monitor.alerts.unstored import Spool
 from monitor.core.metrics import Metrics
@@ -22,6 +22,7 @@ from monitor.inference.engine import Engine
 from monitor.store.audit import siem
 from monitor.store.database import Database
 from monitor.store.evidence import EvidenceStore
+from monitor.store.revisions import touch
 from monitor.store.tables import AlertRow, FindingRow, LikenessRow, NoteRow, PortraitRow, now
 from monitor.tracing.watchlist import Watchlist
 

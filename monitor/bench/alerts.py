@@ -16,7 +16,7 @@ import websockets
 from sqlalchemy import insert, select
 
 from monitor.alerts.outbox import Outbox
-from monitor.alerts.records import REVISION, Finding, Kind, Status
+from monitor.alerts.records import Finding, Kind, Status
 from monitor.alerts.writer import AlertWriter
 from monitor.app import App
 from monitor.bench.figure import Figure
@@ -27,6 +27,7 @@ from monitor.decision.features import Picture
 from monitor.demo.cast import Cast
 from monitor.demo.meeting import api_client
 from monitor.inference.engine import Engine
+from monitor.store.counters import REVISION
 from monitor.store.database import bump
 from monitor.store.store import Store
 from monitor.store.tables import AlertRow, FindingRow, LikenessRow

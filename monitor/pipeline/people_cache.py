@@ -4,7 +4,6 @@ import asyncio
 import time
 
 from monitor.alerts.drivers import Drivers
-from monitor.alerts.records import REVISION
 from monitor.alerts.uncleared import UnclearedAlerts
 from monitor.core.names import NOBODY
 from monitor.core.streams import Key
@@ -14,6 +13,7 @@ from monitor.decision.features import Claim
 from monitor.inference.engine import Engine
 from monitor.pipeline.enrolment import Enroller
 from monitor.pipeline.watchlist import StoredWatchlist
+from monitor.store.counters import REVISION
 from monitor.store.evidence import FORGOTTEN
 from monitor.store.people import PEOPLE
 from monitor.store.store import Store

@@ -8,11 +8,12 @@ from sqlalchemy import ColumnElement, String, and_, cast, delete, exists, select
 from sqlalchemy.orm import Session
 
 from monitor.core.errors import InputError, NotFoundError
-from monitor.core.names import NOBODY, clean_name, name_key, searchable, sortable, spelling_key
+from monitor.core.names import NOBODY, clean_name, name_key, sortable, spelling_key
 from monitor.core.streams import Key, StreamSpec
 from monitor.decision.features import FullReading, Reference
-from monitor.store.counters import REVISION, REVOCATIONS
+from monitor.store.counters import REVOCATIONS
 from monitor.store.database import Database, bump
+from monitor.store.revisions import touch
 from monitor.store.tables import (
     AlertRow,
     ApprovalRow,
@@ -243,8 +244,7 @@ def _rename_records(session: Session, person: PersonRow, old: str, old_key: str)
     session.execute(update(ApprovalRow).filter_by(person_key=old_key).values(person_key=person.key))
     for alert in session.scalars(select(AlertRow).filter_by(claims=old, closed_at=None)).all():
         alert.claims = person.name
-        alert.words = searchable(alert.call, alert.participant, alert.claims, alert.lead, alert.assignee)
-        alert.revision = bump(session, REVISION)
+        touch(session, alert)
     for link in session.scalars(select(TokenRow).filter_by(kind="link")).all():
         if link.seat and link.seat["claims"] == old:
             link.seat = link.seat | {"claims": person.name}

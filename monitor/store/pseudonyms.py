@@ -14,9 +14,9 @@ from sqlalchemy.orm import Session
 from monitor.core.names import MOST_CHARACTERS, name_key, searchable, spelling_key
 from monitor.core.streams import Key, stream_name
 from monitor.store.audit import words_of
-from monitor.store.counters import REVISION
-from monitor.store.database import Database, bump
+from monitor.store.database import Database
 from monitor.store.evidence import IS_NEEDED
+from monitor.store.revisions import touch
 from monitor.store.search import fitting
 from monitor.store.tables import AlertRow, ApprovalRow, PersonRow, SpanRow, Table, WatchedRow
 
@@ -36,7 +36,6 @@ NAMED_COLUMNS = {
 _WORDS: dict[str, tuple[Callable[..., str], tuple[str, ...]]] = {
     "audit": (words_of, NAMED_COLUMNS["audit"]),
     "spans": (searchable, ("call", "participant", "claims")),
-    "alerts": (searchable, (*NAMED_COLUMNS["alerts"], "assignee")),
 }
 _CLAIMS, _LEADS = {"claims", "person"}, {"lead", "traced", "contributor"}
 _CODES = {"type", "kind", "status", "verdict", "severity", "models", "timeline", "thumbnail", "url", "receipt"}
@@ -160,9 +159,8 @@ class Pseudonymiser:
             session.execute(
                 sa.update(table).where(sa.tuple_(*table.primary_key).in_([_key_of(table, row)])).values(changes)
             )
-            if table.name in ("alerts", "findings"):  # so that dashboards show it
-                changed = sa.update(AlertRow).where(AlertRow.id == row.get("alert_id", row.get("id")))
-                session.execute(changed.values(revision=bump(session, REVISION)))
+            if table.name in ("alerts", "findings"):
+                touch(session, session.get_one(AlertRow, row.get("alert_id", row.get("id"))))
 
     def _is_later(self, session: Session, row: Row) -> bool:
         if not self._until:

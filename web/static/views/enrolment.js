@@ -15,7 +15,8 @@ export function sendPhotos(path, name, files, settings = []) {
   return send("POST", path, body);
 }
 
-const photoInput = (name, multiple) => input(name, { type: "file", multiple, required: true, accept: "image/*,.heic,.pdf" });
+const photoInput = (name, multiple) =>
+  input(name, { type: "file", multiple, required: true, accept: "image/*,.heic,.pdf" });
 const warningsOf = (warnings) => warnings.map((text) => element("p", { className: "advice doubt" }, text));
 
 export function report({ name, warnings = [] }) {
@@ -44,8 +45,13 @@ export function checkCustomer() {
     field("Customer number", input("customer", { required: true, maxLength: 190 })),
     field("Their name", input("participant", { maxLength: 200, placeholder: "Optional" })),
     field("Photo or ID document", photoInput("photo", false)),
-    field("Minutes until the link expires", input("minutes", { type: "number", required: true, min: 1, max: 240, value: 15 })),
-    note("Nobody is enrolled. Only the portrait is kept, and it is deleted when the link ends, unless an incident needs it."),
+    field(
+      "Minutes until the link expires",
+      input("minutes", { type: "number", required: true, min: 1, max: 240, value: 15 }),
+    ),
+    note(
+      "Nobody is enrolled. Only the portrait is kept, and it is deleted when the link ends, unless an incident needs it.",
+    ),
   );
 }
 

@@ -101,7 +101,10 @@ export async function people(view) {
     noneFits: "Nobody fits this search.",
   });
   const eraseByName = () => {
-    const erase = async (values) => [values.get("name"), await send("POST", `${PATH}/erasure`, Object.fromEntries(values))];
+    const erase = async (values) => [
+      values.get("name"),
+      await send("POST", `${PATH}/erasure`, Object.fromEntries(values)),
+    ];
     const about = note("Also a guest, a suspect or a customer. A customer is called “Customer” and their number.");
     askToErase("Erase someone by name", erase, refresh, nameField(), about);
   };

@@ -37,7 +37,11 @@ async function showEntries(person, onDone) {
     const photo = () => photoOf(has_photo && id, person.name);
     const remove = () => send("DELETE", `${PATH}/entries/${id}`).finally(() => Promise.all([load(), onDone()]));
     const askFirst = () => confirm(`Remove this entry of ${person.name}?`, "Remove", remove, photo());
-    const caption = element("figcaption", { className: "note", title: when(created_at) }, new Date(created_at).toLocaleDateString());
+    const caption = element(
+      "figcaption",
+      { className: "note", title: when(created_at) },
+      new Date(created_at).toLocaleDateString(),
+    );
     return element("figure", {}, photo(), caption, may("admin") && button("Remove", askFirst, "small quiet"));
   };
   const load = async () => {
