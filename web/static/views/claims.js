@@ -19,8 +19,9 @@ export const streamClaimField = () => claimField("", [], UNNAMED);
 
 export async function changeClaim(call, { participant, claims, could_be }) {
   const path = `/api/calls/${encodeURIComponent(call)}/${encodeURIComponent(participant)}/claim`;
+  const likely = [claims, ...could_be].filter(Boolean); // a customer is not among the enrolled people
   const save = (values) => send("PUT", path, { claims: values.get("claims") || null });
-  ask(`Who is ${participant}?`, "Save", save, await claimField(claims ?? could_be[0], could_be));
+  ask(`Who is ${participant}?`, "Save", save, await claimField(likely[0], likely));
 }
 
 export const claimButton = (call, viewNow) =>
