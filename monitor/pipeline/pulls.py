@@ -41,14 +41,14 @@ class _Pulling:
     """One stream, through any number of connections."""
 
     def __init__(self, pull: Pull, source: StreamSession | ZoomMeeting) -> None:
-        self.source, self.connected_s = source, time.monotonic()
+        self.source = source
         self.attempt: asyncio.Task[None] | None = None
         self.failure: str | None = None
         """Why the last connection ended, until another works."""
         self.restart(pull)
 
     def restart(self, pull: Pull) -> None:
-        self.pull, self.noted = pull, (pull.link, pull.problem)
+        self.pull, self.noted, self.connected_s = pull, (pull.link, pull.problem), time.monotonic()
         self.stop_cause = pull.problem if pull.meeting and pull.link is ConnectionState.LOST else None
         """Why Zoom stopped the stream, which says more than the refusals that follow it."""
 

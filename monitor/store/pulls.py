@@ -55,7 +55,7 @@ class Pulls:
         meeting: str | None = None,
         may_replace: bool = True,
     ) -> Pull:
-        """The same pull again changes nothing. A meeting's new stream replaces its earlier ones."""
+        """Without `may_replace`, the same pull again changes nothing. A meeting's new stream replaces its others."""
         with self._database.write() as session:
             before = (row := session.scalar(select(PullRow).where(_at(spec.key)))) and _pull(row)
             if before and not may_replace:
