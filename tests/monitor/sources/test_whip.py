@@ -119,8 +119,8 @@ async def test_overload_drops_frames_and_withdraws_the_verdict(engine, cast, mon
     release = threading.Event()
     async with serving(engine) as (_, client), publishing(client, camera(cast.astronaut), "call", "a"):
         await participant(client, "a", has(verdict="clear"))
-        analyse = engine.analyse
-        monkeypatch.setattr(engine, "analyse", lambda work: release.wait(30) and analyse(work))
+        read_faces = engine.read_faces
+        monkeypatch.setattr(engine, "read_faces", lambda seen: release.wait(30) and read_faces(seen))
         view = await participant(client, "a", lambda view: "overloaded" in view["reason"])
         release.set()
         assert (view["verdict"], view["frames_dropped"] > 3) == ("undecided", True)
