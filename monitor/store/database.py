@@ -20,7 +20,7 @@ from monitor.store.tables import CounterRow
 log = logging.getLogger(__name__)
 _MIGRATIONS = Path(__file__).parent / "migrations"
 _SCHEMA = max(each.name for each in _MIGRATIONS.glob("versions/[0-9]*.py"))[:4]
-_SERVICE_WAITS_S, _SILENT_AFTER_S, _SHARING_WAITS_S = 3.0, 6.0, 1.0
+_SERVICE_WAITS_S, _SILENT_AFTER_S, _SHARING_WAITS_S, _SCRUB_WAITS_S = 3.0, 6.0, 1.0, 1.0
 _MOST_POSTPONED, _POSTPONED_A_WRITE = 10_000, 200  # past the limit, the oldest are dropped
 
 
@@ -66,6 +66,7 @@ class Database:
         self._cause: str | None = None
         self._probing_since_s: float | None = None
         self._postponed: deque[Executable] = deque(maxlen=_MOST_POSTPONED)
+        self._is_in_service = self._is_scrub_owed = False
         self._wait_for_locks(None)
         try:
             self._migrate()
@@ -82,6 +83,7 @@ class Database:
 
     def fail_quickly(self) -> None:
         """A command can wait for a lock. A service that has started must answer."""
+        self._is_in_service = True
         self._wait_for_locks(_SERVICE_WAITS_S)
 
     def _migrate(self) -> None:
@@ -176,17 +178,25 @@ class Database:
                     session.execute(statement)
             for _ in batch:
                 self._postponed.popleft()
+        if self._is_scrub_owed and not self._cause:
+            self._is_scrub_owed = False
+            self.scrub()
 
     def counters(self) -> dict[str, int]:
         with self.read() as session:
             return {name: value for name, value in session.execute(select(CounterRow.name, CounterRow.value))}  # noqa: C416
 
     def scrub(self) -> None:
-        """SQLite zeroes deleted rows, but their old pages stay in its log until this."""
+        """SQLite zeroes deleted rows, but their old pages stay in its log until this.
+
+        It waits for readers, and holds up all writers meanwhile. So a service soon gives up, and `watch` tries again.
+        """
         if not self.is_shared:
             with closing(self.engine.raw_connection()) as connection:
-                connection.cursor().execute(sqlite.waiting_for_locks(None))
-                connection.cursor().execute("PRAGMA wal_checkpoint(TRUNCATE)")
+                cursor = connection.cursor()
+                cursor.execute(sqlite.waiting_for_locks(_SCRUB_WAITS_S if self._is_in_service else None))
+                cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+                self._is_scrub_owed |= bool(cursor.fetchall()[0][0])
 
     def close(self) -> None:
         self.engine.dispose()

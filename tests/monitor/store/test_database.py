@@ -1,4 +1,5 @@
 import sqlite3
+import time
 from contextlib import closing
 from datetime import timedelta
 
@@ -75,3 +76,16 @@ def test_nul_and_the_largest_id_are_harmless(either_database, store, findings):
     amend(store.database, store.outbox, alert.id, Change(comment="a\0b"), "analyst")
     assert find(store.database, Search(q="\0", call="\0")) == []
     assert find(store.database, Search(before=LARGEST_ID))[0].created_at.utcoffset() == timedelta(0)
+
+
+def test_service_does_not_wait_for_a_long_reader_to_scrub_and_scrubs_after_it(tmp_path):
+    with closing(Database(tmp_path)) as database:
+        database.fail_quickly()
+        with database.read() as session:
+            session.execute(select(AuditRow)).all()
+            Audit(database).record("someone", "looked")
+            started_s = time.monotonic()
+            database.scrub()
+            assert time.monotonic() - started_s < 20 and (tmp_path / "unmask.db-wal").stat().st_size
+        database.watch()
+        assert not (tmp_path / "unmask.db-wal").stat().st_size
