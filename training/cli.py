@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer
 
-from models.catalogue import SHIPPED_WEIGHTS, Network, Size
+from models.catalogue import CLEANER, COVER, SHIPPED_WEIGHTS, Network, Size
 from monitor.cli.terminal import out, run_command
 from monitor.core.errors import InputError, needs_extra
 from training.liveness.parts import Part
 from training.recipe import read_recipe
 
 if TYPE_CHECKING:
+    from monitor.inference.engine import Engine
     from training.loop import Machine
     from training.report import Section
 
@@ -118,7 +119,12 @@ def make(
     if renders and not Workspace(work).renders("train").exists():
         render(work, renders, device=device)
     fit(recipes, work, device, workers)
-    release(sorted({each.network for each in read} & set(Network)), Workspace(work), weights, models or list(Size))
+    release(
+        sorted({each.network for each in read} & {*Network, CLEANER, COVER}),
+        Workspace(work),
+        weights,
+        models or list(Size),
+    )
 
 
 @app.command()
@@ -221,6 +227,50 @@ def morph(
         "Morph detection on test people",
         lambda: evaluate_morphs(Workspace(work), weights, calls or [], models, facemorpher),
     )
+
+
+def _engine(weights: Path, size: Size) -> "Engine":
+    from monitor.inference.engine import Engine
+
+    return Engine(identity_model="builtin", models=size, weights=weights, device="cpu")
+
+
+@app.command()
+def documents(work: Work, report: Report, weights: Weights = SHIPPED_WEIGHTS, models: Models = Size.SMALL) -> None:
+    """Measure references that are printed on mock identity documents, on London's test people or else your own."""
+    from training.data.packing import listed_photos
+    from training.data.workspace import Workspace
+    from training.documents.evaluation import evaluate_documents
+
+    photos = listed_photos(Workspace(work), "test")
+    photos = [each for each in photos if each.source == "london"] or photos
+    _publish(report, "Documents of test people", lambda: evaluate_documents(photos, _engine(weights, models)))
+
+
+@app.command()
+def cover(work: Work, report: Report, weights: Weights = SHIPPED_WEIGHTS, models: Models = Size.SMALL) -> None:
+    """Measure false alerts of validation people with glasses, and under drawn masks."""
+    from training.cover.evaluation import evaluate_cover
+    from training.data.packing import listed_photos
+    from training.data.workspace import Workspace
+
+    photos = listed_photos(Workspace(work), "val")
+    _publish(report, "Glasses and masks", lambda: evaluate_cover(photos, _engine(weights, models)))
+
+
+@app.command()
+def over_time(
+    calls: Annotated[Path, Argument(metavar="CALLS.csv", help="Labelled calls with `driver` and `method` columns.")],
+    report: Report,
+    method: Annotated[str, Option(help="The swaps that are switched on.")] = "Deepfakes",
+    weights: Weights = SHIPPED_WEIGHTS,
+    models: Models = Size.SMALL,
+) -> None:
+    """Measure how soon a swap in the middle of a call alerts, and frozen or repeated footage."""
+    from monitor.pipeline.replay import Replayer
+    from training.swap.over_time import evaluate_over_time
+
+    _publish(report, "Over time", lambda: evaluate_over_time(calls, method, Replayer(_engine(weights, models), 5, 1)))
 
 
 @app.command()

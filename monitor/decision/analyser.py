@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Callable, Iterable, Iterator
 
+from models.alignment import Crop
 from monitor.core.frames import Frame
 from monitor.core.verdicts import Decision
 from monitor.decision.calibration import Limits
@@ -39,12 +40,14 @@ class StreamAnalyser:
         *,
         has_larger: bool = False,
         tracks: Iterator[int] | None = None,
+        is_covered: Callable[[Crop], bool] = lambda _: False,
     ) -> None:
         """With `has_larger`, larger networks examine the faces. Without, every full pass is an examination.
 
         `tracks` numbers the faces. The video streams of one file share it.
         """
         self.claims, self._limits, self._has_larger = claims, limits, has_larger
+        self._is_covered = is_covered
         self.is_gallery = isinstance(claims, GalleryAssigner)
         self.at_s = 0.0
         self.eased = False
@@ -108,6 +111,8 @@ class StreamAnalyser:
             face = identities.bound.get(tracklet)
             if face and self.is_posing(face, tracklet.detection, frame):
                 quality = quality.flawed(Flaw.TURNED)
+            elif not quality.flaw and self._is_covered(crop):
+                quality = quality.flawed(Flaw.COVERED)
             wanted = (
                 not face
                 or face in identities.changing

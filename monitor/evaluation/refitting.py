@@ -79,11 +79,11 @@ def refit(cases: Sequence[Case], limits: Limits, models: str) -> Refit:
     held_out = set(people[::_HELD_OUT_EVERY])
     fitted, checked = ([case for case in cases if (case.person in held_out) is kind] for kind in (False, True))
     claimed, unclaimed = (_shift(fitted, limits, has_claim=each) for each in (True, False))
-    if max(claimed, unclaimed) > MOST_SHIFT:
+    if claimed > MOST_SHIFT:
         raise InputError(
             "Over a tenth of these calls look like attacks. Check their references with `unmask evaluate`."
         )
-    own = OwnLimits(models, max(claimed, LEAST_SHIFT), max(unclaimed, LEAST_SHIFT))
+    own = OwnLimits(models, *(min(max(each, LEAST_SHIFT), MOST_SHIFT) for each in (claimed, unclaimed)))
     before, after = (_false_alerts(checked, each) for each in (limits, limits.shifted(own)))
     if _chance_of_as_many(after.value, len(held_out), limits.rates.false_alert) < _LEAST_CHANCE:
         cause = f"With refitted limits, {after.value:.1%} of the held-out people's calls would alert"

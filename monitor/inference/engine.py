@@ -4,6 +4,9 @@ import logging
 import math
 import shutil
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from copy import copy
 from dataclasses import replace
 from functools import cache, cached_property
 from importlib.util import find_spec
@@ -14,7 +17,7 @@ import cv2
 
 from models.alignment import Crop
 from models.arrays import Floats, Image
-from models.catalogue import SHIPPED_WEIGHTS, Size, model_id, weights_file
+from models.catalogue import CLEANER, SHIPPED_WEIGHTS, Size, model_id, weights_file
 from monitor.core.errors import InputError, needs_extra
 from monitor.core.frames import Frame
 from monitor.core.rates import ErrorRates, OwnLimits
@@ -29,6 +32,7 @@ from monitor.decision.gallery_claims import GalleryAssigner
 from monitor.inference import identity
 from monitor.inference.larger import onnx_file
 from monitor.inference.mtcnn import Mtcnn
+from monitor.inference.overlays import CoverDetector, LineCleaner
 from monitor.inference.readers import NETWORKS, OnnxReader, Pass, Reader
 from monitor.inference.tracer import TracerModel, load_tracer
 from monitor.vision.observation import FaceObservation
@@ -89,6 +93,7 @@ class Engine:
         self.device, self._weights, self._rates = _pick_device(device), weights, rates or ErrorRates()
         self._own_limits = own_limits
         self.detector = Mtcnn(SHIPPED_WEIGHTS)
+        self.is_covered, self.clean = CoverDetector(weights), LineCleaner(weights)
         self.identity = identity.choose(identity_model, weights)
         self.identities = [self.identity, identity.builtin(weights)] if self.identity.manifest else [self.identity]
         """The chosen model, and the built-in one, which the checks always use too."""
@@ -151,7 +156,8 @@ class Engine:
 
     @property
     def versions(self) -> dict[str, str]:
-        return {f"identity ({each.name})": each.model_id for each in self.identities} | self.forgery_models
+        identities = {f"identity ({each.name})": each.model_id for each in self.identities}
+        return identities | self.forgery_models | {CLEANER: self.clean.model_id}
 
     @property
     def id(self) -> str:
@@ -180,13 +186,28 @@ class Engine:
         sessions = self._onnx.sessions.get(kind)
         return load_tracer(self._weights, self.size, self.files[kind][1], sessions[1].in_batches if sessions else None)
 
+    @contextmanager
+    def on_two_cores(self) -> Iterator["Engine"]:
+        """The same engine for one stream that has the processors to itself. Its results are the same."""
+        with ThreadPoolExecutor(1, "driver") as helper:
+            twin = copy(self)
+            if isinstance(self.reader, OnnxReader):
+                twin.reader = reader = copy(self.reader)
+                reader.helper = helper
+            yield twin
+
     def analyser(
         self, claims: Claim | ClaimAssigner | GalleryAssigner | None, tracks: Iterator[int] | None = None
     ) -> StreamAnalyser:
         """Of one participant with a claim or none, or of a gallery."""
         assigner = claims if isinstance(claims, ClaimAssigner | GalleryAssigner) else ClaimAssigner(claims)
         return StreamAnalyser(
-            self.detector, self.limits, assigner, has_larger=self.size is not Size.SMALL, tracks=tracks
+            self.detector,
+            self.limits,
+            assigner,
+            has_larger=self.size is not Size.SMALL,
+            tracks=tracks,
+            is_covered=self.is_covered,
         )
 
     def read(self, heads: Sequence[Image | Crop], full: Sequence[bool]) -> list[Reading]:
@@ -230,7 +251,8 @@ class Engine:
         return parts.reshape(2, math.isqrt(parts.shape[1]), -1)
 
     def reference(self, head: Image, quality: float) -> Reference:
-        (reading,) = self._read_fully(crops := [Crop.of(head)])
+        cleaned = self.clean(head)
+        (reading,) = self._read_fully(crops := [Crop.of(head if cleaned is None else cleaned)])
         assert reading.full
         full = reading.full if self.size is Size.SMALL else self._read_again(crops, [reading.full])[0]
         return Reference(reading.identity, full, quality)

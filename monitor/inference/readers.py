@@ -1,7 +1,9 @@
 """All the networks as one call, on the CPU. `torch_runtime` has the same call for CUDA."""
 
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Executor
 from enum import Enum, auto
+from functools import partial
 from pathlib import Path
 from typing import Protocol
 
@@ -39,14 +41,21 @@ class Reader(Protocol):
 class OnnxReader:
     def __init__(self, files: Mapping[Pass, Sequence[Path]], identities: Sequence[IdentityModel]) -> None:
         self._identities = identities
+        self.helper: Executor | None = None
+        """Runs the driver network, the slowest, while the caller runs the others."""
         self.sessions = {kind: [Session(file) for file in own] for kind, own in files.items()}
 
     def read(self, crops: Sequence[Crop], kind: Pass) -> list[Floats]:
         heads = np.stack([each.head for each in crops])
         if kind is Pass.IDENTITY:
             return [self._identities[0].embed(heads)]
+        swap, driver, *others = self.sessions[kind]
+        driving = (
+            self.helper.submit(driver.in_batches, heads).result if self.helper else partial(driver.in_batches, heads)
+        )
+        logits, *embeddings = (session.in_batches(heads) for session in (swap, *others))
         identities = [with_mirror(each.embed, heads) for each in self._identities if kind is Pass.FULL]
-        return [session.in_batches(heads) for session in self.sessions[kind]] + identities
+        return [logits, driving(), *embeddings, *identities]
 
 
 def with_mirror(embed: Callable[[Image], Floats], heads: Image) -> Floats:

@@ -8,10 +8,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO
 
-import cv2
 import numpy as np
 
-from models.alignment import HEAD_PX, INNER_FACE
+from models.alignment import HEAD_PX, Crop
 from models.arrays import Image
 from monitor.core.errors import InputError
 from monitor.core.names import clean_name
@@ -19,20 +18,18 @@ from monitor.core.threads import mapped
 from monitor.decision.calibration import Limits
 from monitor.decision.features import Reference
 from monitor.inference.engine import Engine
+from monitor.pipeline.portraits import NO_FACE_FOUND, CrowdedError, main_face, without_page
 from monitor.sources.pdf import is_pdf, pictured_pages
 from monitor.sources.photos import NotAPhotoError, photos_by_person, read_photo
 from monitor.sources.recordings import PHOTO_STREAMS, Recording
 from monitor.vision import orientation
-from monitor.vision.detection import Detection, Detector
+from monitor.vision.detection import Detection
 from monitor.vision.quality import Flaw, cut_head
 
 LEAST_WIDTH_PX = 64
 MOST_VIDEO_S = 120
 _LEAST_WATCHED_PX = 40  # a watchlist photo verifies nobody, and a better one is seldom to be had
 _LEAST_SHARPNESS = 0.155
-_RIVAL_SIZE, _GHOST_CONTRAST = 0.7, 0.7
-_GHOST_RATE = 0.02  # a ghost is the same person when fewer strangers are this alike
-_NO_FACE = "no face was found"
 _GOOD_QUALITY = 0.6
 _OTHER_PERSON_RATE = 0.01  # two pictures are of different people when fewer true pairs are this unlike
 _ADVICE = {
@@ -41,6 +38,7 @@ _ADVICE = {
     Flaw.BLURRED: "Use a sharper photo.",
     Flaw.TURNED: "Use a photo from the front.",
     Flaw.CUT_OFF: "Use a photo of the whole face.",
+    Flaw.COVERED: "Use a photo that shows the nose and the mouth.",
 }
 
 
@@ -57,52 +55,8 @@ class Portrait:
         return self if self.reference else replace(self, reference=engine.reference(self.head, self.quality))
 
 
-class _CrowdedError(InputError):
-    pass
-
-
-def _faces(image: Image, detector: Detector) -> list[Detection]:
-    """Any way up. The finer searches are slow, and only needed for a small face, as on a scanned page."""
-    for share in (8, 24, 50):
-        min_face_px = max(min(image.shape[:2]) / share, 16)
-        if faces := orientation.search(detector, image, orientation.ALL_TURNS, min_face_px=min_face_px):
-            return faces
-        if min_face_px == 16:
-            break
-    return []
-
-
-def _contrast(head: Image) -> float:
-    return float(cv2.cvtColor(head[INNER_FACE], cv2.COLOR_RGB2GRAY).std())
-
-
-def _is_one_person(main: Image, other: Image, engine: Engine) -> bool:
-    """A document repeats its portrait as a faint ghost. Any other second face must match as a call's would."""
-    if is_faint := _contrast(other) < _GHOST_CONTRAST * _contrast(main):
-        main, other = (_even_grey(each) for each in (main, other))
-    cosine = float(engine.identify(main) @ engine.identify(other))
-    return (
-        engine.limits.identity.strangers.rate(cosine) <= _GHOST_RATE if is_faint else engine.limits.face_passes(cosine)
-    )
-
-
-def _even_grey(head: Image) -> Image:
-    grey = cv2.cvtColor(head, cv2.COLOR_RGB2GRAY)
-    gain = 40 / max(_contrast(head), 1)
-    return cv2.cvtColor(cv2.addWeighted(grey, gain, grey, 0, 128 - gain * grey[INNER_FACE].mean()), cv2.COLOR_GRAY2RGB)
-
-
-def main_face(image: Image, name: str, engine: Engine) -> Detection:
-    faces = _faces(image, engine.detector)
-    if not faces:
-        raise InputError(f"{name}: {_NO_FACE}. Use a photo of the person's face, or of their identity document.")
-    heads = {
-        at: cut_head(image, each)[0] for at, each in enumerate(faces) if each.size_px >= _RIVAL_SIZE * faces[0].size_px
-    }
-    main = max(heads, key=lambda at: faces[at].size_px * _contrast(heads[at]))
-    if not all(at == main or _is_one_person(heads[main], heads[at], engine) for at in heads):
-        raise _CrowdedError(f"{name}: there are two faces of similar size. Crop it to the one person.")
-    return faces[main]
+def _flawed(name: str, flaw: Flaw) -> InputError:
+    return InputError(f"{name}: the face is {flaw}. {_ADVICE[flaw]}")
 
 
 def portrait_at(image: Image, face: Detection, name: str, least_width_px: int = LEAST_WIDTH_PX) -> Portrait:
@@ -113,12 +67,15 @@ def portrait_at(image: Image, face: Detection, name: str, least_width_px: int = 
         )
     head, quality = cut_head(image, face)
     if flaw := quality.flaw or (Flaw.BLURRED if quality.sharpness < _LEAST_SHARPNESS else None):
-        raise InputError(f"{name}: the face is {flaw}. {_ADVICE[flaw]}")
-    return Portrait(name, head, quality.score)
+        raise _flawed(name, flaw)
+    return Portrait(name, without_page(head, image, face), quality.score)
 
 
 def find_portrait(image: Image, name: str, engine: Engine, least_width_px: int = LEAST_WIDTH_PX) -> Portrait:
-    return portrait_at(image, main_face(image, name, engine), name, least_width_px)
+    portrait = portrait_at(image, main_face(image, name, engine), name, least_width_px)
+    if engine.is_covered(Crop.of(portrait.head)):
+        raise _flawed(name, Flaw.COVERED)
+    return portrait
 
 
 def read_still(source: Path | IO[bytes], name: str, engine: Engine, least_width_px: int = LEAST_WIDTH_PX) -> Portrait:
@@ -184,11 +141,11 @@ def _best_of(images: Iterable[Image], name: str, engine: Engine, least_width_px:
         except InputError as refusal:
             refusals.append(refusal.with_traceback(None))  # which would keep the picture in memory
     # One lucky frame in which the detector missed the second face does not make a video of two people clear.
-    if len(crowded := [each for each in refusals if isinstance(each, _CrowdedError)]) > len(portraits):
+    if len(crowded := [each for each in refusals if isinstance(each, CrowdedError)]) > len(portraits):
         raise crowded[0]
     if not portraits:
         causes = Counter(str(each) for each in refusals)
-        raise InputError(max(causes, key=lambda cause: (_NO_FACE not in cause, causes[cause])))
+        raise InputError(max(causes, key=lambda cause: (NO_FACE_FOUND not in cause, causes[cause])))
     best = max(portraits, key=lambda portrait: portrait.quality)
     if len(portraits) > 1:
         readings = engine.read([each.head for each in (best, *portraits)], [False] * (len(portraits) + 1))

@@ -23,6 +23,7 @@ class Flaw(StrEnum):
     BLURRED = "blurred"
     TURNED = "turned away"
     CUT_OFF = "partly outside the picture"
+    COVERED = "covered"
 
 
 @dataclass(frozen=True)

@@ -131,7 +131,8 @@ class Tracker:
             and frame.at_s - self._finely_searched_at_s >= _FINE_SEARCH_EVERY_S
         ):
             self._finely_searched_at_s = frame.at_s
-            found = orientation.search(self._detector, frame.image, turns, min_face_px=fine_px)
+            likely = turns if frame.is_still else {0, self._turns}  # this search is too slow to try every way up
+            found = orientation.search(self._detector, frame.image, likely, min_face_px=fine_px)
         for detection in found:
             if _covering(detection, visible, 0.6) or len(visible) >= MOST_FACES:
                 continue

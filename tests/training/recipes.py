@@ -10,5 +10,5 @@ MACHINE = Machine("cpu", workers=0)
 
 
 def tiny(name, **changes):
-    steps = 60 if name == "generator" else 10  # it starts from nothing
+    steps = 60 if name in ("generator", "cleaner") else 10  # these start from nothing
     return replace(read_recipe(ROOT / f"config/recipes/{name}.toml"), **{"steps": steps, "groups": 2} | changes)

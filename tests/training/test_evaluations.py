@@ -76,3 +76,24 @@ def test_triplet_takes_the_nearest_landmarks_of_someone_else(workspace):
             if labels.person[other] != labels.person[row]
         }
         assert distances[triplets.nearest(row)] == min(distances.values())
+
+
+def test_documents_report_compares_plain_and_printed_references(workspace, tmp_path):
+    cli.documents(workspace.folder, tmp_path / "report.html")
+    passed = {row[0]: float(row[2].split("%")[0]) for row in rows_of(tmp_path / "report.html") if "," in row[0]}
+    assert len(passed) == 4 and passed["genuine, on a document"] >= 50 > passed["morph, on a document"]
+
+
+def test_cover_report_finds_drawn_masks(workspace, tmp_path):
+    cli.cover(workspace.folder, tmp_path / "report.html")
+    rows = {row[0]: row[2:] for row in rows_of(tmp_path / "report.html")}
+    assert rows["without"][2].startswith("0.0%") and rows["under a drawn mask"][0].startswith("0.0%")
+    assert float(rows["under a drawn mask"][2].split("%")[0]) > 50
+
+
+def test_over_time_report_times_a_switch_and_each_loop(media, tmp_path):
+    rows = f"1,{media}/admiral.mkv,,genuine,A,\n2,{media}/swap.mkv,,swap,A,Deepfakes\n"
+    (tmp_path / "calls.csv").write_text("id,clip,reference,truth,driver,method\n" + rows)
+    cli.over_time(tmp_path / "calls.csv", tmp_path / "report.html")
+    found = {row[0]: row[1:] for row in rows_of(tmp_path / "report.html")}
+    assert found["1"][0] == "1" and found["frozen on its first frame"][:2] == ["1", "1"]

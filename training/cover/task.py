@@ -31,7 +31,7 @@ class CoverSamples(Samples):
             for image in (augment.degrade(each[:, :: rng.choice((-1, 1))].copy(), rng, 0) for each in pair)
             for _ in range(_VIEWS)
         ]
-        return {"faces": np.stack(faces), "labels": np.repeat(np.float32([0, 1]), _VIEWS)}
+        return {"faces": np.stack(faces), "labels": np.repeat(np.array([0, 1], np.float32), _VIEWS)}
 
 
 class CoverObjective(Objective):

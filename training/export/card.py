@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from models.catalogue import TRAINING_RECORD, Size, model_id, weights_file
+from models.catalogue import CLEANER, COVER, TRAINING_RECORD, Size, model_id, weights_file
 
 CARD = "CARD.md"
 _DLIB = "dlib's face ResNet (public domain)"
@@ -46,7 +46,8 @@ def write_card(folder: Path, figures: Iterable[str]) -> None:
     records = json.loads((folder / TRAINING_RECORD).read_text())
     runs = [run for each in records.values() for run in each]
     sources = sorted({source for run in runs for source in run["sources"]})
-    landmarks = sorted({run.get("landmarks", "dlib") for run in runs})  # the shipped weights' runs name none
+    forging = [run for name, each in records.items() if name not in (CLEANER, COVER) for run in each]
+    landmarks = sorted({run.get("landmarks", "dlib") for run in forging})  # the shipped weights' runs name none
     lines = [
         "# Model card",
         "",
@@ -75,7 +76,7 @@ def _row(folder: Path, stem: str, runs: list[dict[str, Any]]) -> str:
     name, _, size = stem.partition("-")
     size, recipes = Size(size or Size.SMALL), [run["recipe"] for run in runs]
     file, members = weights_file(folder, name, size), [each.get("members", {}).get(size, {}) for each in recipes]
-    start = f"{_DINOV2[size]} (Apache-2.0)" if members[0] else _DLIB
+    start = f"{_DINOV2[size]} (Apache-2.0)" if members[0] else "Nothing" if name in (CLEANER, COVER) else _DLIB
     lengths = ", then ".join(
         f"{member.get('steps') or recipe['steps']:,} × {recipe['groups']}"
         for recipe, member in zip(recipes, members, strict=True)

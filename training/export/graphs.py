@@ -37,6 +37,11 @@ def export_detector(folder: Path) -> None:
         onnx.save(unfold_prelus(_to_onnx(module, torch.zeros(shape), axes)), weights_file(folder, name))
 
 
+def export_float(module: nn.Module, example: Image, file: Path) -> None:
+    """For a tiny network that reads one picture at a time."""
+    onnx.save(_to_onnx(module, torch.from_numpy(example[None]), {}), file)
+
+
 def export(module: nn.Module, model: dict[str, Any], heads: Image, file: Path) -> None:
     """Writes `module`, which `model` built, in int8. `heads` are typical inputs, which set the activations' ranges."""
     graph = _to_onnx(module, torch.from_numpy(heads[:2]), {0: torch.export.Dim.DYNAMIC})

@@ -53,7 +53,7 @@ class Pair:
 
 
 @dataclass(frozen=True)
-class _Subject:
+class Subject:
     name: str
     groups: tuple[str, ...]
     photo: FacePhoto
@@ -78,7 +78,7 @@ def _filed(actor: FacePhoto, head: Image, engine: Engine) -> tuple[Image, Refere
     return portrait.head, engine.reference(portrait.head, portrait.quality)
 
 
-def _subjects(photos: Sequence[Photo], engine: Engine) -> Iterator[_Subject]:
+def subjects_of(photos: Sequence[Photo], engine: Engine) -> Iterator[Subject]:
     by_person: dict[str, list[Photo]] = {}
     for photo in sorted(photos, key=lambda each: _VIEWS.get(each.path.parent.name, len(_VIEWS))):
         if not photo.method and photo.source != DFDC_CLIPS:
@@ -89,23 +89,30 @@ def _subjects(photos: Sequence[Photo], engine: Engine) -> Iterator[_Subject]:
             read, live = engine.reference(shots[0].head, shots[0].quality), TrackFeatures()
             live.add(Reading(read.identity, read.full), quality=read.quality, at_s=0)
             live.add_examination(read.full, quality=read.quality, at_s=0)
-            yield _Subject(name, first.groups, questioned, trusted.head.image, live, read.full)
+            yield Subject(name, first.groups, questioned, trusted.head.image, live, read.full)
+
+
+def morphs_of(
+    subjects: Sequence[Subject], morphs_a_person: int, tool: Tool | None = None
+) -> Iterator[tuple[Subject, Subject, Image]]:
+    """Even morphs of the most alike couples within a stated gender and ethnicity, by `tool` or our own."""
+    rng, heads = default_rng(0), {each.name: marked_head(each.photo.photo, each.photo.points) for each in subjects}
+    couples = [(one, other) for one, other in combinations(subjects, 2) if one.groups == other.groups]
+    couples.sort(key=lambda couple: -np.vdot(*(np.asarray(each.live.identity) for each in couple)))
+    for host, partner in couples[: morphs_a_person * len(subjects)]:
+        both = heads[host.name], heads[partner.name]
+        yield host, partner, tool(*both) if tool else landmark_morph(*both, rng, 0.5, spliced=True)
 
 
 def amsl_pairs(
     photos: Sequence[Photo], engine: Engine, *, morphs_a_person: int, tool: Tool | None = None
 ) -> list[Pair]:
-    """Even morphs, by `tool` or our own, within a stated gender and ethnicity, each against both."""
-    subjects, rng, pairs = list(_subjects(photos, engine)), default_rng(0), []
-    heads = {each.name: marked_head(each.photo.photo, each.photo.points) for each in subjects}
+    """Each morph goes against both its people."""
+    subjects, pairs = list(subjects_of(photos, engine)), []
     for each in subjects:
-        if filed := _filed(each.photo, heads[each.name].image, engine):
+        if filed := _filed(each.photo, each.photo.head.image, engine):
             pairs.append(Pair(each.name, False, *filed, each.trusted, each.live, each.examined))
-    couples = [(one, other) for one, other in combinations(subjects, 2) if one.groups == other.groups]
-    couples.sort(key=lambda couple: -np.vdot(*(np.asarray(each.live.identity) for each in couple)))
-    for host, partner in couples[: morphs_a_person * len(subjects)]:
-        both = heads[host.name], heads[partner.name]
-        morph = tool(*both) if tool else landmark_morph(*both, rng, 0.5, spliced=True)
+    for host, partner, morph in morphs_of(subjects, morphs_a_person, tool):
         if filed := _filed(host.photo, morph, engine):
             pairs += [
                 Pair(one.name, True, *filed, one.trusted, one.live, one.examined, other.name)

@@ -7,7 +7,7 @@ from pathlib import Path
 from rich.progress import track
 
 from models.catalogue import Size
-from monitor.cli.replay import with_progress
+from monitor.cli.evaluate import replayed
 from monitor.core.errors import InputError
 from monitor.core.settings import load_settings
 from monitor.core.verdicts import Verdict
@@ -106,7 +106,7 @@ def _by_group(genuine: list[Call], engine: Engine) -> Section:
 def _labelled(rows: Sequence[Row], replayer: Replayer) -> Section:
     """Each tool's swaps against the genuine calls of their own set."""
     rows = [row for row in rows if TRUTHS[truth_of(row)] in (None, Verdict.SWAP)]
-    cases = [Case(row, call) for call, row in zip(with_progress(replayer, rows), rows, strict=True)]
+    cases = replayed(replayer, rows)
 
     def kind(case: Case) -> tuple[str, str]:
         return case.row.cells.get("set") or "calls", case.row.cells.get("method") or case.truth

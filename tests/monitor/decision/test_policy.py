@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from monitor.core.rates import ErrorRates
 from monitor.decision.checks import ratios_of
 from monitor.decision.features import Comparison, Evidence, Picture
-from monitor.decision.observations import ClaimDropped, Interrupted, Reviewed, Seen, SeenFace
+from monitor.decision.observations import ClaimDropped, Ended, Interrupted, Reviewed, Seen, SeenFace
 from monitor.decision.policy import State, step
-from monitor.decision.sequential import allowed_rate
+from monitor.decision.sequential import allowed_rate, pass_margin
 from monitor.vision.liveness import Liveness
 from tests.monitor.decision.scripted import GENUINE, LIMITS, claim
 
@@ -167,3 +167,20 @@ def test_failed_network_cannot_pass():
 @given(st.floats(1e-9, 0.9))
 def test_a_curves_score_and_rate_are_inverse(rate):
     assert GENUINE.rate(GENUINE.score(rate)) == pytest.approx(rate)
+
+
+def test_recording_whose_evidence_slowly_earns_a_pass_is_verified_but_not_one_that_was_long_in_doubt():
+    faint = next(
+        each for each in np.arange(-1, -6, -0.01) if pass_margin(ratios_of(evidence(swap=each), LIMITS), LIMITS) > 0
+    )
+    slow, doubted = (after(*[evidence(swap=each)] * 20) for each in (faint, -1))
+    assert slow.decision.verdict == doubted.decision.verdict == "undecided"
+    ended = [after(*[evidence()] * 4, Ended(10), state=each).decision.verdict for each in (slow, doubted)]
+    assert ended == ["verified", "undecided"]
+
+
+@pytest.mark.parametrize(("last", "verdict"), [(evidence(), "verified"), (evidence(swap=-1), "undecided")])
+def test_change_in_a_recordings_last_frame_is_settled_by_that_frames_examination(last, verdict):
+    frame = seen(last, at_s=2)
+    changed = after(*[evidence()] * 4, replace(frame, faces=(replace(frame.faces[0], has_changed=True),)))
+    assert (changed.decision.verdict, after(Ended(2.2), state=changed).decision.verdict) == ("undecided", verdict)

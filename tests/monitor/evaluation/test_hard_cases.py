@@ -1,11 +1,11 @@
-"""Photos, slides and cameras that are off, made from real people's clips."""
+"""Cheap attacks and awkward inputs, made from real people's clips."""
 
 import pytest
 
 from monitor.pipeline.replay import BATCH_COLUMNS, Replayer
 from monitor.sources.batch import read_batch
 
-PHOTOS = ("swaying-photo", "print", "bent-photo", "own-reference", "beside-a-photo")
+PHOTOS = ("swaying-photo", "print", "bent-photo", "own-reference", "beside-a-photo", "impostor-then-swap")
 
 
 @pytest.fixture(scope="module")
@@ -15,7 +15,8 @@ def replayed(base_engine, test_data):
     def replay(kind, expect):
         own = [row for row in rows if row.cells["kind"] == kind]
         reports = list(replayer.replay_rows(own))
-        assert {row.cells["expect"] for row in own} == {expect} and all(each.faces for each in reports)
+        assert {row.cells["expect"] for row in own} == {expect} and all(each.faces or each.error for each in reports)
+        assert {bool(each.error) for each in reports} == {expect == "refused"}
         return reports
 
     return replay
@@ -45,3 +46,23 @@ def test_camera_that_is_off_is_quiet(replayed):
 def test_presenter_of_a_slide_with_a_face_is_verified(replayed):
     slides = replayed("slide-with-a-face", "passes")
     assert ({each.verdict for each in slides}, alerted(slides)) == ({"verified"}, set())
+
+
+@pytest.mark.parametrize("kind", ["turned-video", "turned-reference"])
+def test_turned_picture_is_verified(replayed, kind):
+    reports = replayed(kind, "passes")
+    assert ({each.verdict for each in reports}, alerted(reports)) == ({"verified"}, set())
+
+
+def test_documents_accuse_nobody_and_most_are_verified(replayed):
+    """One of the four people's documents read as faintly blended, and leave that person undecided."""
+    reports = [each for kind in ("document", "document-ghost", "document-pdf") for each in replayed(kind, "passes")]
+    assert alerted(reports) == set() and len(verified(reports)) >= 9
+
+
+def test_stranger_on_a_second_video_stream_is_seen(replayed):
+    assert not any(each.verdict.passes for each in replayed("two-cameras", "ends-unverified"))
+
+
+def test_sound_file_with_a_cover_picture_is_refused(replayed):
+    assert all("cover picture" in each.error for each in replayed("cover-art", "refused"))

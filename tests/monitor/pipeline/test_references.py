@@ -9,6 +9,7 @@ from PIL import Image as Pillow
 
 from monitor.core.errors import InputError
 from monitor.pipeline.references import embed_portraits, find_portrait, read_portrait, read_still, set_upright
+from tests.heads import masked
 from tests.media import film
 
 
@@ -143,3 +144,30 @@ def test_unusable_pdf_is_refused_by_its_cause(engine, cast):
     for cause, file in files.items():
         with pytest.raises(InputError, match=rf"^a\.pdf: .*{cause}"):
             read_still(file, "a.pdf", engine)
+
+
+@pytest.mark.parametrize(("slope", "ink"), [(0.3, 40), (-2, (60, 120, 220)), (1, 230)])
+def test_security_lines_are_taken_off_and_a_plain_photo_is_left_alone(engine, cast, slope, ink):
+    plain, (rows, columns) = find_portrait(cast.astronaut.photo, "", engine).head, np.ogrid[:224, :224]
+    away_px = np.abs((rows + slope * columns + 5 * np.sin(columns / 15)) / np.hypot(1, slope) % 14 - 7)
+    lined = (plain + (np.array(ink) - plain) * 0.3 * (1 - away_px[..., None]).clip(0)).astype(np.uint8)
+    before, after = (np.square(each - plain.astype(int)).mean() for each in (lined, engine.clean(lined)))
+    assert engine.clean(plain) is None and after < 0.7 * before
+
+
+def test_masked_reference_is_refused(engine, cast):
+    with pytest.raises(InputError, match="the face is covered"):
+        find_portrait(masked(cast.astronaut).photo, "a.jpg", engine)
+
+
+def test_print_beside_a_narrow_portrait_is_not_kept(engine, cast):
+    page = (
+        np.random.default_rng(0)
+        .choice(np.uint8([20, 235]), (200, 300, 1))
+        .repeat(3, axis=0)
+        .repeat(3, axis=1)
+        .repeat(3, 2)
+    )
+    page[100:324, 100:276] = find_portrait(cast.admiral.photo, "", engine).head[:, 24:-24]
+    head = find_portrait(page, "", engine).head.astype(int)
+    assert max(np.abs(np.diff(strip, axis=0)).max() for strip in (head[:, :24], head[:, -24:])) < 25

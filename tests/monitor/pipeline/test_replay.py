@@ -11,7 +11,7 @@ from models.video import write_video
 from monitor.pipeline.following import follow
 from monitor.pipeline.replay import Replayer
 from monitor.sources.recordings import Recording
-from tests.heads import talking
+from tests.heads import masked, talking
 from tests.media import film
 
 RATE = 5
@@ -96,3 +96,9 @@ def test_presenter_in_a_small_thumbnail_is_found_beside_a_slide(engine, cast, me
 def test_still_is_matched_and_never_verified(engine, media):
     report = replay(engine, media / "astronaut.png", media / "astronaut.png")
     assert (report.verdict, shown(report)) == ("matched", ["matched"])
+
+
+def test_covered_face_is_undecided_and_raises_no_alert(cast, engine, media, tmp_path):
+    clip = film(tmp_path / "a.mkv", masked(cast.astronaut).puppet((480, 360)).frame, seconds=4)
+    report = Replayer(engine, RATE, workers=1).replay("", clip, [media / "astronaut.png"])
+    assert {(each.verdict, *each.alerts) for each in report.faces} == {("undecided",)} and "covered" in report.reason
