@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pydantic_core import to_json
 
-from monitor.bench import alerts, crowd, live, memory, networks, pipeline, watchlist, workers
+from monitor.bench import alerts, crowd, inputs, live, memory, networks, pipeline, watchlist, workers
 from monitor.bench.baselines import OpenCvPipeline
 from monitor.bench.figure import Figure
 from monitor.bench.footage import Footage
@@ -18,7 +18,7 @@ from monitor.core.names import printable
 from monitor.core.settings import Settings
 from monitor.inference.engine import Engine
 
-_USUAL = ("analysis", "replay", "gallery", "networks", "start", "streams", "overload", "churn")
+_USUAL = ("analysis", "replay", "gallery", "networks", "inputs", "start", "streams", "overload", "churn")
 _NEED_LINUX = {"start", "streams", "overload", "churn", "workers"}
 
 
@@ -62,6 +62,7 @@ def bench(
             "replay": lambda: pipeline.replays(footage, engine, settings),
             "gallery": lambda: pipeline.gallery(footage, engine, settings),
             "networks": lambda: networks.networks(engine),
+            "inputs": lambda: inputs.inputs(footage, engine, settings),
             "start": lambda: live.start(footage, settings),
             "streams": lambda: live.streams(footage, settings, baseline, has_peer=peer is not None),
             "overload": lambda: live.overload(footage, settings),

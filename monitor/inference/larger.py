@@ -17,13 +17,15 @@ _TRUNK_FILE = "model.safetensors"
 _GRAPH_VERSION = 1  # raise it when `build_graph` writes another graph for the same weights
 
 
-def onnx_file(weights: Path, network: Network, size: Size, trunks: Path | None = None) -> Path:
+def onnx_file(
+    weights: Path, network: Network, size: Size, trunks: Path | None = None, cache: Path | None = None
+) -> Path:
     """Of a network in any size. `trunks` is a folder that stands in for the hub."""
     size = size.of(network)
     own = weights_file(weights, network, size)
     if size is Size.SMALL:
         return own
-    file = user_cache_path("unmask") / f"{network}-{size}-{model_id(own)}-{_GRAPH_VERSION}.onnx"
+    file = (cache or user_cache_path("unmask")) / f"{network}-{size}-{model_id(own)}-{_GRAPH_VERSION}.onnx"
     if not file.exists():
         try:
             file.parent.mkdir(parents=True, exist_ok=True)

@@ -1,11 +1,15 @@
 """All the networks as one call in torch, for CUDA.
 
 A batch's crops go up once, from pinned memory. One recorded graph then aligns them and runs every network in half
-precision. On a CPU the same code runs without graphs, for tests.
+precision. While it runs, another thread stages and queues the next batch. On a CPU the same code runs without
+graphs, for tests.
 """
 
+import queue
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import cv2
@@ -20,9 +24,10 @@ from models.catalogue import Network
 from models.onnx_module import OnnxModule
 from monitor.inference.identity import IdentityModel, Manifest
 from monitor.inference.readers import NETWORKS, Pass
+from monitor.inference.staging import MOST_FACES, Buffers, stage
 
-BATCH_SIZES = (1, 4, 16, 64, 256)
-_STAGED_PIXELS = 2**24  # 256 crops of a usual size, or a few dozen of the largest
+BATCH_SIZES = (1, 4, 16, 64, MOST_FACES)
+_BATCHES_AT_ONCE = 3  # one that runs, one that is queued, and one that is being staged
 
 
 def sample(pixels: Tensor, layout: Tensor, backward: Tensor, side_px: int) -> Tensor:
@@ -81,10 +86,11 @@ class TorchReader:
             for kind, own in files.items()
             if own
         }
-        most = BATCH_SIZES[-1]
-        shapes = (((_STAGED_PIXELS, 3), torch.uint8), ((most, 3), torch.int64), ((most, 2, 3), torch.float32))
-        self._staged = [torch.zeros(shape, dtype=kind, pin_memory=on_gpu) for shape, kind in shapes]
-        self._uploaded = [each.to(device, copy=True) for each in self._staged]
+        self._free: queue.LifoQueue[list[Tensor]] = queue.LifoQueue()
+        for _ in range(_BATCHES_AT_ONCE):
+            staged = [torch.from_numpy(each) for each in Buffers.empty()]
+            self._free.put([each.pin_memory() for each in staged] if on_gpu else staged)
+        self._uploaded = [each.to(device, copy=True) for each in staged]
         self._graphs: dict[tuple[int, Pass], tuple[torch.cuda.CUDAGraph, list[Tensor]]] = {}
         pool = torch.cuda.graph_pool_handle() if on_gpu else None
         for size in reversed(BATCH_SIZES) if on_gpu else ():
@@ -105,30 +111,61 @@ class TorchReader:
         both = torch.cat([heads, heads.flip(2)])
         return outputs + [torch.add(*each(both).float().chunk(2)) for each in self._identities]
 
-    def _stage(self, crops: Sequence[Crop]) -> Iterator[tuple[int, int]]:
-        """Yields the faces and the pixels that are staged, whenever there is room for no more."""
-        (pixels, layout, backward), count, end = (each.numpy() for each in self._staged), 0, 0
-        for crop in crops:
-            height, width = crop.window.shape[:2]
-            if count == len(layout) or end + width * height > len(pixels):
-                yield count, end
-                count = end = 0
-            pixels[end : end + width * height].reshape(height, width, 3)[:] = crop.window
-            layout[count], backward[count] = (end, width, height), cv2.invertAffineTransform(crop.matrix)
-            count, end = count + 1, end + width * height
-        yield count, end
+    def _upload(self, staged: Sequence[Tensor], count: int, end: int) -> None:
+        for source, uploaded, rows in zip(staged, self._uploaded, (end, count, count), strict=True):
+            uploaded[:rows].copy_(source[:rows], non_blocking=True)
 
-    def _run(self, count: int, end: int, kind: Pass) -> list[Floats]:
-        for staged, uploaded, rows in zip(self._staged, self._uploaded, (end, count, count), strict=True):
-            uploaded[:rows].copy_(staged[:rows], non_blocking=True)
-        if self._graphs:
-            graph, outputs = self._graphs[next(size for size in BATCH_SIZES if size >= count), kind]
-            graph.replay()
-        else:
-            outputs = self._forward(count, kind)
-        return [each[:count].cpu().numpy() for each in outputs]
+    def _run(self, count: int, kind: Pass) -> list[Tensor]:
+        if not self._graphs:
+            return self._forward(count, kind)
+        graph, outputs = self._graphs[next(size for size in BATCH_SIZES if size >= count), kind]
+        graph.replay()
+        return [each[:count] for each in outputs]
+
+    def _marker(self) -> Callable[[], object]:
+        """Calling it sleeps until the GPU has done all that is queued now."""
+        if not self._graphs:
+            return lambda: None
+        event = torch.cuda.Event(blocking=True)
+        event.record()
+        return event.synchronize
+
+    def _read_staged(self, staged: Sequence[Tensor], count: int, end: int, kind: Pass) -> list[Floats]:
+        # The lock only keeps each batch's three steps together in the GPU's queue. Nobody waits for the GPU under it.
+        with self._lock:
+            self._upload(staged, count, end)
+            outputs = [each.to("cpu", non_blocking=True) for each in self._run(count, kind)]
+            wait = self._marker()
+        wait()
+        return [each.numpy() for each in outputs]
+
+    @contextmanager
+    def _buffers(self) -> Iterator[tuple[list[Tensor], Buffers]]:
+        staged = self._free.get()
+        try:
+            with torch.inference_mode():
+                yield staged, Buffers(*(each.numpy() for each in staged))
+        finally:
+            self._free.put(staged)
 
     def read(self, crops: Sequence[Crop], kind: Pass) -> list[Floats]:
-        with self._lock, torch.inference_mode():
-            parts = [self._run(count, end, kind) for count, end in self._stage(crops)]
+        with self._buffers() as (staged, buffers):
+            parts = [self._read_staged(staged, count, end, kind) for count, end in stage(crops, buffers)]
         return [np.concatenate(each) for each in zip(*parts, strict=True)]
+
+    def time_steps(self, crops: Sequence[Crop], kind: Pass) -> dict[str, float]:
+        """The seconds of each step of one batch, when none overlaps another."""
+
+        def now_s() -> float:
+            self._marker()()
+            return time.perf_counter()
+
+        with self._buffers() as (staged, buffers), self._lock:
+            (count, end), times_s = next(stage(crops, buffers)), [now_s()]
+            self._upload(staged, count, end)
+            times_s.append(now_s())
+            outputs = self._run(count, kind)
+            times_s.append(now_s())
+            for each in outputs:
+                each.cpu()
+            return dict(zip(("upload", "run", "read back"), np.diff([*times_s, now_s()]).tolist(), strict=True))

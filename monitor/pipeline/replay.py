@@ -1,6 +1,7 @@
 """Runs recordings through the pipeline."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -41,6 +42,7 @@ class Replayer:
     def __post_init__(self) -> None:
         self.watchlist = Watchlist(self.engine.tracer, self.engine.limits.rates.false_trace)
         self.refused_photos: list[str] = []
+        self._replays: set[object] = set()
         self.claim = lru_cache(1024)(self.read_claim)
 
     def watch(self, folder: Path) -> None:
@@ -74,10 +76,22 @@ class Replayer:
         self, call_id: str, clip: Path, claims: Claims, photo_of: PhotoOf | None = None, on_frame: OnFrame | None = None
     ) -> CallReport:
         recording = Recording(clip)
-        followed = follow(recording, claims, self.engine, self.frames_per_second, on_frame, self.every_frame)
+        with self._running() as engine:
+            followed = follow(recording, claims, engine, self.frames_per_second, on_frame, self.every_frame)
         report = self.report(call_id, followed, recording.seconds, with_names=isinstance(claims, GalleryAssigner))
         details = self._details(followed, photo_of) if self.detailed and photo_of else None
         return replace(report, warning=recording.warning, details=details)
+
+    @contextmanager
+    def _running(self) -> Iterator[Engine]:
+        """A replay that begins alone takes a second core. In a batch, the other replays fill the cores."""
+        self._replays.add(token := object())
+        try:
+            is_alone = self.workers > 1 and len(self._replays) == 1
+            with self.engine.on_two_cores() if is_alone else nullcontext(self.engine) as engine:
+                yield engine
+        finally:
+            self._replays.remove(token)
 
     def report(self, call_id: str, followed: Followed, seconds: float, *, with_names: bool = False) -> CallReport:
         faces = [self._report(face, followed, with_name=with_names) for face in followed.faces]

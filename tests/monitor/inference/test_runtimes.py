@@ -14,7 +14,8 @@ from models.catalogue import SHIPPED_WEIGHTS, Network, weights_file
 from models.rewrites import unfold_prelus, unsign_weights
 from monitor.core.errors import InputError
 from monitor.core.rolling import unit
-from monitor.inference import torch_runtime
+from monitor.core.threads import mapped
+from monitor.inference import staging
 from monitor.inference.engine import Engine
 from monitor.inference.onnx_runtime import Session
 from monitor.inference.readers import Pass
@@ -57,7 +58,7 @@ def assert_alike(ours, theirs, kind):
 def test_torch_agrees_with_onnx_runtime_from_the_unaligned_crop_on(
     crops, model, device, request, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(torch_runtime, "_STAGED_PIXELS", sum(each.window.size for each in crops) // 5)  # two uploads
+    monkeypatch.setattr(staging, "_MOST_PIXELS", sum(each.window.size for each in crops) // 5)  # two uploads
     engine = Engine(
         identity_model=model
         if model == "builtin"
@@ -74,6 +75,21 @@ def test_torch_agrees_with_onnx_runtime_from_the_unaligned_crop_on(
 def test_torch_examines_as_onnx_runtime_does(crops, base_engine, device):
     readers = TorchReader(base_engine.files, base_engine.identities, device), base_engine.reader
     assert_alike(*(each.read(crops[:2], Pass.EXAMINATION) for each in readers), Pass.EXAMINATION)
+
+
+@pytest.mark.parametrize("device", ["cpu", CUDA])
+def test_batches_of_several_threads_do_not_mix(crops, engine, device):
+    reader, batches = TorchReader(engine.files, engine.identities, device), [crops[at:] for at in range(5)] * 2
+    together = list(mapped(lambda batch: reader.read(batch, Pass.IDENTITY)[0], batches, workers=5, most=10))
+    for batch, outputs in zip(batches, together, strict=True):
+        assert outputs == pytest.approx(reader.read(batch, Pass.IDENTITY)[0], abs=1e-4)
+    assert list(reader.time_steps(crops, Pass.IDENTITY)) == ["upload", "run", "read back"]
+
+
+def test_second_core_changes_no_reading(crops, engine):
+    with engine.on_two_cores() as twin:
+        pairs = zip(twin.reader.read(crops, Pass.FULL), engine.reader.read(crops, Pass.FULL), strict=True)
+    assert twin.reader.helper and not engine.reader.helper and all(np.array_equal(*each) for each in pairs)
 
 
 def test_alignment_in_torch_is_opencvs(crops):
