@@ -10,7 +10,7 @@ demo: $(BIN)/unmask
 	$(BIN)/unmask demo
 
 test: .venv/dev $(PEERS) $(TRUNKS) $(if $(shell command -v npm),$(OPENID))
-	tests/loopback-only $(BIN)/pytest $(ARGS)
+	$(if $(ARGS),tests/loopback-only,tests/all) $(BIN)/pytest $(ARGS)
 
 lint: .venv/dev
 	$(BIN)/ruff check .
