@@ -183,8 +183,9 @@ class Database:
             self.scrub()
 
     def counters(self) -> dict[str, int]:
-        with self.read() as session:
-            return {name: value for name, value in session.execute(select(CounterRow.name, CounterRow.value))}  # noqa: C416
+        """Every process polls this, so it is kept cheaper than a `read`."""
+        with self._sharing(), self.engine.connect() as connection:
+            return {name: value for name, value in connection.execute(select(CounterRow.name, CounterRow.value))}  # noqa: C416
 
     def scrub(self) -> None:
         """SQLite zeroes deleted rows, but their old pages stay in its log until this.
