@@ -99,6 +99,7 @@ class VectorIndex:
             index = self._on_gpus
         elif len(self) > _EXACT_UP_TO:
             index, asked, count = scan, asked @ _rotation(vectors.d), max(count, _SHORTLIST)
+        faiss.omp_set_num_threads(1)  # for this thread; on busy cores, a second one makes a search five times slower
         places: Integers = index.search(asked, min(count, len(self)))[1][0]
         return places[places >= 0]
 

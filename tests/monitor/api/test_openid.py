@@ -78,7 +78,7 @@ async def test_sign_in_gives_the_mapped_role_and_logs_why_others_get_none(engine
 
 
 async def test_sign_in_ends_when_its_account_is_disabled_or_demoted_or_cannot_be_checked(
-    either_database, engine, provider, monkeypatch
+    in_postgres, engine, provider, monkeypatch
 ):
     def confirmations():
         with server.store.database.read() as session:

@@ -5,7 +5,7 @@ import re
 import signal
 import subprocess
 import sys
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import timedelta
 
 import pytest
@@ -54,7 +54,10 @@ backup.restore(file, folder, None, replace=True) if sys.argv[1] == "restore" els
 
 def found_in(database, words, blobs=()):
     """The tables and files that hold any of them, also inside a receipt. Words are in lower case."""
-    places = {each.name: each.read_bytes() for each in database.folder.rglob("*") if each.is_file()}
+    places = {}
+    for file in database.folder.rglob("*"):
+        with suppress(FileNotFoundError, IsADirectoryError):
+            places[file.name] = file.read_bytes()
     with database.read() as session:
         for table in Table.metadata.sorted_tables:
             cells = [cell for row in session.execute(sa.select(table)) for cell in row]
@@ -94,7 +97,7 @@ async def test_name_and_face_of_someone_erased_during_a_call_end_up_nowhere_in_t
         {"name": "desk", "url": nobody, "secret": SECRET, "faces": True},
         {"name": "chat", "url": nobody, "format": "slack"},
     ]
-    async with serving(engine, webhooks=hooks) as (server, client):
+    async with serving(engine, webhooks=hooks, unverified_after_s=3600) as (server, client):
         store, photo = server.store, (media / "astronaut.png").read_bytes()
         person = await ask_for(
             "POST", "/api/people", data={"name": "Zoë Maiden", "watchlist": True}, files={"photos": photo}
