@@ -13,7 +13,7 @@ import sqlalchemy as sa
 
 from monitor.alerts.approvals import Result
 from monitor.alerts.detail import load_detail
-from monitor.alerts.records import Finding, Kind
+from monitor.alerts.records import Finding, FullFrame, Kind
 from monitor.core.errors import InputError, NotFoundError
 from monitor.core.settings import load_settings
 from monitor.core.verdicts import Scores, Verdict
@@ -107,15 +107,18 @@ async def test_name_and_face_of_someone_erased_during_a_call_end_up_nowhere_in_t
         await ask_for("POST", "/api/recordings", params={"name": "zoë_quarles.png", "claims": "Zizi"}, content=photo)
         seat = {"call": "board", "participant": "zq-laptop"}
         link = await ask_for("POST", "/api/links", json=seat | {"claims": NAME})
+        whole = FullFrame.of(cast.astronaut.photo, 1)
         alerts = [
-            server.writer.save(findings(claims=NAME, call=call, portrait_id=person["photos"][0]["id"]))
+            server.writer.save(
+                findings(claims=NAME, call=call, portrait_id=person["photos"][0]["id"], full_frame=whole)
+            )
             for call in ("closed", "held")
         ]
         for alert, is_held in zip(alerts, (False, True), strict=True):
             closing_it = {"status": "closed", "legal_hold": is_held, "comment": f"I rang {NAME.upper()}."}
             await ask_for("PATCH", f"/api/alerts/{alert.id}", json=closing_it)
         words, face = ("quarles", "maiden", "zizi", "zq-laptop", "zqlaptop"), face_of(store)
-        face |= pieces(store, LikenessRow.thumbnail_jpeg, LikenessRow.identity)
+        face |= {whole.png[5000:5032], *pieces(store, LikenessRow.thumbnail_jpeg, LikenessRow.identity)}
         async with (
             api_client(server.url, link["token"]) as guest,
             publishing(guest, camera(cast.astronaut), *seat.values()),
@@ -142,6 +145,7 @@ async def test_name_and_face_of_someone_erased_during_a_call_end_up_nowhere_in_t
         closed, held = [await ask_for("GET", f"/api/alerts/{each.id}") for each in alerts]
         assert (closed["alert"]["claims"], closed["exhibits"]) == (erased["pseudonym"], [])
         assert (held["alert"]["claims"], held["exhibits"][0]["at_s"]) == (NAME, None)
+        assert [len(each["full_frames"]) for each in (closed, held)] == [0, 1]
         assert len(await listed(client, f"/api/alerts?q={erased['pseudonym']}")) == 1
     monkeypatch.setattr(erasure, "IN_A_CALL_WITHIN", timedelta(0))
     with closing(WiredStore(load_settings(), engine)) as store:
