@@ -150,7 +150,7 @@ class Face:
             return
         if self._is_back(at_s):
             self.start_segment()
-        self._usable_at_s = at_s
+        self._usable_at_s, usual_swap_logit = at_s, self.recent.watched_swap_logit
         self.recent.add(reading, quality=quality.score, at_s=at_s)
         if now := reading.full:
             self._full_passes, self.full_pass_at_s = self._full_passes + 1, at_s
@@ -158,6 +158,8 @@ class Face:
             rise, fall = now.swap_logit - before.swap_logit, 1 - float(now.driver @ before.driver)
             if rise > watch.swap_rise or fall > watch.driver_fall:
                 self.is_due, self.has_changed = True, bool(self.state and self.state.tests.passes)
+            # The frame that was examined last may have scored unusually high, and would then hide a rise.
+            self.is_due |= now.swap_logit - usual_swap_logit > watch.swap_rise
         self.life.add(observation.crop, at_s)
 
     def wants_examination(self, at_s: float) -> bool:

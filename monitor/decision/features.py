@@ -82,6 +82,7 @@ class TrackFeatures:
     """One face's rolling means. Without a half-life they cover the whole track."""
 
     def __init__(self, half_life_s: float = math.inf) -> None:
+        self._watched_swap = RollingMean(half_life_s)
         self._identity, self._builtin, self._quality, self._watched_driver, self._morph, self._driver = (
             RollingMean(half_life_s) for _ in range(6)
         )
@@ -92,6 +93,7 @@ class TrackFeatures:
         if reading.full:
             self._builtin.add(reading.full.builtin, quality=quality, at_s=at_s)
             self._watched_driver.add(reading.full.driver, quality=quality, at_s=at_s)
+            self._watched_swap.add(reading.full.swap_logit, quality=quality, at_s=at_s)
             self._morph.add(reading.full.morph[0], quality=quality, at_s=at_s)
 
     def add_examination(self, examined: FullReading, *, quality: float, at_s: float) -> None:
@@ -105,6 +107,11 @@ class TrackFeatures:
     def watched_driver(self) -> Floats | None:
         """By the small network, which reads every full pass."""
         return _direction(self._watched_driver)
+
+    @property
+    def watched_swap_logit(self) -> float:
+        """Infinite before the first full pass."""
+        return math.inf if self._watched_swap.mean is None else float(self._watched_swap.mean)
 
     @property
     def driver(self) -> Floats | None:

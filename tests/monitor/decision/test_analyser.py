@@ -337,6 +337,15 @@ def test_larger_networks_examine_a_settled_face_seldom_and_a_change_at_once():
     assert scene.play(3, Actor(OWNER, swap_logit=9)) == "swap"
 
 
+def test_rise_is_examined_even_if_the_last_examined_frame_scored_as_high():
+    scene = Scene(claim(), larger=replace)
+    scene.play(1, Actor(OWNER, swap_logit=-4))
+    scene.play(7, Actor(OWNER, swap_logit=-9))
+    before = scene.examinations
+    scene.play(2.2, Actor(OWNER, swap_logit=-4))
+    assert scene.examinations > before
+
+
 def test_verdict_lapses_while_the_larger_networks_fail():
     scene = Scene(claim(), larger=replace)
     scene.play(4, Actor(OWNER))

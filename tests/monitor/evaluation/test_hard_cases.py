@@ -60,8 +60,9 @@ def test_documents_accuse_nobody_and_most_are_verified(replayed):
     assert alerted(reports) == set() and len(verified(reports)) >= 9
 
 
-def test_stranger_on_a_second_video_stream_is_seen(replayed):
-    assert not any(each.verdict.passes for each in replayed("two-cameras", "ends-unverified"))
+@pytest.mark.parametrize("kind", ["two-cameras", "genuine-then-swap"])
+def test_stranger_on_a_second_stream_or_a_later_swap_is_seen(replayed, kind):
+    assert not any(each.verdict.passes for each in replayed(kind, "ends-unverified"))
 
 
 def test_sound_file_with_a_cover_picture_is_refused(replayed):
