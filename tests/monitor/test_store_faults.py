@@ -80,12 +80,12 @@ async def first_event(url, fits):
 
 
 async def test_alert_without_a_data_folder_is_shown_sent_and_logged_and_outlasts_a_stop(engine, cast, caplog):
-    track = Switchable(talking(cast.admiral))
+    track = Switchable(talking(cast.astronaut))
     track.is_on.clear()
     with receiving() as receiver, ExitStack() as fault:
         hooks = [{"name": name, "url": f"{receiver.url}/{name}", "secret": SECRET, "format": name} for name in FORMATS]
         async with serving(engine, webhooks=hooks) as (server, client):
-            await enroll(client, "A", cast.astronaut.photo)
+            await enroll(client, "A", cast.admiral.photo)
             async with publishing(client, track, "call", "caller", "A"):
                 fault.enter_context(without_folder())
                 assert (await client.post("/api/tokens", json={"name": "a", "role": "viewer"})).status_code == 503

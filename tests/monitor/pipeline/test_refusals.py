@@ -9,7 +9,7 @@ from tests.serving import camera, eventually, has, listed, participant, serving
 async def test_refused_sender_has_a_row_one_notice_and_a_metric_until_they_get_in(engine, cast):
     async with serving(engine, max_streams=1) as (_, client):
         await enroll(client, "A", cast.astronaut.photo)
-        async with publishing(client, camera(cast.admiral), "call", "first"):
+        async with publishing(client, camera(cast.astronaut), "call", "first"):
             for _ in range(2):
                 with pytest.raises(httpx.HTTPStatusError, match="503"):
                     async with publishing(client, camera(cast.astronaut), "call", "A"):
