@@ -23,6 +23,7 @@ _ADVICE = {
     Flaw.BLURRED: "Ask them to wipe the lens and turn off any filter.",
     Flaw.TURNED: "Ask them to look at the camera.",
     Flaw.CUT_OFF: "Ask them to bring their whole face into the picture.",
+    Flaw.COVERED: "Ask them to uncover their nose and mouth.",
     "No face": "Ask them to sit in front of the camera.",
     "camera is off": "Ask them to turn their camera on.",
     "blink or speak": "Ask them to come closer to the camera and say a few words. A photo cannot.",

@@ -156,7 +156,7 @@ def test_replay_writes_a_report_and_a_video_but_never_over_its_input(media, tmp_
         "replay", clip, "--reference", media / "astronaut.png", "--report", page, "--video", video, "--json"
     )
     assert (result.returncode, "details" in json.loads(result.stdout)) == (1, False)
-    assert "&lt;b&gt;: swap" in page.read_text() and "Where the model looked" in page.read_text()
+    assert "&lt;b&gt;: Face swap" in page.read_text() and "Where the model looked" in page.read_text()
     drawn, plain = (list(Recording(each).frames(5)) for each in (video, clip))
     assert [each.at_s for each in drawn] == pytest.approx([each.at_s for each in plain])
     reds = [(np.abs(each[-1].image.astype(int) - (220, 40, 45)).max(axis=2) < 25).sum() for each in (drawn, plain)]

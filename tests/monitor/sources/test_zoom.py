@@ -1,5 +1,4 @@
 import hmac
-import math
 
 import numpy as np
 from hypothesis import given
@@ -90,8 +89,6 @@ async def test_with_one_stream_everyone_gets_a_turn_through_dropped_sockets_unti
 async def test_turn_lasts_until_its_approval_is_given(engine, cast, monkeypatch):
     for name in ("_SHORTEST_TURN_S", "_LONGEST_TURN_S"):
         monkeypatch.setattr(round_robin, name, 4)  # far less than a challenge takes
-    # A rendered head that turns in sharp JPEGs often looks swapped, which is not what this is about.
-    monkeypatch.setattr("monitor.decision.attempt.MOST_TURN_RATIO", math.inf)
     caller = Caller(cast.astronaut)
     async with (
         serving(engine, zoom=ZOOM, challenge_attempts=5) as (_, client),
