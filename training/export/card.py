@@ -35,6 +35,9 @@ _LIMITS = """
 
 - The limits were fitted on these same calls, and their swaps and morphs come from tools that training used. Expect
   less of other tools; `unmask evaluate` measures that.
+- These figures differ from those in docs/figures.md, which come from test calls. Validation pairs are harder: most are
+  press photos from other occasions, and a quarter of the references are poor scans. So fewer genuine calls pass here,
+  and fewer impostors alert. An impostor who alerts may also be counted under Morph or Swap.
 - Error rates are averages over the validation people, who are not a balanced sample of the world. Strangers of the
   same sex, age and ancestry pass for each other more often than the average.
 - Not for identifying people in public, nor as the sole ground for a decision about a person.
