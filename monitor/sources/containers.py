@@ -1,6 +1,7 @@
 """What a file's own structure says where FFmpeg is silent: why it cannot be opened, and whether it was cut."""
 
 import re
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from os import SEEK_END
 from pathlib import Path
@@ -49,9 +50,8 @@ def _number(file: IO[bytes]) -> tuple[int, int]:
     return int.from_bytes(first + rest), 1 << 7 * length
 
 
-def matroska_is_cut(file: IO[bytes]) -> bool:
-    """Whether an element reaches past the file's end. Browsers state no duration that could show it."""
-    end, at = file.seek(0, SEEK_END), 0
+def _matroska_is_cut(file: IO[bytes], end: int) -> bool:
+    at = 0
     try:
         while at < end:
             file.seek(at)
@@ -63,3 +63,34 @@ def matroska_is_cut(file: IO[bytes]) -> bool:
     except EOFError:
         return True
     return at > end
+
+
+def _mp4_is_cut(file: IO[bytes], end: int) -> bool:
+    """Some phones add a trailer that is no box, so only the boxes of media count."""
+    at, kind = 0, b""
+    while at + 8 <= end:
+        file.seek(at)
+        size, kind = int.from_bytes(file.read(4)), file.read(4)
+        if (size := int.from_bytes(file.read(8)) if size == 1 else size) < 8:  # it lasts to the file's end
+            return False
+        at += size
+    return at > end and kind in (b"mdat", b"moof", b"moov")
+
+
+def _avi_is_cut(file: IO[bytes], end: int) -> bool:
+    file.seek(4)
+    return end < int.from_bytes(file.read(4), "little") + 8 < 2**32  # one that was written to a pipe states the most
+
+
+_CUT_CHECKS: dict[str, Callable[[IO[bytes], int], bool]] = {
+    "matroska": _matroska_is_cut,
+    "mov": _mp4_is_cut,
+    "avi": _avi_is_cut,
+    "mpegts": lambda _, end: all(end % packet for packet in (188, 192, 204)),
+}
+
+
+def is_cut(source: Path | IO[bytes], demuxer: str) -> bool:
+    """Whether a part of the file reaches past its end. A live recorder states no duration that could show it."""
+    with opened(source) as file:
+        return demuxer in _CUT_CHECKS and _CUT_CHECKS[demuxer](file, file.seek(0, SEEK_END))

@@ -1,5 +1,6 @@
 """Renders the pages of a PDF that could hold a portrait, as a viewer shows them."""
 
+import math
 import threading
 from collections.abc import Iterator
 from contextlib import closing
@@ -13,7 +14,7 @@ from pypdfium2 import raw
 from models.arrays import Image
 from monitor.core.errors import InputError
 from monitor.sources.containers import PDF, opened
-from monitor.sources.photos import check_size
+from monitor.sources.photos import MOST_MEGAPIXELS, check_size
 
 MOST_PICTURED_PAGES = 500
 _LONGEST_SIDE_PX = 3500  # 300 dots an inch on A4
@@ -30,8 +31,9 @@ def _picture_scale(page: pypdfium2.PdfPage, name: str) -> float:
     longest_px = 0.0
     for picture in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]):
         size, (left, bottom, right, top) = picture.get_px_size(), picture.get_bounds()
+        if size[0] * size[1] > MOST_MEGAPIXELS * 1e6:
+            raise InputError(f"{name}: a picture in it is past the limit of {MOST_MEGAPIXELS} megapixels.")
         if min(size) >= 64:  # smaller ones are rules and icons
-            check_size(size[0], size[1], name)
             scale = max(size) / max(right - left, top - bottom, 1)
             longest_px = max(longest_px, scale * max(page.get_size()), max(size))
     return float(min(longest_px, _LONGEST_SIDE_PX) / max(*page.get_size(), 1))
@@ -46,7 +48,9 @@ def pictured_pages(source: Path | IO[bytes], name: str) -> Iterator[Image]:
             scales: dict[int, float] = {}
             for number in range(len(document)):
                 with _PDFIUM, closing(document[number]) as page:
-                    scales |= {number: scale} if (scale := _picture_scale(page, name)) else {}
+                    if scale := _picture_scale(page, name):
+                        check_size(math.ceil(scale * page.get_width()), math.ceil(scale * page.get_height()), name)
+                        scales[number] = scale
                 if len(scales) > MOST_PICTURED_PAGES:
                     raise InputError(f"{name}: more than {MOST_PICTURED_PAGES} pages have pictures. Give the one page.")
             if not scales:
@@ -58,7 +62,6 @@ def pictured_pages(source: Path | IO[bytes], name: str) -> Iterator[Image]:
                     closing(page.render(scale, rev_byteorder=True)) as drawn,
                 ):
                     image = np.array(drawn.to_numpy()[..., :3])
-                check_size(image.shape[1], image.shape[0], name)
                 yield image
         finally:
             with _PDFIUM:

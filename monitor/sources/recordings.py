@@ -15,7 +15,7 @@ from av.video.stream import VideoStream
 from monitor.core.errors import InputError
 from monitor.core.frames import Frame, Sampler
 from monitor.core.threads import ahead
-from monitor.sources.containers import matroska_is_cut, opened, why_unreadable
+from monitor.sources.containers import is_cut, why_unreadable
 from monitor.sources.photos import MOST_MEGAPIXELS, NotAPhotoError, check_size, read_photo
 from monitor.sources.timestamps import Clock, Stamp
 
@@ -52,7 +52,7 @@ VIDEO_SUFFIXES = PHOTO_STREAMS | {
 _UPLOAD_FORMATS = "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg"
 _FILE_FORMATS = (
     f"{_UPLOAD_FORMATS},h264,hevc,vvc,av1,obu,ivf,m4v,mpegvideo,h263,vc1,dirac,dnxhd,gif,apng,"
-    "yuv4mpegpipe,mxf,gxf,nut,dv,rm,swf,wtv,dhav"
+    "yuv4mpegpipe,mxf,gxf,nut,dv,rm,swf,wtv,dhav,j2k_pipe,ppm_pipe,pgm_pipe"
 )
 _STILLS = Disposition.attached_pic | Disposition.timed_thumbnails
 _MOST_PIXEL_SHAPE = 4
@@ -99,11 +99,11 @@ class Recording:
                         check_size(width_px, frame.height, str(self.path))
                         image = reformatter.reformat(frame, width_px, frame.height, "rgb24", threads=1)
                         yield Frame(np.ascontiguousarray(np.rot90(image.to_ndarray(), turns)), at_s)
-            is_matroska = "matroska" in container.format.name
+            demuxer = container.format.name.split(",")[0]
             read_s = clock.end_s if video.duration else self.seconds  # the container's length covers its sound too
         if not clock.end_s and not stream:
             raise InputError(f"{self.path}: no frame could be decoded.")
-        self.warning = self.warning or self._loss(read_s, clock, is_matroska=is_matroska)
+        self.warning = self.warning or self._loss(read_s, clock, demuxer)
 
     def _open(self) -> InputContainer:
         try:
@@ -174,13 +174,10 @@ class Recording:
             self._damaged_packets += 1
         self.seconds = max([self.seconds, *sounds.values()])
 
-    def _loss(self, read_s: float, clock: Clock, *, is_matroska: bool) -> str | None:
-        # A stated length follows any wild timestamp.
-        is_cut = is_short = max(read_s, clock.stated_span_s) < (self.stated_seconds or 0) - _MISSING_END_S
-        if is_matroska:
-            with opened(self._upload or self.path) as file:
-                is_cut = matroska_is_cut(file)
-        if is_cut:
+    def _loss(self, read_s: float, clock: Clock, demuxer: str) -> str | None:
+        is_short = max(read_s, clock.stated_span_s) < (self.stated_seconds or 0) - _MISSING_END_S
+        # The length that Matroska states follows any wild timestamp, and its structure shows every cut.
+        if is_cut(self._upload or self.path, demuxer) or (is_short and demuxer != "matroska"):
             of = f" of {self.stated_seconds:.1f} s" if is_short else ""
             return f"{self.path}: cut short; read {read_s:.1f} s{of}."
         if self._damaged_packets or not clock.end_s:

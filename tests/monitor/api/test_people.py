@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 
 from monitor.core.pictures import from_png, to_png
-from monitor.demo.publisher import publishing
+from monitor.demo.publisher import RenderedTrack, publishing
 from monitor.store.tables import EmbeddingRow, PortraitRow, WatchedRow
 from monitor.store.watched import Entry
+from tests.heads import talking
+from tests.monitor.pipeline.test_references import pdf_of
 from tests.monitor.store.test_privacy import enrol
 from tests.serving import camera, eventually, has, listed, participant, serving
 
@@ -170,3 +172,12 @@ async def test_no_route_fails_on_values_that_json_cannot_hold(engine):
             422,
             ["body", "minutes"],
         )
+
+
+async def test_sideways_scan_in_a_pdf_verifies_a_caller_whose_phone_is_upside_down(engine, cast):
+    scan, upright = np.rot90(np.pad(cast.astronaut.photo, ((99, 900), (99, 600), (0, 0)))), talking(cast.astronaut)
+    async with serving(engine) as (_, client):
+        files = {"photos": ("passport.pdf", pdf_of(scan.copy()).getvalue())}
+        (await client.post("/api/people", data={"name": "A"}, files=files)).raise_for_status()
+        async with publishing(client, RenderedTrack(lambda at_s: upright(at_s)[::-1, ::-1].copy()), "call", "A"):
+            await participant(client, "A", has(verdict="verified"))

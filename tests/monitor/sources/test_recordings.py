@@ -10,7 +10,7 @@ from PIL import Image as Pillow
 
 from monitor.core.errors import InputError
 from monitor.pipeline.replay import Replayer
-from monitor.sources.containers import matroska_is_cut
+from monitor.sources.containers import is_cut
 from monitor.sources.recordings import Recording
 from monitor.sources.timestamps import Clock, Stamp
 from tests.heads import talking
@@ -78,12 +78,15 @@ def test_size_change_midway_stays_one_verified_track(convert, media, engine, tmp
     [
         ("cut.mp4", "-c:v libx264 -movflags +faststart"),
         ("cut.mkv", "-c:v libx264"),
+        ("fragments.mp4", "-c:v libx264 -movflags frag_keyframe+empty_moov"),
+        ("cut.avi", "-c:v libx264"),
+        ("cut.ts", "-c:v libx264"),
         ("cut.webm", "-c:v libvpx -live 1"),
     ],
 )
 def test_file_cut_short_says_so_and_is_not_verified(convert, engine, media, name, options):
     path, replayer = convert(name, f"-g 1 -b:v 2M {options}", before="-stream_loop 1"), Replayer(engine, 5, workers=1)
-    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2 | 1])
     report = replayer.replay("", path, [media / "astronaut.png"])
     assert f"{name}: cut short; read " in report.warning
     assert "verified" in [each.verdict for each in report.faces[0].stretches]
@@ -115,8 +118,11 @@ def test_one_wild_stamp_moves_no_frame(at, wild_s):
 
 
 @given(st.binary(max_size=60))
-def test_any_bytes_get_an_answer_on_being_cut(content):
-    assert matroska_is_cut(io.BytesIO(b"\x18\x53\x80\x67\xff\xa3\xbf" + content))
+def test_part_that_reaches_past_the_end_is_a_cut_whatever_it_holds(content):
+    starts = {"matroska": b"\x18\x53\x80\x67\xff\xa3\xbf", "mov": b"\0\0\0\x50mdat", "avi": b"RIFF\x50\0\0\0"}
+    for demuxer, start in starts.items():
+        assert is_cut(io.BytesIO(start + content), demuxer)
+        is_cut(io.BytesIO(content), demuxer)  # any bytes at all get an answer, and no exception
 
 
 @pytest.mark.parametrize(
