@@ -159,3 +159,6 @@ def cluster(started):
     yield started
     for pull in items(started.api, "/api/pulls"):
         started.api.delete(f"/api/pulls/{pull['id']}")
+    for worker in items(started.api, "/api/workers"):
+        if worker["draining"]:  # as a test that failed may leave it
+            started.drain(worker["name"], False)

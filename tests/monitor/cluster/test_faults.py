@@ -1,5 +1,6 @@
 import json
 import time
+from functools import partial
 
 import pytest
 from playwright.sync_api import expect
@@ -100,6 +101,10 @@ def test_erasure_enrolment_and_tokens_reach_every_node(cluster, media):
     until(lambda: cluster.other_api.get("/api/me", headers=headers).status_code == 401)
 
 
+async def is_refused(client):
+    return (await client.get("/api/me")).status_code == 401
+
+
 async def test_link_ends_on_its_worker_when_another_node_revokes_its_maker_or_erases_its_customer(cluster, cast, media):
     maker = cluster.api.post("/api/tokens", json={"name": "maker", "role": "analyst"}).json()
     ends = {
@@ -117,9 +122,11 @@ async def test_link_ends_on_its_worker_when_another_node_revokes_its_maker_or_er
             await eventually(lambda: status(cluster.api, "links") and status(cluster.other_api, "links"))
             end().raise_for_status()
             await eventually(lambda: not status(cluster.api, "links"))
-            assert (await guest.get("/api/me")).status_code == 401
+            await eventually(partial(is_refused, guest))  # a worker may hear of it before this API node does
     cluster.drain(far, False)
-    assert not any("Customer 7002" in each["detail"] for each in items(cluster.api, "/api/audit?q=customerlinks"))
+    until(
+        lambda: not any("Customer 7002" in each["detail"] for each in items(cluster.api, "/api/audit?q=customerlinks"))
+    )
 
 
 def test_upload_is_followed_from_another_node(cluster, long_clip):
