@@ -10,6 +10,7 @@ from pathlib import Path
 
 from monitor.app import App
 from monitor.core.settings import load_settings
+from monitor.core.verdicts import Verdict
 from monitor.demo.meeting import api_client
 from monitor.demo.publisher import RenderedTrack
 from tests.heads import talking
@@ -50,12 +51,12 @@ def serve_command(*flags, prefix=(), **environment):
 
 
 async def participant(client, name, until, timeout_s=30):
-    """The participant's view, once `until` is true of it."""
+    """The participant's view, once `until` is true of it and any alert that it shows is stored."""
     view, deadline = None, asyncio.get_running_loop().time() + timeout_s
     while asyncio.get_running_loop().time() < deadline:
         calls = (await client.get("/api/calls")).json()["items"]
         view = next((each for call in calls for each in call["participants"] if each["participant"] == name), None)
-        if view and until(view):
+        if view and until(view) and (view["alerts"] or not Verdict(view["verdict"]).alerts):
             return view
         await asyncio.sleep(0.1)
     raise AssertionError(f"{name} stayed at {view and view | {'faces': len(view['faces'])}}")

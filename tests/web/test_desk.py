@@ -81,6 +81,7 @@ def test_no_decision_is_made_by_a_slip_or_over_a_colleagues_and_the_report_agree
         press(page, "False alert")
         expect(page.get_by_role("dialog")).to_contain_text("Meanwhile, Second analyst marked it confirmed.")
         press(page, "Cancel")
+        expect(page.get_by_role("dialog")).to_have_count(0)
         expect(activity).to_contain_text("marked it confirmed")
         page.get_by_role("button", name="False alert").press("Enter")
         expect(page.get_by_role("dialog")).to_contain_text("This reverses a decision: Second analyst")

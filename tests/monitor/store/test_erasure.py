@@ -252,7 +252,7 @@ def test_erasure_that_was_cut_off_is_finished(store, engine, media, monkeypatch)
     note_call(store, "other", "guest", NAME)
     monkeypatch.setattr(erasure, "IN_A_CALL_WITHIN", timedelta(0))
     with monkeypatch.context() as fault, pytest.raises(KeyboardInterrupt):
-        fault.setattr(Pseudonymiser, "run", lambda *_: signal.raise_signal(signal.SIGINT))
+        fault.setattr(Pseudonymiser, "run", lambda *_: signal.default_int_handler(signal.SIGINT, None))
         store.eraser.person(NAME)
     assert "spans" in found_in(store.database, ["quarles"])
     store.expire()
