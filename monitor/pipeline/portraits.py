@@ -1,5 +1,7 @@
 """Finds the one face that a photo or a page shows, and cuts it out without the page."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
@@ -13,6 +15,8 @@ from monitor.vision.detection import Detection, Detector
 from monitor.vision.quality import cut_head
 
 NO_FACE_FOUND = "no face was found"
+IN_A_PHOTO, ON_A_PAGE = (8, 24, 50), (24,)
+"""How many times the smallest face that is looked for fits into the picture's shorter side, in each search."""
 _RIVAL_SIZE, _GHOST_CONTRAST = 0.7, 0.7
 _GHOST_RATE = 0.02  # a ghost is the same person when fewer strangers are this alike
 _MOST_SHARE_OF_A_PAGE = 0.3  # a head on a closely cropped card covers less
@@ -23,9 +27,9 @@ class CrowdedError(InputError):
     pass
 
 
-def _faces(image: Image, detector: Detector) -> list[Detection]:
-    """Any way up. The finer searches are slow, and only needed for a small face, as on a scanned page."""
-    for share in (8, 24, 50):
+def _faces(image: Image, detector: Detector, shares: Sequence[int]) -> list[Detection]:
+    """Any way up. Each search is slower than the last, and is only made if that found nothing."""
+    for share in shares:
         min_face_px = max(min(image.shape[:2]) / share, 16)
         if faces := orientation.search(detector, image, orientation.ALL_TURNS, min_face_px=min_face_px):
             return faces
@@ -54,8 +58,8 @@ def _even_grey(head: Image) -> Image:
     return cv2.cvtColor(cv2.addWeighted(grey, gain, grey, 0, 128 - gain * grey[INNER_FACE].mean()), cv2.COLOR_GRAY2RGB)
 
 
-def main_face(image: Image, name: str, engine: Engine) -> Detection:
-    faces = _faces(image, engine.detector)
+def main_face(image: Image, name: str, engine: Engine, shares: Sequence[int]) -> Detection:
+    faces = _faces(image, engine.detector, shares)
     if not faces:
         raise InputError(f"{name}: {NO_FACE_FOUND}. Use a photo of the person's face, or of their identity document.")
     heads = {

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import IO
 
@@ -18,7 +19,7 @@ from monitor.core.threads import mapped
 from monitor.decision.calibration import Limits
 from monitor.decision.features import Reference
 from monitor.inference.engine import Engine
-from monitor.pipeline.portraits import NO_FACE_FOUND, CrowdedError, main_face, without_page
+from monitor.pipeline.portraits import IN_A_PHOTO, NO_FACE_FOUND, ON_A_PAGE, CrowdedError, main_face, without_page
 from monitor.sources.pdf import is_pdf, pictured_pages
 from monitor.sources.photos import NotAPhotoError, photos_by_person, read_photo
 from monitor.sources.recordings import PHOTO_STREAMS, Recording
@@ -71,8 +72,10 @@ def portrait_at(image: Image, face: Detection, name: str, least_width_px: int = 
     return Portrait(name, without_page(head, image, face), quality.score)
 
 
-def find_portrait(image: Image, name: str, engine: Engine, least_width_px: int = LEAST_WIDTH_PX) -> Portrait:
-    portrait = portrait_at(image, main_face(image, name, engine), name, least_width_px)
+def find_portrait(
+    image: Image, name: str, engine: Engine, least_width_px: int = LEAST_WIDTH_PX, shares: Sequence[int] = IN_A_PHOTO
+) -> Portrait:
+    portrait = portrait_at(image, main_face(image, name, engine, shares), name, least_width_px)
     if engine.is_covered(Crop.of(portrait.head)):
         raise _flawed(name, Flaw.COVERED)
     return portrait
@@ -85,7 +88,8 @@ def read_still(source: Path | IO[bytes], name: str, engine: Engine, least_width_
     except NotAPhotoError:
         if not is_pdf(source):
             raise
-    return _best_of(pictured_pages(source, name), name, engine, least_width_px, odd_share=0)
+    find = partial(find_portrait, name=name, engine=engine, least_width_px=least_width_px, shares=ON_A_PAGE)
+    return _best_of(pictured_pages(source, name), find, name, engine, odd_share=0)
 
 
 def read_portrait(path: Path, engine: Engine) -> Portrait:
@@ -93,7 +97,8 @@ def read_portrait(path: Path, engine: Engine) -> Portrait:
     with suppress(NotAPhotoError):
         if path.suffix.lower() not in PHOTO_STREAMS:
             return read_still(path, str(path), engine)
-    return _best_of(_images(Recording(path)), str(path), engine, LEAST_WIDTH_PX, odd_share=0.2)
+    find = partial(find_portrait, name=str(path), engine=engine)
+    return _best_of(_images(Recording(path)), find, str(path), engine, odd_share=0.2)
 
 
 def read_watched(source: Path | IO[bytes], name: str, engine: Engine) -> Portrait:
@@ -132,12 +137,14 @@ def _images(recording: Recording) -> Iterator[Image]:
             yield frame.image
 
 
-def _best_of(images: Iterable[Image], name: str, engine: Engine, least_width_px: int, odd_share: float) -> Portrait:
+def _best_of(
+    images: Iterable[Image], find: Callable[[Image], Portrait], name: str, engine: Engine, odd_share: float
+) -> Portrait:
     """Of a video's frames or a PDF's pages. `odd_share` of them may look like someone else, as a blink does."""
     portraits, refusals = list[Portrait](), list[InputError]()
     for image in images:
         try:
-            portraits.append(find_portrait(image, name, engine, least_width_px))
+            portraits.append(find(image))
         except InputError as refusal:
             refusals.append(refusal.with_traceback(None))  # which would keep the picture in memory
     # One lucky frame in which the detector missed the second face does not make a video of two people clear.
