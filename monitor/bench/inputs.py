@@ -1,7 +1,7 @@
 """The time of each kind of input, small and large, through the library; and of the work that is done once."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 import cv2
@@ -12,6 +12,7 @@ from models.arrays import Image
 from models.catalogue import Size
 from monitor.bench.figure import Figure
 from monitor.bench.footage import Footage
+from monitor.bench.pipeline import timed
 from monitor.core.settings import Settings
 from monitor.inference.engine import Engine
 from monitor.inference.face_mesh import face_mesh
@@ -21,11 +22,7 @@ from monitor.library import Call
 from monitor.pipeline.replay import Replayer
 from monitor.sources.recordings import Recording
 
-
-def _cpu_s(work: Callable[[], object]) -> float:
-    start_s = time.process_time()
-    work()
-    return time.process_time() - start_s
+_CHALLENGE_FRAMES = 20
 
 
 def _references(footage: Footage, replayer: Replayer) -> Iterator[Figure]:
@@ -41,7 +38,8 @@ def _references(footage: Footage, replayer: Replayer) -> Iterator[Figure]:
     for name, images in files.items():
         first, *others = map(Pillow.fromarray, images)
         first.save(file := footage.folder / name, save_all=bool(others), append_images=others)
-        yield Figure(f"CPU to read {file.stem}", _cpu_s(partial(replayer.read_claim, file)), "s")
+        cpu_s, _ = timed(partial(replayer.read_claim, file))
+        yield Figure(f"CPU to read {file.stem}", cpu_s, "s")
 
 
 def inputs(footage: Footage, engine: Engine, settings: Settings) -> Iterator[Figure]:
@@ -56,9 +54,9 @@ def inputs(footage: Footage, engine: Engine, settings: Settings) -> Iterator[Fig
             fed_s += time.thread_time() - start_s
         yield Figure(f"CPU to feed the library a second of {height_px}p", 1000 * fed_s / recording.seconds, "ms")
     head, mesh = footage.cast.astronaut.head.image, face_mesh()
-    challenge_s = _cpu_s(lambda: [(mesh(head), engine.read([head], [True])) for _ in range(20)]) / 20
-    yield Figure("CPU that a challenge adds to a frame", 1000 * challenge_s, "ms")
+    challenge_s, _ = timed(lambda: [(mesh(head), engine.read([head], [True])) for _ in range(_CHALLENGE_FRAMES)])
+    yield Figure("CPU that a challenge adds to a frame", 1000 * challenge_s / _CHALLENGE_FRAMES, "ms")
     if engine.size is not Size.SMALL:
         prepare = partial(onnx_file, settings.weights, size=engine.size, trunks=settings.trunks, cache=footage.folder)
-        merging_s = _cpu_s(lambda: list(map(prepare, NETWORKS[Pass.EXAMINATION])))
+        merging_s, _ = timed(lambda: list(map(prepare, NETWORKS[Pass.EXAMINATION])))
         yield Figure(f"CPU to prepare the {engine.size} networks after their download", merging_s, "s")

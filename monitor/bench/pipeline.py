@@ -26,7 +26,7 @@ _SETTLED_AFTER_S = 10.0
 _SWITCHES_S = (14.0, 14.4, 14.8, 15.2, 15.6, 16.0)  # every place between two full passes
 
 
-def _timed(work: Callable[[], object]) -> tuple[float, float]:
+def timed(work: Callable[[], object]) -> tuple[float, float]:
     """The seconds of CPU and of the clock."""
     cpu_s, start_s = time.process_time(), time.perf_counter()
     work()
@@ -81,20 +81,20 @@ def replays(footage: Footage, engine: Engine, settings: Settings) -> Iterator[Fi
     clip, replayer = footage.call(720), _replayer(engine, settings)
     replayer.claim(footage.photo)
     decoding = Recording(clip)
-    decoding_s, _ = _timed(lambda: list(decoding.frames(per_second=1e-9)))
-    cpu_s, clock_s = _timed(lambda: replayer.replay("", clip, [footage.photo]))
+    decoding_s, _ = timed(lambda: list(decoding.frames(per_second=1e-9)))
+    cpu_s, clock_s = timed(lambda: replayer.replay("", clip, [footage.photo]))
     yield Figure("replay's CPU", cpu_s / decoding_s, "times decoding's")
     yield Figure("replay's speed", decoding.seconds / clock_s, "times real time")
     yield Figure("cores used on one file", cpu_s / clock_s, f"of {settings.workers}")
     cells = {"id": "", "clip": str(footage.call(360).resolve()), "reference": str(footage.photo.resolve())}
-    cpu_s, clock_s = _timed(lambda: list(replayer.replay_rows([Row(Path(), 0, cells, None)] * 2 * settings.workers)))
+    cpu_s, clock_s = timed(lambda: list(replayer.replay_rows([Row(Path(), 0, cells, None)] * 2 * settings.workers)))
     yield Figure("cores used on a batch", cpu_s / clock_s, f"of {settings.workers}")
 
 
 def gallery(footage: Footage, engine: Engine, settings: Settings) -> Iterator[Figure]:
     assigner = GalleryAssigner(IdentityIndex([_replayer(engine, settings).claim(footage.photo)[0]]))
     recording, counts, rate = Recording(footage.gallery()), list[int](), settings.frames_per_second
-    cpu_s, _ = _timed(
+    cpu_s, _ = timed(
         lambda: follow(recording, assigner, engine, rate, lambda _, __, each: counts.append(len(each.present())))
     )
     yield Figure("faces followed in a 1080p gallery", float(np.median(counts)))

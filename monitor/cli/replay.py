@@ -101,10 +101,8 @@ def clips_in(given: Sequence[Path]) -> list[Path]:
 def replay_many(
     clips: Sequence[Path], references: list[Path], watchlist: Path | None, settings: Settings, outputs: Outputs
 ) -> int:
-    replayer, stems = (
-        replayer_for(settings, watchlist, detailed=bool(outputs.page)),
-        Counter(each.stem for each in clips),
-    )
+    replayer = replayer_for(settings, watchlist, detailed=bool(outputs.page))
+    stems = Counter(each.stem for each in clips)
     by_id = {printable(each.stem if stems[each.stem] == 1 else str(each)): each for each in clips}
     return _show(with_progress(replayer.replay_clips(by_id, references), len(clips)), replayer, outputs)
 

@@ -38,7 +38,7 @@ class Refit:
 
 def people_of(cases: Sequence[Case]) -> list[str]:
     """In an order that looks random and is the same on every run. Refuses too few."""
-    for row in (case.row for case in cases if not key_of(case.row, "claimed")):
+    if row := next((case.row for case in cases if not key_of(case.row, "claimed")), None):
         raise InputError(f"{row.file}, line {row.line}: say whose call it is, in a column named claimed.")
     people = sorted({case.person for case in cases}, key=lambda name: hashlib.sha256(name.encode()).digest())
     if len(people) < LEAST_PEOPLE:

@@ -169,10 +169,8 @@ class Engine:
         forgery = identity.read_json(ForgeryCalibration, calibration_file(self._weights, self.size))
         if forgery.models != self.forgery_models:
             raise InputError(f"{self._weights}: the calibration is for other weights. Run `unmask-train make`.")
-        shipped, own = (
-            Limits(self.identity.checked(), self.identities[-1].checked(), forgery, self._rates),
-            self._own_limits,
-        )
+        shipped = Limits(self.identity.checked(), self.identities[-1].checked(), forgery, self._rates)
+        own = self._own_limits
         if own and own.models != self.id:
             raise InputError(
                 "own_limits: they were fitted for other models. Run `unmask calibrate` again, or remove them."
