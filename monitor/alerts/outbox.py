@@ -146,9 +146,6 @@ class Outbox:
                 for hook in self._hooks
             ]
 
-    def waiting(self) -> dict[str, int]:
-        return {each.name: each.waiting for each in self.receivers()}
-
     def deliveries(self, paging: Paging, webhook: str | None, failed: bool | None) -> Page[Delivery]:
         query = select(OutboxRow).order_by(OutboxRow.is_given_up.desc(), OutboxRow.due_at.desc(), OutboxRow.id)
         query = query.where(OutboxRow.hook == webhook) if webhook else query

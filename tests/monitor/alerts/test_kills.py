@@ -19,6 +19,14 @@ from tests.receiver import SECRET, receiving
 from tests.serving import TOKEN, eventually, serve_command
 
 
+def key_of(alert):
+    return alert["id"], alert["call"], alert["participant"]
+
+
+def sent_to(receiver):
+    return {key_of(each.json["data"]) for each in receiver.taken}
+
+
 async def calls_until_killed(process, url, frames, call, delay_s):
     """Returns the alerts that a dashboard was shown. The kill comes `delay_s` after the first of four."""
     shown, headers = set(), {"Authorization": f"Bearer {TOKEN}"}
@@ -35,7 +43,7 @@ async def calls_until_killed(process, url, frames, call, delay_s):
                 if (event := json.loads(message))["type"] == "alert":
                     if not shown:
                         asyncio.get_running_loop().call_later(delay_s, process.kill)
-                    shown.add(tuple(event["alert"][name] for name in ("id", "call", "participant")))
+                    shown.add(key_of(event["alert"]))
     return shown
 
 
@@ -47,16 +55,18 @@ async def test_killed_service_loses_no_alert_and_leaves_the_store_whole(store, e
     with receiving() as receiver:
         hooks = json.dumps([{"name": "desk", "url": receiver.url, "secret": SECRET}])
         for kill in range(kills):
+            # The receiver is down at the last kill, so that messages are sure to be left for the next start.
+            receiver.refusals[:] = [503] * (100 if kill == kills - 1 else 0)
             with serve_command(UNMASK_ADMIN_TOKEN=TOKEN, UNMASK_WEBHOOKS=hooks) as (process, url, _):
                 shown |= await calls_until_killed(process, url, frames, f"call {kill}", rng.uniform(0, 0.5) ** 2)
                 assert process.wait(10) == -9
         stored = {(each.id, each.call, each.participant) for each in find(store.database, Search(limit=1000))}
         assert shown <= stored and len(shown) >= kills
+        assert sent_to(receiver) < stored
+        receiver.refusals.clear()
         with serve_command(UNMASK_WEBHOOKS=hooks):
-            await eventually(lambda: not store.outbox.waiting())
-        assert {
-            tuple(each.json["data"][name] for name in ("id", "call", "participant")) for each in receiver.taken
-        } == stored
+            await eventually(lambda: sent_to(receiver) >= stored)
+        assert sent_to(receiver) == stored
     for found in (load_detail(store.database, engine, alert_id) for alert_id, *_ in stored):
         assert (found.damaged_frames, len(found.exhibits) > 1) == (0, True)
     with closing(sqlite3.connect(store.database.folder / "unmask.db")) as connection:

@@ -45,7 +45,7 @@ async def test_message_is_signed_and_tried_under_one_id_until_it_is_taken(engine
         await server.writer.write(traced, updating(alert.id))
         await eventually(lambda: receiver.taken)
         await client.patch(f"/api/alerts/{alert.id}", json={"status": "confirmed"})
-        await eventually(lambda: receiver.taken[1:] and not any(server.outbox.waiting().values()))
+        await eventually(lambda: receiver.taken[1:] and not any(each.waiting for each in server.outbox.receivers()))
     assert [(each.path, each.json["type"]) for each in receiver.received] == [("/standard", "alert.created")] * 3 + [
         ("/standard", "alert.updated")
     ]

@@ -106,7 +106,7 @@ async def test_each_webhook_is_sent_by_one_node(nodes, findings):
         stores = nodes(3, webhooks=[{"name": "desk", "url": receiver.url, "secret": SECRET}])
         ids = [stores[0].alerts.save(replace(findings(), pictures=[])).id for _ in range(30)]
         async with in_background(supervise(*(job for each in stores for job in each.outbox.jobs))):
-            await eventually(lambda: not stores[0].outbox.waiting()["desk"])
+            await eventually(lambda: not stores[0].outbox.receivers()[0].waiting)
     assert sorted(each.json["data"]["id"] for each in receiver.received) == ids
 
 
