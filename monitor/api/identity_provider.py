@@ -166,6 +166,8 @@ class IdentityProvider:
         return role_of(claims, self._settings) if claims["sub"] == grant["sub"] else None
 
     async def _end(self, holder: Holder, cause: str, *, keeps_links: bool) -> None:
+        if keeps_links and self._tokens.has_expired(holder):
+            return
         with suppress(NotFoundError):  # they have just signed out
             await asyncio.to_thread(self._tokens.revoke, holder.id, keeps_links=keeps_links)
             await asyncio.to_thread(self._audit.record, holder.name, "sign-in ended", cause)

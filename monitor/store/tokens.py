@@ -9,7 +9,8 @@ from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import Literal
 
-from sqlalchemy import delete, exists, func, select, update
+from sqlalchemy import ColumnElement, delete, exists, func, select, update
+from sqlalchemy.orm import aliased
 
 from monitor.core.errors import InputError, NotFoundError
 from monitor.core.names import fold
@@ -49,7 +50,7 @@ class Holder:
 
 @dataclass(frozen=True)
 class SignIn:
-    """One that the identity provider is to be asked about."""
+    """One that the identity provider is to be asked about. It may have ended, if its links have not."""
 
     holder: Holder
     grant: bytes | None
@@ -63,6 +64,11 @@ def _digest(token: str) -> str:
 def _holder(row: TokenRow) -> Holder:
     seat = StreamSpec(**row.seat) if row.seat else None
     return Holder(row.id, row.name, Role(row.role), row.kind, seat, row.created_at, row.expires_at)
+
+
+def _has_links() -> ColumnElement[bool]:
+    link = aliased(TokenRow)
+    return TokenRow.id.in_(select(link.issued_by).where(link.in_use | (link.expires_at > now())))
 
 
 class Tokens:
@@ -160,7 +166,10 @@ class Tokens:
         return _holder(row), secret
 
     def revoke(self, token_id: int, *, keeps_links: bool = False) -> Holder:
-        """Someone who signs out `keeps_links`, and can still be given incidents."""
+        """Someone who signs out `keeps_links`, and can still be given incidents.
+
+        Their row then stays, expired and under a secret that nobody has, so that their account is still checked.
+        """
         with self._changing:
             self.refresh()
             for digest, holder in self._holders.items():
@@ -169,7 +178,8 @@ class Tokens:
                         raise InputError(f"{holder.name}: this is the last admin token. Make another first.")
                     with self._database.write() as session:
                         if keeps_links:
-                            session.execute(update(TokenRow).filter_by(issued_by=token_id).values(issued_by=None))
+                            ended = {"sha256": secrets.token_hex(32), "expires_at": now()}
+                            session.execute(update(TokenRow).filter_by(id=token_id).where(_has_links()).values(ended))
                         elif holder.kind == "session":
                             session.execute(delete(UserRow).filter_by(name=holder.name))
                     Eraser(self._database).token(digest)
@@ -194,9 +204,8 @@ class Tokens:
     def take_sign_ins(self, every: timedelta) -> list[SignIn]:
         """Those that are due to be checked. One node gets each, since a provider may take a grant only once."""
         checked_at = func.coalesce(TokenRow.checked_at, TokenRow.created_at)
-        due = select(TokenRow).where(
-            TokenRow.kind == "session", TokenRow.expires_at > now(), checked_at <= now() - every
-        )
+        matters = (TokenRow.expires_at > now()) | _has_links()
+        due = select(TokenRow).where(TokenRow.kind == "session", matters, checked_at <= now() - every)
         with self._database.write() as session:
             rows = session.scalars(due).all()
             for row in rows:

@@ -91,17 +91,22 @@ async def test_sign_in_ends_when_its_account_is_disabled_or_demoted_or_cannot_be
     monkeypatch.setattr(identity_provider, "LOOK_EVERY_S", 0.2)
     async with serving(engine, **provider.settings) as (server, client):
         gone, demoted, stays = [await sign_in(server, f"fraud.{each}") for each in ("gone", "demoted", "stays")]
+        left = await sign_in(server, "fraud.left")
+        left_link = await link_of(client, left)
         provider.order("stop-refresh-tokens")
         gone_too = await sign_in(server, "fraud.gone")
         links = [await link_of(client, each) for each in (gone, gone_too, demoted, stays)]
+        await client.delete("/api/me", headers=bearer(left))
         for _ in range(2):  # the second check needs the refresh token that the first was given
             before = confirmations()
             await eventually(lambda before=before: not {*confirmations()} & {*before, None})
         assert valid(gone, gone_too, demoted, stays, *links) == [True] * 8
+        assert valid(left, left_link) == [False, True]
 
-        for line in ("disable fraud.gone", "demote fraud.demoted"):
+        for line in ("disable fraud.gone", "disable fraud.left", "demote fraud.demoted"):
             provider.order(line)
         await eventually(lambda: valid(gone, gone_too, demoted, stays, *links) == [False, False, False, True] * 2)
+        await eventually(lambda: valid(left_link) == [False])
         assert await listed(client, "/api/assignees") == ["admin", "fraud.stays"]
         provider.order("fail")
         monkeypatch.setattr(identity_provider, "UNCONFIRMED_FOR", timedelta(seconds=1))
