@@ -40,6 +40,9 @@ class Directory:
         claim = self.claim(name) or self.claim(self._renamed.get(name or ""))
         return claim.name if claim else name
 
+    def is_customer(self, name: str | None) -> bool:
+        return name in self._seats
+
     def may_claim(self, name: str, key: Key | None) -> bool:
         claim = self.claim(name)
         return claim is not None and self._seats.get(claim.name, key) == key

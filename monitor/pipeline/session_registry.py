@@ -4,7 +4,7 @@ import itertools
 import time
 from collections.abc import Callable, Iterator
 
-from monitor.core.errors import FullError, InputError, NotFoundError
+from monitor.core.errors import ConflictError, FullError, InputError, NotFoundError
 from monitor.core.streams import ConnectionState, Key, StreamSpec, stream_name
 from monitor.pipeline.load import Clocks, LoadMonitor
 from monitor.pipeline.people_cache import PeopleCache
@@ -78,6 +78,12 @@ class SessionRegistry:
         has_room = key in self.reserved or self._sessions.get(key) in self._admitted
         if refusal and (self.draining or not has_room):
             raise FullError(refusal)
+
+    def check_customer(self, spec: StreamSpec) -> None:
+        """A payment system chooses a customer's call and name, and must not be able to push anyone out of a call."""
+        session = self._listed(spec.key)
+        if session and session.spec != spec and self._people.directory.is_customer(spec.claims):
+            raise ConflictError(f"{spec.participant}: someone else is in the call under this name. Ask for a new link.")
 
     def check_free(self, key: Key) -> None:
         if (session := self._sessions.get(key)) and session not in self._gone_at_s:

@@ -39,6 +39,7 @@ class Publications:
     async def publish(self, spec: StreamSpec, offer: str, token_id: int) -> tuple[str, str]:
         """Returns its id and the answer. A second stream of one participant replaces the first."""
         self._sessions.check_room(spec.key)
+        self._sessions.check_customer(spec)
         if spec.key not in self._open:
             self._sessions.check_free(spec.key)
         self._sessions.negotiating += 1

@@ -79,6 +79,22 @@ async def test_customer_is_challenged_against_a_reference_that_only_their_sessio
             await participant(client, "A", lambda view: view["prompt"])
 
 
+async def test_customer_link_takes_the_place_of_its_own_stream_and_of_no_other(engine, cast, media):
+    async with serving(engine) as (server, client):
+        link = (await customer_link(client, media / "admiral.png", "17")).json()
+        async with api_client(server.url, link["token"]) as guest:
+            async with publishing(client, camera(cast.astronaut, 2), "call", "A"):
+                await participant(client, "A", has(link="live"))
+                refused = await guest.post("/whip/call/A", content="v=0", headers={"Content-Type": "application/sdp"})
+                assert (refused.status_code, "someone else is in the call" in refused.text) == (409, True)
+                await participant(client, "A", has(link="live", claims=None))
+            async with (
+                publishing(guest, camera(cast.admiral, 2), "call", "A"),
+                publishing(guest, camera(cast.admiral, 2), "call", "A"),
+            ):
+                await participant(client, "A", has(link="live", claims="Customer 17"))
+
+
 async def test_reference_ends_with_its_link_unless_an_incident_needs_it(either_database, engine, cast, media):
     async with serving(engine) as (server, client):
         await enroll(client, "Customer 1", cast.swap.photo)
