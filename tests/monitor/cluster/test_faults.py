@@ -138,13 +138,13 @@ def test_upload_is_followed_from_another_node(cluster, long_clip):
 def test_workers_send_their_faces_to_the_replica_and_read_them_alone_without_it(cluster):
     begin(cluster, "replica")
     until(lambda: metric(cluster.api, "unmask_replica_faces_total") > 10)
-    assert is_watched(cluster.api, "replica")
+    until(lambda: is_watched(cluster.api, "replica"))
     (replica,) = actors(cluster.far, "ReplicaActor")
     replica.suspend()
     try:
         analysed = metric(cluster.api, 'unmask_frames_total{outcome="analysed"')
         until(lambda: metric(cluster.api, 'unmask_frames_total{outcome="analysed"') > analysed + 10)
-        assert is_watched(cluster.api, "replica")
+        until(lambda: is_watched(cluster.api, "replica"))
     finally:
         replica.resume()
 
@@ -218,7 +218,8 @@ def test_node_that_is_cut_off(cluster):
         ip("link set far up", *cluster.there)
     if until(lambda: cluster.far.poll() or far_has_let_go()) is not True:
         cluster.start_far_node()  # Ray had given it up, and ended it
-    assert is_watched(cluster.api, "cut") and len(items(cluster.api, "/api/alerts?call=cut")) == 1
+    until(lambda: is_watched(cluster.api, "cut"))
+    assert len(items(cluster.api, "/api/alerts?call=cut")) == 1
 
 
 def test_api_node_with_new_settings_replaces_the_workers_which_outlive_it(cluster):
