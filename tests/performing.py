@@ -44,7 +44,7 @@ async def verification(client):
 
 
 async def approve(client, caller, **changes):
-    """Reads the prompts out to the caller. A rendered head misses one challenge in 40, so it may try again."""
+    """Reads the prompts out to the caller. A rendered head misses one challenge in 20, so it may try again."""
     reasons = []
     for _ in range(5):
         approval = await ask_for_approval(client, **changes)

@@ -46,7 +46,7 @@ def test_guest_follows_the_join_pages_prompts_and_is_approved_on_the_dashboard(b
         guest.goto(api.post("/api/links", json=wanted | {"claims": "Ada"}).json()["url"])
         press(guest, "Agree and turn the camera on")
         act(guest, caller, lambda: '"verified"' in api.get("/api/calls").text)
-        for _ in range(5):  # a rendered head misses one challenge in 40
+        for _ in range(5):  # a rendered head misses one challenge in 20
             asked = api.post("/api/approvals", json=wanted | {"person": "Ada", "purpose": MARKUP})
             path = f"/api/approvals/{asked.json()['id']}"
             act(guest, caller, lambda path=path: api.get(path).json()["status"] != "pending")
