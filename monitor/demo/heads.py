@@ -1,9 +1,16 @@
 """Portraits as heads that blink and talk."""
 
 from models.animation import FacePhoto
+from models.mesh import LOWER_LIP, UPPER_LIP
 from models.rendered_head import RenderedHead
 from monitor.inference.face_mesh import face_mesh
 
+_FACE_SHARE = 0.19  # the swap network's score of a smaller rendered face jumps from frame to frame
+_PARTED_LIPS_PX = 4
+
 
 def talking_head(face: FacePhoto, size_px: tuple[int, int], seed: int = 0) -> RenderedHead:
-    return RenderedHead(face, face_mesh()(face.head.image), size_px, seed=seed)
+    """One with closed lips only blinks, since a mouth that is painted between them looks like a swap."""
+    mesh = face_mesh()(face.head.image)
+    talks = bool((mesh.points[LOWER_LIP, 1] - mesh.points[UPPER_LIP, 1]).max() >= _PARTED_LIPS_PX)
+    return RenderedHead(face, mesh, size_px, face_share=_FACE_SHARE, seed=seed, talks=talks)
