@@ -23,7 +23,7 @@ class Role:
     claims: str
     truth: Verdict
     is_photo: bool = False
-    """It is held up to the camera. The others blink and talk."""
+    """It is held up to the camera. The others are rendered as live heads."""
 
 
 class Cast:
