@@ -20,7 +20,8 @@ from monitor.decision.calibration import Limits
 from monitor.decision.features import Reference
 from monitor.inference.engine import Engine
 from monitor.pipeline.portraits import IN_A_PHOTO, NO_FACE_FOUND, ON_A_PAGE, CrowdedError, main_face, without_page
-from monitor.sources.pdf import is_pdf, pictured_pages
+from monitor.sources.containers import is_pdf
+from monitor.sources.pdf import pictured_pages
 from monitor.sources.photos import NotAPhotoError, photos_by_person, read_photo
 from monitor.sources.recordings import PHOTO_STREAMS, Recording
 from monitor.vision import orientation

@@ -7,10 +7,10 @@ from os import SEEK_END
 from pathlib import Path
 from typing import IO
 
-PDF = re.compile(rb".{0,1024}?%PDF-\d", re.DOTALL)
+_PDF = re.compile(rb".{0,1024}?%PDF-\d", re.DOTALL)
 _CAUSES = {
     re.compile(rb"\Z"): "the file is empty",
-    PDF: "this is a PDF, not a video. A PDF can only be a reference",
+    _PDF: "this is a PDF, not a video. A PDF can only be a reference",
     re.compile(rb"(\xef\xbb\xbf)?\s*(#EXTM3U|ffconcat|\[playlist\]|(<\?xml[^>]*>\s*)?<MPD)"): (
         "this is a playlist, which only names other files. Give the video itself"
     ),
@@ -24,7 +24,7 @@ _CAUSES = {
 _SEGMENT, _CLUSTER = 0x18538067, 0x1F43B675
 
 
-def opened(source: Path | IO[bytes]) -> AbstractContextManager[IO[bytes]]:
+def _opened(source: Path | IO[bytes]) -> AbstractContextManager[IO[bytes]]:
     """At its start. An upload stays open."""
     if isinstance(source, Path):
         return source.open("rb")
@@ -32,10 +32,18 @@ def opened(source: Path | IO[bytes]) -> AbstractContextManager[IO[bytes]]:
     return nullcontext(source)
 
 
+def _start_of(source: Path | IO[bytes]) -> bytes:
+    with _opened(source) as file:
+        return file.read(2048)
+
+
+def is_pdf(source: Path | IO[bytes]) -> bool:
+    return bool(_PDF.match(_start_of(source)))
+
+
 def why_unreadable(source: Path | IO[bytes]) -> str:
     try:
-        with opened(source) as file:
-            start = file.read(2048)
+        start = _start_of(source)
     except OSError as error:
         return str(error.strerror)
     return next((cause for pattern, cause in _CAUSES.items() if pattern.match(start)), "not a photo or a video")
@@ -92,5 +100,5 @@ _CUT_CHECKS: dict[str, Callable[[IO[bytes], int], bool]] = {
 
 def is_cut(source: Path | IO[bytes], demuxer: str) -> bool:
     """Whether a part of the file reaches past its end. A live recorder states no duration that could show it."""
-    with opened(source) as file:
+    with _opened(source) as file:
         return demuxer in _CUT_CHECKS and _CUT_CHECKS[demuxer](file, file.seek(0, SEEK_END))

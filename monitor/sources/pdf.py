@@ -13,17 +13,11 @@ from pypdfium2 import raw
 
 from models.arrays import Image
 from monitor.core.errors import InputError
-from monitor.sources.containers import PDF, opened
 from monitor.sources.photos import MOST_MEGAPIXELS, check_size
 
 MOST_PICTURED_PAGES = 500
 _LONGEST_SIDE_PX = 3500  # 300 dots an inch on A4
 _PDFIUM = threading.Lock()  # it allows one call at a time in a process, whatever the document
-
-
-def is_pdf(source: Path | IO[bytes]) -> bool:
-    with opened(source) as file:
-        return bool(PDF.match(file.read(2048)))
 
 
 def _picture_scale(page: pypdfium2.PdfPage, name: str) -> float:
