@@ -110,11 +110,11 @@ class Recording:
             if self._upload:
                 self._upload.seek(0)
                 options = {"protocol_whitelist": "none", "format_whitelist": _UPLOAD_FORMATS}
-                return av.open(self._upload, "r", container_options=options, metadata_errors="ignore")
+                return av.open(self._upload, "r", container_options=options)
             # FFmpeg takes any file with a JPEG inside, such as a PDF, for a stream of them.
             formats = "mjpeg,jpeg_pipe," * (self.path.suffix.lower() in PHOTO_STREAMS) + _FILE_FORMATS
             options = {"protocol_whitelist": "file", "format_whitelist": formats}
-            return av.open(f"file:{self.path}", container_options=options, metadata_errors="ignore")
+            return av.open(f"file:{self.path}", container_options=options)
         except (av.FFmpegError, OSError) as error:
             raise InputError(f"{self.path}: {why_unreadable(self._upload or self.path)}.") from error
 
@@ -159,8 +159,8 @@ class Recording:
         sounds = dict.fromkeys((each.index for each in container.streams.audio), 0.0)
         try:
             for packet in container.demux(video, *container.streams.audio):
-                if packet.stream.index in sounds:
-                    sounds[packet.stream.index] += min(float((packet.duration or 0) * (packet.time_base or 0)), 1)
+                if packet.stream and packet.stream.index in sounds:
+                    sounds[packet.stream.index] += min(float((packet.duration or 0) * packet.time_base), 1)
                     continue
                 # MPEG-TS flags the place where two whole files were joined, too. A real loss shows in the frames.
                 self._damaged_packets += packet.is_corrupt and container.format.name != "mpegts"

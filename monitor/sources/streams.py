@@ -65,7 +65,7 @@ def _open(url: str) -> InputContainer:
     kind = "rtsp" if is_rtsp else "flv"
     limits_s, started_s = (_OPEN_S, _READ_S), time.monotonic()
     try:
-        return av.open(url, format=kind, container_options=options, timeout=limits_s, metadata_errors="ignore")
+        return av.open(url, format=kind, container_options=options, timeout=limits_s)
     except av.FFmpegError as error:
         # FFmpeg reports silence as invalid data, and a bad certificate as an I/O error.
         if time.monotonic() - started_s >= _OPEN_S:

@@ -24,7 +24,7 @@ def through_a_call(image: Image, rng: Generator) -> Image:
     encoder.pix_fmt, encoder.time_base = "yuv420p", Fraction(1, 30)
     encoder.thread_count = decoder.thread_count = 1
     step = str(rng.integers(6, 40) if codec == "vp8" else rng.integers(21, 37))
-    encoder.options = options | ({"qmin": step, "qmax": step, "crf": step} if codec == "vp8" else {"qp": step})
+    encoder.options = {**options, **dict.fromkeys(("qmin", "qmax", "crf") if codec == "vp8" else ("qp",), step)}
     drift, packets = rng.normal(0, 0.8, 2), []
     for count in range(_FRAMES):
         matrix = np.column_stack([np.eye(2), drift * (_FRAMES - 1 - count)])

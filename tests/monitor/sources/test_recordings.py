@@ -47,6 +47,7 @@ def assert_same_video(path, media):
         ("raw.h264", "-c:v libx264"),
         ("narrow-pixels.mp4", "-vf scale=240:360,setsar=2"),
         ("with:colon é.avi", "-q:v 2"),
+        ("latin-1-tags.mkv", "-c copy -metadata title=caf\udce9 -metadata:s:v title=caf\udce9"),
     ],
 )
 def test_every_form_reads_as_the_same_video(convert, media, name, options):
