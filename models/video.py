@@ -28,11 +28,12 @@ def write_video(
         name, options = ENCODERS[codec]
         stream = container.add_stream(name, rate=per_second, options=options)
         assert isinstance(stream, av.VideoStream)
-        stream.bit_rate, stream.thread_count = bit_rate, 1
+        encoder = stream.codec_context
+        encoder.bit_rate, encoder.thread_count = bit_rate, 1
         if key_every_s:
-            stream.codec_context.gop_size = key_every_s * per_second
+            encoder.gop_size = key_every_s * per_second
         for count, image in enumerate(images):
             if not count:
-                stream.height, stream.width = image.shape[:2]
+                encoder.height, encoder.width = image.shape[:2]
             container.mux(stream.encode(av.VideoFrame.from_ndarray(image, format="rgb24")))
         container.mux(stream.encode(None))

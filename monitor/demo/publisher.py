@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+import warnings
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from fractions import Fraction
@@ -42,6 +43,7 @@ async def publishing(
     claims: str = "",
     codec: str = "VP8",
 ) -> AsyncIterator[RTCPeerConnection]:
+    warnings.filterwarnings("ignore", category=av.error.UnusedOptionWarning, module="aiortc")  # of its VP8 encoder
     peer = RTCPeerConnection(RTCConfiguration(iceServers=[]))
     try:
         offered = [each for each in RTCRtpSender.getCapabilities(track.kind).codecs if each.name in (codec, "rtx")]

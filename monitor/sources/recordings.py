@@ -127,21 +127,21 @@ class Recording:
         if len(videos) > MOST_STREAMS:
             raise InputError(f"{self.path}: it has {len(videos)} video streams, and the limit is {MOST_STREAMS}.")
         for each in videos:
-            if each.codec_context is None:
+            if (decoder := each.codec_context) is None:
                 raise InputError(f"{self.path}: FFmpeg has no decoder for this video.")
             shape = float(each.sample_aspect_ratio or 1)
             if max(shape, 1 / shape) > _MOST_PIXEL_SHAPE:
                 cause = f"its pixels are {shape:.3g} times as wide as high, past the limit of {_MOST_PIXEL_SHAPE} to 1"
                 raise InputError(f"{self.path}: {cause}.")
-            if each.width and each.height:
-                check_size(round(each.width * shape), each.height, str(self.path))
+            if decoder.width and decoder.height:
+                check_size(round(decoder.width * shape), decoder.height, str(self.path))
         self.streams = len(videos)
         return videos
 
     def _sample(
         self, container: InputContainer, video: VideoStream, clock: Clock, sampler: Sampler
     ) -> Iterator[tuple[av.VideoFrame, float]]:
-        video.thread_type = "AUTO"
+        video.codec_context.thread_type = "AUTO"
         video.codec_context.options = {"max_pixels": str(MOST_MEGAPIXELS * 10**6)}  # the size may change midway
         usual_s, earlier_s = 1 / float(video.guessed_rate or 25), self._read_s
 

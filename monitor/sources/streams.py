@@ -25,6 +25,7 @@ from monitor.sources.unreachable import why_unreachable
 _OPEN_S, _READ_S = 8.0, 4.0
 _MOST_LAG_S = 5.0
 _PORTS = {"rtsp": 554, "rtsps": 322, "rtmp": 1935, "rtmps": 443}
+_PROTOCOLS = {"rtsp": "tcp,tls", "rtsps": "tcp,tls", "rtmp": "rtmp,tcp", "rtmps": "rtmps,tcp,tls"}
 _PROBING = {"analyzeduration": "500000", "fpsprobesize": "0"}
 
 
@@ -58,10 +59,11 @@ def _relayed(url: str, program: str) -> Iterator[InputContainer]:
 
 
 def _open(url: str) -> InputContainer:
-    is_rtsp, trusted = url.startswith("rtsp"), ssl.get_default_verify_paths().cafile
-    options = {"protocol_whitelist": "tcp,tls" if is_rtsp else "rtmp,rtmps,tcp,tls", "tls_verify": "1", **_PROBING}
+    scheme, trusted = urlsplit(url).scheme, ssl.get_default_verify_paths().cafile
+    is_rtsp, options = scheme.startswith("rtsp"), {"protocol_whitelist": _PROTOCOLS[scheme], **_PROBING}
     options |= {"rtsp_transport": "tcp", "allowed_media_types": "video"} if is_rtsp else {}
-    options |= {"ca_file": trusted} if trusted else {}
+    if "tls" in _PROTOCOLS[scheme]:
+        options |= {"tls_verify": "1"} | ({"ca_file": trusted} if trusted else {})
     kind = "rtsp" if is_rtsp else "flv"
     limits_s, started_s = (_OPEN_S, _READ_S), time.monotonic()
     try:
@@ -87,7 +89,7 @@ def _decode(container: InputContainer, deliver: Callable[[av.VideoFrame], None],
     stream = next(iter(container.streams.video), None)
     if stream is None or stream.codec_context is None:
         raise InputError("The stream has no video that FFmpeg can decode.")
-    stream.codec_context.options, stream.thread_count = {"max_pixels": str(MOST_PIXELS)}, 1
+    stream.codec_context.options, stream.codec_context.thread_count = {"max_pixels": str(MOST_PIXELS)}, 1
     least_lag_s, is_whole = math.inf, False
     for packet in container.demux(stream):
         if stopping.is_set():

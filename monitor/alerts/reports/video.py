@@ -56,8 +56,8 @@ def annotated_video(file: Path) -> Iterator[Callable[[Frame, StreamAnalyser], No
                 nonlocal end_s
                 at_s = offsets_s.setdefault(analyser, end_s) + frame.at_s
                 end_s = at_s + 1
-                if not stream.codec_context.is_open:
-                    stream.height, stream.width = (max(side & ~1, 2) for side in frame.image.shape[:2])
+                if not (encoder := stream.codec_context).is_open:
+                    encoder.height, encoder.width = (max(side & ~1, 2) for side in frame.image.shape[:2])
                 picture = av.VideoFrame.from_ndarray(annotate(frame, analyser), format="rgb24")
                 picture.pts, picture.time_base = round(at_s / _CLOCK), _CLOCK
                 container.mux(stream.encode(picture))
