@@ -24,8 +24,6 @@ from monitor.pipeline.token_upkeep import TokenUpkeep
 from monitor.pipeline.uploads import Uploads
 from monitor.pipeline.worker import Worker
 from monitor.pipeline.worker_registry import WorkerHandle, WorkerRegistry
-from monitor.store import postgres
-from monitor.store.sqlite import claim_folder
 from monitor.store.store import Store
 from monitor.store.tokens import Tokens
 
@@ -38,10 +36,7 @@ class App:
         with ExitStack() as held:
             self.store = store = held.enter_context(closing(Store(settings)))
             database = store.database
-            if database.is_shared:
-                held.enter_context(postgres.claim(database.engine, is_in_cluster=settings.cluster not in (None, LOCAL)))
-            else:
-                held.callback(claim_folder(settings.data).release)
+            held.enter_context(database.locked_for_service(is_in_cluster=settings.cluster not in (None, LOCAL)))
             metrics, self.outbox, self.workers = Metrics(), Outbox(database, settings), WorkerRegistry(database)
             self.writer = writer = AlertWriter(
                 database, engine, self.outbox, metrics, keeps_full_frames=settings.keep_full_frames

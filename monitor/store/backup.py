@@ -14,7 +14,7 @@ from monitor.store.erasure import JOURNAL, Eraser, Erasure, read_journal
 from monitor.store.evidence import EVIDENCE_FOLDER, open_privately
 from monitor.store.moving import copy_store
 from monitor.store.scratch import scratch_folder
-from monitor.store.sqlite import STORE_FILE, check_has_store, claim_folder
+from monitor.store.sqlite import STORE_FILE, check_has_store, lock_folder
 
 
 def _snapshot(folder: Path, url: SecretStr | None, scratch: Path) -> Path:
@@ -61,7 +61,7 @@ def restore(file: Path, folder: Path, journal: Path | None, *, replace: bool, fo
             "--erasures, or say --no-erasures if there is none."
         )
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    lock = claim_folder(folder)
+    lock = lock_folder(folder)
     try:
         with scratch_folder(folder) as draft:
             _unpack(file, draft)

@@ -5,7 +5,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from pydantic import SecretStr
@@ -22,6 +22,7 @@ _MIGRATIONS = Path(__file__).parent / "migrations"
 _SCHEMA = max(each.name for each in _MIGRATIONS.glob("versions/[0-9]*.py"))[:4]
 _SERVICE_WAITS_S, _SILENT_AFTER_S, _SHARING_WAITS_S, _SCRUB_WAITS_S = 3.0, 6.0, 1.0, 1.0
 _MOST_POSTPONED, _POSTPONED_A_WRITE = 10_000, 200  # past the limit, the oldest are dropped
+_IS_TAKEN = "another service uses this store"
 
 
 def counter(session: Session, name: str) -> int:
@@ -66,6 +67,7 @@ class Database:
         self._cause: str | None = None
         self._probing_since_s: float | None = None
         self._postponed: deque[Executable] = deque(maxlen=_MOST_POSTPONED)
+        self._service_lock: postgres.ServiceLock | None = None
         self._is_in_service = self._is_scrub_owed = False
         self._wait_for_locks(None)
         try:
@@ -80,6 +82,19 @@ class Database:
         level = {"isolation_level": "READ COMMITTED"} if self.is_shared else {}
         self._writer = self._reader.execution_options(writes=True, **level)
         self._writer_in_turn = self._writer.execution_options(in_turn=True)
+
+    @contextmanager
+    def locked_for_service(self, *, is_in_cluster: bool) -> Iterator[None]:
+        """Keeps other services away, except those of the same cluster."""
+        with ExitStack() as held:
+            if self.is_shared:
+                lock = held.enter_context(closing(postgres.ServiceLock(self.engine, is_in_cluster=is_in_cluster)))
+                if not lock.hold():
+                    raise InputError(f"{self.name}: {_IS_TAKEN}. Several must all join one cluster.")
+                self._service_lock = lock
+            else:
+                held.callback(sqlite.lock_folder(self.folder).release)
+            yield
 
     def fail_quickly(self) -> None:
         """A command can wait for a lock. A service that has started must answer."""
@@ -157,6 +172,8 @@ class Database:
 
     def _try_writing(self) -> str | None:
         try:
+            if self._service_lock and not self._service_lock.hold():
+                return _IS_TAKEN
             with Session(self._writer_in_turn) as session:  # it is never committed
                 bump(session, "probes")
                 session.flush()

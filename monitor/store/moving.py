@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 from monitor.core.errors import InputError
 from monitor.store.database import Database
 from monitor.store.evidence import EVIDENCE_FOLDER, EvidenceStore, frame_names
-from monitor.store.sqlite import STORE_FILE, check_has_store, claim_folder
+from monitor.store.sqlite import STORE_FILE, check_has_store, lock_folder
 from monitor.store.tables import Table
 
 _ROWS_A_WRITE = 500
@@ -67,7 +67,7 @@ def move(folder: Path, url: SecretStr | None) -> dict[str, int]:
     if url is None:
         raise InputError("database_url: it must name the PostgreSQL database to move into. See docs/cluster.md.")
     check_has_store(folder)
-    lock = claim_folder(folder)
+    lock = lock_folder(folder)
     try:
         with closing(Database(folder)) as source, closing(Database(folder, url)) as target:
             counts = copy_store(source, target)

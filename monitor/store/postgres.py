@@ -1,14 +1,14 @@
 """The store that several nodes share. Nothing outlasts a transaction, so a pooler may stand in between."""
 
 import ssl
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+import threading
+from contextlib import closing, suppress
 from importlib.util import find_spec
 
 import certifi
 from pydantic_core import to_json
 from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
-from sqlalchemy.exc import ArgumentError, OperationalError
+from sqlalchemy.exc import ArgumentError, SQLAlchemyError
 
 from monitor.core.errors import InputError, needs_extra
 from monitor.core.settings import LOOPBACK
@@ -90,22 +90,43 @@ def engine_of(url: URL, kept_connections: int) -> Engine:
     return engine
 
 
-@contextmanager
-def claim(engine: Engine, *, is_in_cluster: bool) -> Iterator[None]:
-    """A service with workers of its own would pull every stream a second time, and see only its own calls."""
-    # It is a transaction that stays open. At this level it holds no snapshot, so it does not hinder vacuuming.
-    with engine.connect().execution_options(isolation_level="READ COMMITTED") as connection:
-        connection.detach()  # it is not to take one of the pool's places
-        # The server must notice soon that a machine has died with the claim.
-        connection.exec_driver_sql(
-            _set_locally(tcp_keepalives_idle=5, tcp_keepalives_interval=1, idle_in_transaction_session_timeout=0)
-        )
-        lock = f"pg_try_advisory_xact_lock{'_shared' * is_in_cluster}({_LOCK + 1})"
-        try:
-            if not connection.exec_driver_sql(f"SELECT {lock}").scalar():
-                cause = "another service uses this store"
-                raise InputError(f"{shown(engine.url)}: {cause}. Several must all join one cluster.")
-            yield
-        finally:
-            with suppress(OperationalError):  # the server may have gone meanwhile
+class ServiceLock:
+    """A second service with workers of its own would pull every stream again, and see only its own calls.
+
+    The lock is a transaction that stays open, so it ends with its connection, as when the server restarts.
+    """
+
+    def __init__(self, engine: Engine, *, is_in_cluster: bool) -> None:
+        # At this level the transaction holds no snapshot, so it does not hinder vacuuming.
+        self._engine = engine.execution_options(isolation_level="READ COMMITTED")
+        self._statement = f"SELECT pg_try_advisory_xact_lock{'_shared' * is_in_cluster}({_LOCK + 1})"
+        self._connection: Connection | None = None
+        self._in_use, self._is_closed = threading.Lock(), False
+
+    def hold(self) -> bool:
+        """Takes the lock, or takes it again if it was lost. False while another service has it."""
+        with self._in_use:
+            if self._is_closed:
+                return False
+            if self._connection:
+                with suppress(SQLAlchemyError):
+                    return bool(self._connection.exec_driver_sql(self._statement).scalar())
+            self._disconnect()
+            self._connection = connection = self._engine.connect()
+            connection.detach()  # it is not to take one of the pool's places
+            # The server must notice soon that a machine has died with the lock.
+            connection.exec_driver_sql(
+                _set_locally(tcp_keepalives_idle=5, tcp_keepalives_interval=1, idle_in_transaction_session_timeout=0)
+            )
+            return bool(connection.exec_driver_sql(self._statement).scalar())
+
+    def _disconnect(self) -> None:
+        connection, self._connection = self._connection, None
+        if connection:
+            with closing(connection), suppress(SQLAlchemyError):  # the server may have gone meanwhile
                 connection.rollback()
+
+    def close(self) -> None:
+        with self._in_use:
+            self._is_closed = True
+            self._disconnect()

@@ -73,7 +73,7 @@ def check_has_store(folder: Path) -> None:
         raise InputError(f"{folder}: there is no store in it. Name the service's folder with --data.")
 
 
-def claim_folder(folder: Path) -> FileLock:
+def lock_folder(folder: Path) -> FileLock:
     """Held by the service, a restore and a move. The system releases it when its process dies."""
     lock = FileLock(folder / "service.lock", mode=0o600, thread_local=False)
     try:

@@ -15,10 +15,10 @@ from monitor.app import App
 from monitor.core.errors import InputError
 from monitor.core.settings import load_settings
 from monitor.store.database import Database, bump
-from monitor.store.postgres import claim
-from tests.monitor.test_store_faults import first_event
+from monitor.store.postgres import _LOCK
+from tests.monitor.test_store_faults import first_event, says
 from tests.peers import Postgres, needs_namespace, pooler
-from tests.serving import serving
+from tests.serving import eventually, serving
 from tests.stores import WiredStore
 
 
@@ -69,9 +69,44 @@ async def test_service_works_through_a_transaction_pooler(in_postgres, engine, f
                 await first_event(server.url, fits)
                 saved = await asyncio.gather(*(server.writer.write(findings(pictures=[])) for _ in range(20)))
                 assert len({each.revision for each in saved}) == 20
-        with closing(Database(tmp_path, SecretStr(url))) as database, claim(database.engine, is_in_cluster=True):
+        with closing(Database(tmp_path, SecretStr(url))) as database, database.locked_for_service(is_in_cluster=True):
+            database.watch()
             held = [row for row in activity(in_postgres, "state, backend_xmin") if row[0] != "idle"]
             assert held == [("idle in transaction", None)]
+
+
+def test_service_keeps_others_away_after_the_server_restarts(tmp_path):
+    with Postgres(tmp_path) as server:
+        url = SecretStr(server.new_database())
+        with closing(Database(tmp_path, url)) as first, closing(Database(tmp_path, url)) as second:
+            with first.locked_for_service(is_in_cluster=False):
+                server.crash()
+                first.watch()
+                assert "cannot be reached" in first.problem
+                server.start()
+                first.watch()
+                assert first.problem is None
+                with pytest.raises(InputError, match="another service"), second.locked_for_service(is_in_cluster=True):
+                    pass
+            first.watch()  # a last one may still run as the service stops
+            with second.locked_for_service(is_in_cluster=False):
+                assert second.probe() is None
+
+
+async def test_service_that_lost_its_store_to_another_is_not_ready_until_that_one_ends(in_postgres, engine):
+    async with serving(engine) as (_, client):
+        with psycopg.connect(in_postgres) as other:
+            # Those who wait for a lock get it first, so the service cannot take it back in between.
+            held = "FROM pg_locks WHERE locktype = 'advisory' AND granted AND objid = %s"
+            ((pid,),) = other.execute(f"SELECT pid {held}", [(_LOCK + 1) % 2**32])
+            taking = asyncio.create_task(asyncio.to_thread(other.execute, f"SELECT pg_advisory_xact_lock({_LOCK + 1})"))
+            await eventually(lambda: ("advisory",) in activity(in_postgres, "wait_event"))
+            with psycopg.connect(in_postgres) as admin:
+                admin.execute("SELECT pg_terminate_backend(%s)", [pid])
+            await taking
+            await says(client, "another service uses this store")
+            assert (await client.post("/api/tokens", json={"name": "a", "role": "viewer"})).status_code == 503
+        await says(client, None)
 
 
 def test_threads_of_a_worker_share_one_connection(in_postgres, tmp_path, monkeypatch):

@@ -11,7 +11,7 @@ from monitor.core.errors import InputError
 from monitor.core.settings import load_settings
 from monitor.pipeline.references import read_portrait
 from monitor.store.backup import back_up, restore
-from monitor.store.sqlite import claim_folder
+from monitor.store.sqlite import lock_folder
 from monitor.store.tables import AlertRow, EmbeddingRow, FrameRow, LikenessRow, PortraitRow, WatchedRow, now
 from monitor.store.tokens import Role, Tokens
 from tests.stores import WiredStore
@@ -154,7 +154,7 @@ def test_refused_restore_loses_nothing(store, engine, media, tmp_path):
             restore(file, folder, None, replace=replace)
     with pytest.raises(InputError, match="--erasures"):
         restore(good, tmp_path / "new", None, replace=False)
-    lock = claim_folder(folder)
+    lock = lock_folder(folder)
     with pytest.raises(InputError, match="running service"):
         restore(good, folder, None, replace=True)
     lock.release()

@@ -20,7 +20,7 @@ from monitor.core.tasks import in_background, supervise
 from monitor.store.database import Database
 from monitor.store.moving import move
 from monitor.store.postgres import checked_url
-from monitor.store.sqlite import claim_folder
+from monitor.store.sqlite import lock_folder
 from monitor.store.tables import Table
 from monitor.store.tokens import Role, Tokens
 from tests.monitor.store.test_privacy import change, enrol
@@ -62,7 +62,7 @@ def test_move_brings_every_row_and_frame_leaves_no_copy_and_uses_no_id_again(
     store.audit.record("someone", "looked")
     token, before = Tokens(store.database, None).generated, rows(store.database)
     monkeypatch.setenv("UNMASK_DATABASE_URL", url := postgres.new_database())
-    with claim_folder(store.database.folder), pytest.raises(InputError, match="running service"):
+    with lock_folder(store.database.folder), pytest.raises(InputError, match="running service"):
         move(store.database.folder, SecretStr(url))
     detail, copy = load_detail(store.database, engine, alert.id), store.database.folder.with_name("copy")
     store.close()
