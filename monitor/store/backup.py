@@ -61,18 +61,14 @@ def restore(file: Path, folder: Path, journal: Path | None, *, replace: bool, fo
             "--erasures, or say --no-erasures if there is none."
         )
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    lock = lock_folder(folder)
-    try:
-        with scratch_folder(folder) as draft:
-            _unpack(file, draft)
-            known = set(_erasures(draft / JOURNAL))
-            journalled = dict.fromkeys(_erasures(folder / JOURNAL) + _erasures(journal))
-            later = [each for each in journalled if each not in known]
-            with closing(Database(draft)) as database:
-                Eraser(database).again(later)
-            _move_in(draft, folder)
-    finally:
-        lock.release()
+    with lock_folder(folder), scratch_folder(folder) as draft:
+        _unpack(file, draft)
+        known = set(_erasures(draft / JOURNAL))
+        journalled = dict.fromkeys(_erasures(folder / JOURNAL) + _erasures(journal))
+        later = [each for each in journalled if each not in known]
+        with closing(Database(draft)) as database:
+            Eraser(database).again(later)
+        _move_in(draft, folder)
     return len(later)
 
 

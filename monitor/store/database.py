@@ -93,7 +93,7 @@ class Database:
                     raise InputError(f"{self.name}: {_IS_TAKEN}. Several must all join one cluster.")
                 self._service_lock = lock
             else:
-                held.callback(sqlite.lock_folder(self.folder).release)
+                held.enter_context(sqlite.lock_folder(self.folder))
             yield
 
     def fail_quickly(self) -> None:

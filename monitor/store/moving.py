@@ -67,13 +67,10 @@ def move(folder: Path, url: SecretStr | None) -> dict[str, int]:
     if url is None:
         raise InputError("database_url: it must name the PostgreSQL database to move into. See docs/cluster.md.")
     check_has_store(folder)
-    lock = lock_folder(folder)
-    try:
+    with lock_folder(folder):
         with closing(Database(folder)) as source, closing(Database(folder, url)) as target:
             counts = copy_store(source, target)
         shutil.rmtree(folder / EVIDENCE_FOLDER)
         for ending in ("-wal", "-shm", ""):
             (folder / f"{STORE_FILE}{ending}").unlink(missing_ok=True)
         return counts
-    finally:
-        lock.release()

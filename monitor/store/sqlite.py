@@ -3,7 +3,8 @@
 import os
 import shutil
 import sqlite3
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -73,11 +74,13 @@ def check_has_store(folder: Path) -> None:
         raise InputError(f"{folder}: there is no store in it. Name the service's folder with --data.")
 
 
-def lock_folder(folder: Path) -> FileLock:
+@contextmanager
+def lock_folder(folder: Path) -> Iterator[None]:
     """Held by the service, a restore and a move. The system releases it when its process dies."""
     lock = FileLock(folder / "service.lock", mode=0o600, thread_local=False)
     try:
-        lock.acquire(blocking=False)
+        held = lock.acquire(blocking=False)
     except Timeout as error:
         raise InputError(f"{folder}: a running service uses this store. Stop it, or name another --data.") from error
-    return lock
+    with held:
+        yield

@@ -154,10 +154,8 @@ def test_refused_restore_loses_nothing(store, engine, media, tmp_path):
             restore(file, folder, None, replace=replace)
     with pytest.raises(InputError, match="--erasures"):
         restore(good, tmp_path / "new", None, replace=False)
-    lock = lock_folder(folder)
-    with pytest.raises(InputError, match="running service"):
+    with lock_folder(folder), pytest.raises(InputError, match="running service"):
         restore(good, folder, None, replace=True)
-    lock.release()
     with pytest.raises(InputError, match="File exists"):
         back_up(folder, good)
     assert (len(store.enroller.everyone()), zipfile.is_zipfile(good)) == (1, True)
